@@ -1,0 +1,1 @@
+"""Fleet places Kubernetes resources across many clusters."""

@@ -1,0 +1,1 @@
+"""The wire format: kinds, names, conditions, selectors and quantities. No I/O."""

@@ -1,0 +1,101 @@
+"""Status conditions."""
+
+from collections.abc import Iterable
+from sys import intern
+from typing import NamedTuple, Self
+
+from fleet.api.meta import Json
+from fleet.api.times import format_time, parse_time
+
+TRUE, FALSE, UNKNOWN = "True", "False", "Unknown"
+_MAX_MESSAGE = 4096
+
+
+class Condition(NamedTuple):
+    type: str
+    status: str
+    reason: str
+    message: str = ""
+    generation: int = 0
+    since: float = 0.0
+    """`lastTransitionTime`, in whole seconds since the epoch."""
+
+    @classmethod
+    def from_wire(cls, raw: Json) -> Self:
+        return cls(
+            intern(raw["type"]),
+            intern(raw["status"]),
+            intern(raw.get("reason", "")),
+            intern(raw.get("message", "")),
+            raw.get("observedGeneration", 0),
+            parse_time(raw["lastTransitionTime"]) if raw.get("lastTransitionTime") else 0.0,
+        )
+
+    def to_wire(self) -> Json:
+        wire: Json = {
+            "type": self.type,
+            "status": self.status,
+            "reason": self.reason,
+            "message": self.message,
+            "lastTransitionTime": format_time(self.since),
+        }
+        if self.generation:
+            wire["observedGeneration"] = self.generation
+        return wire
+
+    @property
+    def is_true(self) -> bool:
+        return self.status == TRUE
+
+    @property
+    def is_false(self) -> bool:
+        return self.status == FALSE
+
+
+Conditions = tuple[Condition, ...]
+
+
+def read_conditions(holder: Json | None) -> Conditions:
+    """The `conditions` of a status, or of an entry within one."""
+    return tuple(map(Condition.from_wire, holder.get("conditions") or ())) if holder else ()
+
+
+def write_conditions(conditions: Iterable[Condition]) -> list[Json]:
+    return [condition.to_wire() for condition in conditions]
+
+
+def find(conditions: Iterable[Condition], type_: str, generation: int | None = None) -> Condition | None:
+    """The condition of this type. With `generation`, one that describes another generation counts as absent."""
+    for condition in conditions:
+        if condition.type == type_:
+            return condition if generation is None or condition.generation == generation else None
+    return None
+
+
+def is_true(conditions: Iterable[Condition], type_: str, generation: int | None = None) -> bool:
+    found = find(conditions, type_, generation)
+    return found is not None and found.status == TRUE
+
+
+def is_false(conditions: Iterable[Condition], type_: str, generation: int | None = None) -> bool:
+    found = find(conditions, type_, generation)
+    return found is not None and found.status == FALSE
+
+
+def stamped(new: Iterable[Condition], old: Iterable[Condition], generation: int, now: float) -> Conditions:
+    """`new`, ready to store in place of `old`. A transition time moves only when the status does."""
+    before = {condition.type: condition for condition in old}
+    result = []
+    for type_, status, reason, message, _, _ in new:
+        previous = before.get(type_)
+        since = previous.since if previous and previous.status == status else float(int(now))
+        if len(message) > _MAX_MESSAGE:
+            message = message[: _MAX_MESSAGE - 3] + "..."
+        result.append(Condition(type_, status, reason, message, generation, since))
+    return tuple(result)
+
+
+def with_condition(conditions: Conditions, new: Condition, generation: int, now: float) -> Conditions:
+    """Replace the condition of `new`'s type in place, or append it."""
+    (ready,) = stamped([new], conditions, generation, now)
+    return tuple(({condition.type: condition for condition in conditions} | {new.type: ready}).values())

@@ -1,0 +1,74 @@
+"""Labels, annotations, finalizers and object names that are part of the API."""
+
+FLEET_NAMESPACE = "fleet-system"
+_MEMBER_NAMESPACE_PREFIX = "fleet-member-"
+_KUBEFLEET = "kubernetes-fleet.io/"
+_OURS = "fleetctl.dev/"
+
+# Finalizers
+MEMBER_CLUSTER_FINALIZER = _KUBEFLEET + "membercluster-finalizer"
+CLUSTER_PROFILE_FINALIZER = _KUBEFLEET + "cluster-profile-cleanup"
+PLACEMENT_FINALIZER = _KUBEFLEET + "crp-cleanup"
+SCHEDULER_FINALIZER = _KUBEFLEET + "scheduler-cleanup"
+SCHEDULER_BINDING_FINALIZER = _KUBEFLEET + "scheduler-crb-cleanup"
+WORK_FINALIZER = _KUBEFLEET + "work-cleanup"
+OVERRIDE_FINALIZER = _KUBEFLEET + "override-cleanup"
+RUN_FINALIZER = _KUBEFLEET + "stagedupdaterun-finalizer"
+
+# Labels
+MEMBER_NAME = _KUBEFLEET + "member-name"
+IS_FLEET_RESOURCE = _KUBEFLEET + "is-fleet-resource"
+PARENT_PLACEMENT = _KUBEFLEET + "parent-CRP"
+PARENT_NAMESPACE = _KUBEFLEET + "parent-placement-namespace"
+PARENT_BINDING = _KUBEFLEET + "parent-resource-binding"
+PARENT_RESOURCE_INDEX = _KUBEFLEET + "parent-resource-snapshot-index"
+PARENT_OVERRIDE = _KUBEFLEET + "parent-resource-override"
+IS_LATEST = _KUBEFLEET + "is-latest-snapshot"
+RESOURCE_INDEX = _KUBEFLEET + "resource-index"
+POLICY_INDEX = _KUBEFLEET + "policy-index"
+OVERRIDE_INDEX = _KUBEFLEET + "override-index"
+ENVELOPE_KIND = _KUBEFLEET + "envelope-work"
+ENVELOPE_NAME = _KUBEFLEET + "envelope-name"
+ENVELOPE_NAMESPACE = _KUBEFLEET + "envelope-namespace"
+
+# Annotations on snapshots and bindings
+RESOURCE_HASH = _KUBEFLEET + "resource-hash"
+SNAPSHOT_COUNT = _KUBEFLEET + "number-of-resource-snapshots"
+ENVELOPE_COUNT = _KUBEFLEET + "number-of-enveloped-object"
+SNAPSHOT_SUBINDEX = _KUBEFLEET + "subindex-of-resource-snapshot"
+CHANGE_DETECTED_AT = _KUBEFLEET + "next-resource-snapshot-candidate-detection-time"
+PLACEMENT_GENERATION = _KUBEFLEET + "CRP-generation"
+NUMBER_OF_CLUSTERS = _KUBEFLEET + "number-of-clusters"
+PREVIOUS_BINDING_STATE = _KUBEFLEET + "previous-binding-state"
+ABANDON = _OURS + "abandon"
+"""On a binding, before it is deleted: its objects stay on the member."""
+
+# Annotations on Works
+PARENT_SNAPSHOT_NAME = _KUBEFLEET + "parent-resource-snapshot-name"
+CLUSTER_OVERRIDES_HASH = _KUBEFLEET + "parent-cluster-resource-override-snapshot-hash"
+RESOURCE_OVERRIDES_HASH = _KUBEFLEET + "parent-resource-override-snapshot-hash"
+FULL_ENVELOPE_NAME = _OURS + "envelope-name"
+"""Set when the name is too long for its label."""
+WORK_SET = _OURS + "work-set"
+"""`<digest>/<count>`, equal on all Works rendered together for one placement and cluster.
+
+Objects move between those Works, and the hub cannot write them all at once. So the member removes nothing that a
+Work has dropped until it sees `count` live Works of that placement with this same value.
+"""
+
+# Annotations on applied objects
+SPEC_HASH = _KUBEFLEET + "spec-hash"
+LAST_APPLIED = _KUBEFLEET + "last-applied-configuration"
+
+
+def member_namespace(cluster: str) -> str:
+    return _MEMBER_NAMESPACE_PREFIX + cluster
+
+
+def cluster_of_namespace(namespace: str) -> str | None:
+    cluster = namespace.removeprefix(_MEMBER_NAMESPACE_PREFIX)
+    return cluster if cluster != namespace else None
+
+
+def resource_snapshot_name(placement: str, index: int) -> str:
+    return f"{placement}-{index}-snapshot"

@@ -1,0 +1,1 @@
+"""The controllers that run on the hub cluster."""

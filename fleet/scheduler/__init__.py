@@ -1,0 +1,1 @@
+"""Decides which clusters a placement runs on. Pure: a view of the fleet in, decisions out."""
