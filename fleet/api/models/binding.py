@@ -1,0 +1,53 @@
+"""Bindings. They are written many times in each rollout, so they carry no CEL rules."""
+
+from fleet.api import names
+from fleet.api.models.base import Column, Model, Object
+from fleet.api.models.common import Conditions, NamespacedName
+from fleet.api.models.policy import ClusterDecision
+from fleet.api.models.reports import ResourceReports
+from fleet.api.models.strategy import ApplyStrategy
+
+
+class OverrideInputs(Model):
+    """What the overrides are rendered with, fixed so that a change to it waits for its turn in a rollout."""
+
+    digest: str | None = None
+    """Identifies the content of the overrides."""
+    cluster_labels: dict[str, str] | None = None
+
+
+class BoundOverrides(Model):
+    cluster_resource_override_snapshots: list[str] | None = None
+    resource_override_snapshots: list[NamespacedName] | None = None
+    override_inputs: OverrideInputs | None = None
+
+
+class BindingSpec(BoundOverrides):
+    state: str
+    """Scheduled when chosen, Bound once rolled out to, Unscheduled while waiting to be removed."""
+    target_cluster: str
+    scheduling_policy_snapshot_name: str
+    cluster_decision: ClusterDecision
+    resource_snapshot_name: str
+    """The revision for this cluster; empty until the rollout reaches it."""
+    apply_strategy: ApplyStrategy | None = None
+
+
+class BindingStatus(ResourceReports):
+    conditions: Conditions | None = None
+
+
+class Binding(Object):
+    """Ties a placement to one chosen cluster and one revision. Written by Fleet."""
+
+    spec: BindingSpec
+    status: BindingStatus | None = None
+
+    columns = (
+        Column.label("Placement", names.PARENT_PLACEMENT),
+        Column("Cluster", ".spec.targetCluster"),
+        Column("State", ".spec.state"),
+        Column.condition("Applied"),
+        Column.condition("Available"),
+        Column("Snapshot", ".spec.resourceSnapshotName", wide=True),
+    )

@@ -1,0 +1,122 @@
+"""Member clusters, and what their agents report."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from fleet.api.models.base import Column, Model, Object
+from fleet.api.models.common import Condition, Conditions, Quantity
+
+HeartbeatPeriod = Annotated[int, Field(ge=1, le=600)]
+_AGENT = '.status.agentStatus[?(@.type=="MemberAgent")]'
+_REPORT_COLUMNS = (
+    Column("Healthy", _AGENT + '.conditions[?(@.type=="Healthy")].status'),
+    Column("Last-Seen", _AGENT + ".lastReceivedHeartbeat", "date"),
+    Column("Nodes", r".status.properties.kubernetes-fleet\.io/node-count.value"),
+    Column("Available-CPU", ".status.resourceUsage.available.cpu"),
+    Column("Available-Memory", ".status.resourceUsage.available.memory"),
+    Column("Allocatable-CPU", ".status.resourceUsage.allocatable.cpu", wide=True),
+    Column("Allocatable-Memory", ".status.resourceUsage.allocatable.memory", wide=True),
+)
+
+
+class AgentStatus(Model):
+    type: str
+    """Which agent reports, such as MemberAgent."""
+    conditions: Conditions | None = None
+    last_received_heartbeat: datetime | None = None
+    """When the agent last reported, by the member's clock."""
+
+
+class PropertyValue(Model):
+    value: str
+    observation_time: datetime
+
+
+class ResourceUsage(Model):
+    """Totals over the cluster's nodes, by resource name."""
+
+    capacity: dict[str, Quantity] | None = None
+    allocatable: dict[str, Quantity] | None = None
+    """What pods may use."""
+    available: dict[str, Quantity] | None = None
+    """Allocatable, less what scheduled pods request."""
+    observation_time: datetime | None = None
+
+
+class ClusterReport(Model):
+    agent_status: list[AgentStatus] | None = None
+    properties: dict[str, PropertyValue] | None = None
+    """Facts about the cluster that placements can select and sort by."""
+    resource_usage: ResourceUsage | None = None
+    namespaces: dict[str, str] | None = None
+    """The cluster's namespaces, each with the AppliedWork that owns it, if any."""
+
+
+class InternalMemberClusterSpec(Model):
+    state: str
+    """Join or Leave."""
+    heartbeat_period_seconds: HeartbeatPeriod = 60
+    """How often the agent reports."""
+
+
+class InternalMemberClusterStatus(ClusterReport):
+    conditions: list[Condition] | None = None
+
+
+class InternalMemberCluster(Object):
+    """The hub's instructions to one member's agent, and the agent's reports. Written by Fleet."""
+
+    spec: InternalMemberClusterSpec
+    status: InternalMemberClusterStatus | None = None
+
+    columns = (
+        Column("State", ".spec.state"),
+        Column("Joined", _AGENT + '.conditions[?(@.type=="Joined")].status'),
+        *_REPORT_COLUMNS,
+    )
+
+
+class Identity(Model):
+    """The RBAC subject that the member's agent authenticates as on the hub."""
+
+    kind: str
+    """ServiceAccount, User or Group."""
+    name: str
+    namespace: str | None = None
+    """Only for a ServiceAccount."""
+    api_group: str | None = None
+
+
+class Taint(Model):
+    key: str
+    value: str | None = None
+    effect: Literal["NoSchedule"]
+
+
+class DeleteOptions(Model):
+    validation_mode: Literal["Strict", "Skip"] = "Strict"
+    """Accepted for compatibility. Fleet makes no check before a cluster leaves."""
+
+
+class MemberClusterSpec(Model):
+    identity: Identity
+    heartbeat_period_seconds: HeartbeatPeriod = 60
+    """How often the agent reports."""
+    taints: Annotated[list[Taint], Field(max_length=100)] | None = None
+    """Keep new PickAll and PickN placements away unless they tolerate them. They evict nothing."""
+    delete_options: DeleteOptions | None = None
+
+
+class MemberClusterStatus(ClusterReport):
+    conditions: Conditions | None = None
+
+
+class MemberCluster(Object):
+    """A cluster of the fleet. Create it to let the cluster join, and delete it to make the cluster leave."""
+
+    spec: MemberClusterSpec
+    status: MemberClusterStatus | None = None
+
+    columns = (Column.condition("Joined"), *_REPORT_COLUMNS)

@@ -1,0 +1,121 @@
+"""Staged updates: strategies, runs and approvals."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from fleet.api.models.base import Column, Int32, Model, Object
+from fleet.api.models.binding import BoundOverrides
+from fleet.api.models.common import ConditionsStatus, LabelSelector
+from fleet.api.models.strategy import ApplyStrategy
+
+TaskType = Literal["Approval", "TimedWait"]
+Concurrency = Int32 | Annotated[str, Field(pattern=r"^(100|[1-9][0-9]?)%$")]
+
+
+class StageTask(Model):
+    type: TaskType
+    wait_time: Annotated[str, Field(pattern=r"^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$")] | None = None
+    """Only for TimedWait: a duration such as 30s or 1h30m."""
+
+
+class Stage(Model):
+    name: Annotated[str, Field(max_length=63, pattern=r"^[a-z0-9]+$")]
+    label_selector: LabelSelector | None = None
+    """The clusters of this stage. An empty selector matches all, an absent one none."""
+    sorting_label_key: str | None = None
+    """A label whose integer value orders the clusters. Without it they go by name."""
+    max_concurrency: Concurrency = 1
+    """How many of the stage's clusters are updated at once: a number or a percentage."""
+    before_stage_tasks: Annotated[list[StageTask], Field(max_length=1)] | None = None
+    """An approval to wait for before the stage starts."""
+    after_stage_tasks: Annotated[list[StageTask], Field(max_length=2)] | None = None
+    """An approval, a timed wait or both, before the next stage starts."""
+
+
+class StagedUpdateStrategySpec(Model):
+    stages: Annotated[list[Stage], Field(max_length=31)]
+    """Run in order. Each of the placement's clusters must be in exactly one."""
+
+
+class StagedUpdateStrategy(Object):
+    """The stages in which a run updates clusters."""
+
+    spec: StagedUpdateStrategySpec
+
+
+class RunSpec(Model):
+    placement_name: Annotated[str, Field(max_length=255)]
+    """The placement to roll out. Its strategy type must be External."""
+    resource_snapshot_index: str | None = None
+    """The revision to roll out. Without it, the latest."""
+    staged_rollout_strategy_name: str
+    state: Literal["Initialize", "Run", "Stop"] = "Initialize"
+    """Initialize only plans the stages. Run starts or resumes, and Stop pauses."""
+
+
+class TaskStatus(ConditionsStatus):
+    type: TaskType
+    approval_request_name: str | None = None
+
+
+class ClusterUpdateStatus(ConditionsStatus, BoundOverrides):
+    cluster_name: str
+
+
+class StageStatus(ConditionsStatus):
+    stage_name: str
+    clusters: list[ClusterUpdateStatus]
+    before_stage_task_status: Annotated[list[TaskStatus], Field(max_length=1)] | None = None
+    after_stage_task_status: Annotated[list[TaskStatus], Field(max_length=2)] | None = None
+    start_time: datetime | None = None
+    end_time: datetime | None = None
+
+
+class RunStatus(ConditionsStatus):
+    policy_snapshot_index_used: str | None = None
+    policy_observed_cluster_count: int | None = None
+    resource_snapshot_index_used: str | None = None
+    applied_strategy: ApplyStrategy | None = None
+    staged_update_strategy_snapshot: StagedUpdateStrategySpec | None = None
+    """The strategy as it was when the run was planned."""
+    stages_status: list[StageStatus] | None = None
+    deletion_stage_status: StageStatus | None = None
+    """The last stage, which empties the clusters that are no longer chosen."""
+
+
+class StagedUpdateRun(Object):
+    """Rolls one revision of a placement out, stage by stage."""
+
+    spec: RunSpec
+    status: RunStatus | None = None
+
+    columns = (
+        Column("Placement", ".spec.placementName"),
+        Column("Revision", ".status.resourceSnapshotIndexUsed"),
+        Column("State", ".spec.state"),
+        Column.condition("Initialized"),
+        Column.condition("Progressing"),
+        Column.condition("Succeeded"),
+        Column("Strategy", ".spec.stagedRolloutStrategyName", wide=True),
+    )
+
+
+class ApprovalRequestSpec(Model):
+    parent_stage_rollout: str
+    """The run that waits."""
+    target_stage: str
+
+
+class ApprovalRequest(Object):
+    """A run's request to go on. Grant it by adding the condition Approved=True to its status."""
+
+    spec: ApprovalRequestSpec
+    status: ConditionsStatus | None = None
+
+    columns = (
+        Column("Run", ".spec.parentStageRollout"),
+        Column("Stage", ".spec.targetStage"),
+        Column.condition("Approved"),
+    )

@@ -1,0 +1,63 @@
+"""The strategy: how a placement's resources are rolled out, applied, reported on and removed."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from fleet.api.models.base import Count, Model
+
+ClusterAmount = Count | Annotated[str, Field(pattern=r"^((100|[0-9]{1,2})%|[0-9]+)$")]
+
+
+class ServerSideApplyConfig(Model):
+    force: bool | None = None
+    """Take fields from other field managers in a conflict."""
+
+
+class ApplyStrategy(Model):
+    """How the member agent writes objects."""
+
+    type: Literal["ClientSideApply", "ServerSideApply", "ReportDiff"] = "ClientSideApply"
+    """ReportDiff only compares, and writes nothing."""
+    comparison_option: Literal["PartialComparison", "FullComparison"] = "PartialComparison"
+    """PartialComparison ignores fields that the hub's copy does not set."""
+    when_to_apply: Literal["Always", "IfNotDrifted"] = "Always"
+    """Always reverts edits made on the member. IfNotDrifted keeps and reports them."""
+    when_to_take_over: Literal["Always", "IfNoDiff", "Never"] = "Always"
+    """Whether to adopt an object that already exists on the member."""
+    allow_co_ownership: bool | None = None
+    """Also apply objects that have an owner outside Fleet."""
+    server_side_apply_config: ServerSideApplyConfig | None = None
+
+
+class ReportBackStrategy(Model):
+    """Whether the status of applied objects is brought back to the hub."""
+
+    type: Literal["Disabled", "Mirror"] = "Disabled"
+    destination: Literal["OriginalResource", "WorkAPI"] | None = None
+    """The hub's copy of each object, or the status of its Work."""
+
+
+class DeleteStrategy(Model):
+    propagation_policy: Literal["Delete", "Abandon"] = "Delete"
+    """Abandon leaves the objects running on the members when the placement is deleted."""
+
+
+class RollingUpdate(Model):
+    max_unavailable: ClusterAmount = "25%"
+    """How many of the target clusters may be unavailable at once: a number, or a percentage rounded up."""
+    max_surge: ClusterAmount = "25%"
+    """How many clusters beyond the target may hold the resources during a move."""
+    unavailable_period_seconds: Count = 60
+    """How long to wait before objects whose availability cannot be tracked count as available."""
+
+
+class Strategy(Model):
+    """How changes reach the chosen clusters."""
+
+    type: Literal["RollingUpdate", "External"] = "RollingUpdate"
+    """External leaves the rollout to staged update runs, and cannot be changed back."""
+    rolling_update: RollingUpdate | None = None
+    apply_strategy: ApplyStrategy | None = None
+    delete_strategy: DeleteStrategy | None = None
+    report_back_strategy: ReportBackStrategy | None = None
