@@ -91,10 +91,12 @@ class Meta:
     def of(cls, obj: Json) -> Self:
         raw = obj["metadata"]
         deleted, created = raw.get("deletionTimestamp"), raw.get("creationTimestamp")
+        # Aggregated APIs may use versions that are not numbers. Zero stands for "cannot be compared".
+        version = raw.get("resourceVersion") or ""
         return cls(
             Key(intern(raw.get("namespace", "")), intern(raw["name"])),
             raw.get("uid", ""),
-            int(raw.get("resourceVersion") or 0),
+            int(version) if version.isdigit() else 0,
             raw.get("generation", 0),
             _shared(raw.get("labels")),
             _shared(raw.get("annotations")),

@@ -1,0 +1,310 @@
+"""Requests to one API server. Objects go in and come out as plain dicts."""
+
+import asyncio
+import random
+import time
+from collections.abc import AsyncGenerator, Callable, Mapping
+from typing import Any, Self
+from urllib.parse import quote, urlsplit
+
+import aiohttp
+import orjson
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
+from yarl import URL
+
+from fleet.api.meta import Json, Key, Resource
+from fleet.runtime import metrics
+from fleet.runtime.credentials import Credentials, Kubeconfig
+from fleet.runtime.errors import (
+    NotFound,
+    ServerError,
+    Throttled,
+    Unauthorized,
+    Unreachable,
+    WriteFenced,
+    error_from_response,
+    error_from_status,
+)
+
+JSON = "application/json"
+MERGE_PATCH = "application/merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
+STRATEGIC_MERGE_PATCH = "application/strategic-merge-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
+
+_PAGE_BYTES = 2_000_000
+_TOKEN_RELOAD_SECONDS = 60
+_CONNECTION_ERRORS = (aiohttp.ClientError, TimeoutError, OSError)
+
+Params = Mapping[str, str]
+
+
+def path_of(resource: Resource, namespace: str = "", name: str = "", subresource: str = "") -> str:
+    path = f"/apis/{resource.group}/{resource.version}" if resource.group else f"/api/{resource.version}"
+    if namespace and resource.namespaced:
+        path += f"/namespaces/{quote(namespace, safe='')}"
+    return "/".join(filter(None, (path, resource.plural, quote(name, safe=""), subresource)))
+
+
+class Client:
+    """Use as `async with await Client.connect(Kubeconfig(path)) as client`.
+
+    Throttled requests and failed reads are retried a few times. A failed write is not: only the caller knows whether
+    it is safe to send twice.
+    """
+
+    def __init__(
+        self,
+        kubeconfig: Kubeconfig,
+        credentials: Credentials,
+        *,
+        field_manager: str = "fleet",
+        max_in_flight: int = 32,
+        timeout: float = 60.0,
+        watch_timeout: float = 60.0,
+    ) -> None:
+        self.kubeconfig = kubeconfig
+        self.credentials = credentials
+        self.may_write: Callable[[], bool] = lambda: True
+        """Asked just before each write is sent."""
+        self.watch_timeout = watch_timeout
+        self._field_manager = field_manager
+        self._host = urlsplit(credentials.server).netloc.rpartition("@")[2]
+        self._loaded_at = time.monotonic()
+        self._reloading = asyncio.Lock()
+        self._slots = asyncio.Semaphore(max_in_flight)
+        self._timeout = aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 10.0))
+        self._session = aiohttp.ClientSession(
+            # Each watch holds a connection, so the pool has no limit. `_slots` bounds everything else.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=60),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": field_manager, "Accept-Encoding": "identity"},
+        )
+
+    @classmethod
+    async def connect(cls, kubeconfig: Kubeconfig, **options: Any) -> Self:
+        """Load the credentials. No request is sent."""
+        return cls(kubeconfig, await kubeconfig.load(), **options)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def get(self, resource: Resource, key: Key) -> Json:
+        return await self.request("GET", path_of(resource, *key))
+
+    async def find(self, resource: Resource, key: Key) -> Json | None:
+        try:
+            return await self.get(resource, key)
+        except NotFound:
+            return None
+
+    async def list_all(self, resource: Resource, namespace: str = "", params: Params | None = None) -> list[Json]:
+        return [item async for page in self.pages(resource, namespace, params) for item in page["items"]]
+
+    async def pages(
+        self, resource: Resource, namespace: str = "", params: Params | None = None, *, metadata_only: bool = False
+    ) -> AsyncGenerator[Json, None]:
+        """One consistent list, in pages of about the same size in bytes whatever the size of the objects."""
+        query = {**(params or {}), "limit": "25"}
+        accept = _METADATA.format("List") if metadata_only else JSON
+        while True:
+            body = await self.request_bytes("GET", path_of(resource, namespace), params=query, accept=accept)
+            page = self._decode(body)
+            page["items"] = page.get("items") or []
+            for item in page["items"]:
+                item["apiVersion"], item["kind"] = resource.api_version, resource.kind
+            query["continue"] = page["metadata"].get("continue")
+            query["limit"] = str(min(2000, max(2, _PAGE_BYTES * len(page["items"]) // len(body))))
+            del body
+            yield page
+            if not query["continue"]:
+                return
+
+    async def create(self, resource: Resource, obj: Json, params: Params | None = None) -> Json:
+        return await self.request("POST", path_of(resource, obj["metadata"].get("namespace", "")), obj, params=params)
+
+    async def replace(self, resource: Resource, obj: Json, *, subresource: str = "") -> Json:
+        key = Key(obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
+        return await self.request("PUT", path_of(resource, *key, subresource), obj)
+
+    async def patch(
+        self,
+        resource: Resource,
+        key: Key,
+        patch: Json | list[Json],
+        *,
+        content_type: str = MERGE_PATCH,
+        subresource: str = "",
+        params: Params | None = None,
+    ) -> Json:
+        path = path_of(resource, *key, subresource)
+        return await self.request("PATCH", path, patch, content_type=content_type, params=params)
+
+    async def apply(self, resource: Resource, obj: Json, *, force: bool = False, dry_run: bool = False) -> Json:
+        """Server-side apply."""
+        key = Key(obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
+        params = {"force": str(force).lower()} | ({"dryRun": "All"} if dry_run else {})
+        return await self.patch(resource, key, obj, content_type=APPLY_PATCH, params=params)
+
+    async def delete(
+        self, resource: Resource, key: Key, *, uid: str = "", resource_version: int = 0, propagation: str = "Background"
+    ) -> Json:
+        """Returns the object if it lingers, and otherwise the object or a Status."""
+        preconditions = {"uid": uid or None, "resourceVersion": str(resource_version) if resource_version else None}
+        options = {"preconditions": preconditions, "propagationPolicy": propagation}
+        return await self.request("DELETE", path_of(resource, *key), options)
+
+    async def request(self, method: str, path: str, body: Json | list[Json] | None = None, **options: Any) -> Json:
+        return self._decode(await self.request_bytes(method, path, body, **options))
+
+    async def request_bytes(
+        self,
+        method: str,
+        path: str,
+        body: Json | list[Json] | None = None,
+        *,
+        params: Params | None = None,
+        content_type: str = JSON,
+        accept: str = JSON,
+    ) -> bytes:
+        if method in ("POST", "PUT", "PATCH"):
+            params = {"fieldManager": self._field_manager, **(params or {})}
+        data = None if body is None else orjson.dumps(body)
+        call = (method, path, params, data, {"Content-Type": content_type, "Accept": accept})
+        transient = (Throttled, ServerError, Unreachable) if method == "GET" else (Throttled,)
+        try:
+            return await self._exchange(*call)
+        except Unauthorized:
+            return await self._exchange(*call)
+        except transient as error:
+            # The retry machinery costs as much as a request, so it is set up only after a failure.
+            await asyncio.sleep(_pause(error, 0))
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(transient), wait=_next_pause, stop=stop_after_attempt(3), reraise=True
+        )
+        return await retrying(self._exchange, *call)
+
+    async def watch(
+        self,
+        resource: Resource,
+        since: str,
+        namespace: str = "",
+        params: Params | None = None,
+        *,
+        metadata_only: bool = False,
+        seconds: int | None = None,
+    ) -> AsyncGenerator[tuple[str, Json], None]:
+        """Yield (event type, object) until the server ends the watch. The first event is `("OPENED", {})`.
+
+        The server is asked to end it soon, so a connection that stays silent for longer is dead.
+        """
+        seconds = seconds or max(1, round(self.watch_timeout * random.uniform(0.75, 1)))
+        query = {"watch": "1", "allowWatchBookmarks": "true", "resourceVersion": since, "timeoutSeconds": str(seconds)}
+        headers = {"Accept": _METADATA.format("") if metadata_only else JSON}
+        timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=seconds + min(10, seconds + 2))
+        try:
+            path = path_of(resource, namespace)
+            async with await self._open("GET", path, query | dict(params or {}), None, headers, timeout) as response:
+                yield "OPENED", {}
+                partial: list[bytes] = []
+                async for chunk in response.content.iter_any():
+                    *lines, rest = chunk.split(b"\n")
+                    for line in lines:
+                        event = self._decode(b"".join([*partial, line]) if partial else line)
+                        partial.clear()
+                        if event["type"] == "ERROR":
+                            raise error_from_status(event["object"])
+                        yield event["type"], event["object"]
+                    if rest:
+                        partial.append(rest)
+        except _CONNECTION_ERRORS as error:
+            raise self._unreachable(error) from error
+
+    async def _exchange(
+        self, method: str, path: str, params: Params | None, data: bytes | None, headers: dict[str, str]
+    ) -> bytes:
+        async with self._slots:
+            started = time.monotonic()
+            try:
+                async with await self._open(method, path, params, data, headers, self._timeout) as response:
+                    return await response.read()
+            except _CONNECTION_ERRORS as error:
+                metrics.REQUESTS.labels("<error>", method, self._host).inc()
+                raise self._unreachable(error) from error
+            finally:
+                metrics.REQUEST_TIME.labels(method, self._host).observe(time.monotonic() - started)
+
+    async def _open(
+        self,
+        method: str,
+        path: str,
+        params: Params | None,
+        data: bytes | None,
+        headers: dict[str, str],
+        timeout: aiohttp.ClientTimeout,
+    ) -> aiohttp.ClientResponse:
+        if self.credentials.rotates and time.monotonic() - self._loaded_at > _TOKEN_RELOAD_SECONDS:
+            await self._reload(self.credentials)
+        if method != "GET" and not self.may_write():
+            raise WriteFenced("This process does not hold the Lease, so it writes nothing.")
+        used = self.credentials
+        response = await self._session.request(
+            method,
+            URL(used.server + path, encoded=True),
+            params=params,
+            data=data,
+            headers=headers | {"Authorization": f"Bearer {used.token}"} if used.token else headers,
+            ssl=used.tls,
+            server_hostname=used.tls_server_name,
+            proxy=used.proxy,
+            timeout=timeout,
+            allow_redirects=False,
+        )
+        metrics.REQUESTS.labels(response.status, method, self._host).inc()
+        if response.status < 300:
+            return response
+        async with response:
+            error = error_from_response(response.status, await response.read(), response.headers.get("Retry-After"))
+        if isinstance(error, Unauthorized):
+            await self._reload(used)
+            raise Unauthorized(401, f"The API server at {self._host} rejects the credentials; renew the kubeconfig.")
+        raise error
+
+    async def _reload(self, stale: Credentials) -> None:
+        async with self._reloading:
+            if self.credentials is stale:
+                self._loaded_at = time.monotonic()
+                self.credentials = await self.kubeconfig.load()
+
+    def _decode(self, body: bytes) -> Json:
+        try:
+            decoded: Json = orjson.loads(body)
+        except orjson.JSONDecodeError:
+            raise Unreachable(
+                f"{self._host} does not answer like a Kubernetes API server; check its address."
+            ) from None
+        return decoded
+
+    def _unreachable(self, error: Exception) -> Unreachable:
+        if isinstance(error, aiohttp.ClientSSLError):
+            cause, fix = "TLS failed", "check the certificate authority in the kubeconfig"
+        else:
+            cause = "timed out" if isinstance(error, TimeoutError) else "connection failed"
+            fix = "check that it is running and that the kubeconfig has its address"
+        return Unreachable(f"Cannot reach the API server at {self._host} ({cause}); {fix}.")
+
+
+def _pause(error: BaseException | None, attempt: int) -> float:
+    base = error.retry_after if isinstance(error, Throttled) else 0.05 * 2.0**attempt
+    return base * random.uniform(1, 1.25)
+
+
+def _next_pause(state: RetryCallState) -> float:
+    return _pause(state.outcome.exception() if state.outcome else None, state.attempt_number)

@@ -1,0 +1,279 @@
+"""A cache of one kind that follows the API server, and the writes that go through it."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from typing import Self
+
+import structlog
+
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json, Key, Meta, Resource
+from fleet.runtime import metrics
+from fleet.runtime.client import Client, Params
+from fleet.runtime.errors import Conflict, Gone, NotFound, ServerError, Throttled, Unreachable
+from fleet.runtime.store import Store, T
+
+log = structlog.get_logger()
+
+_MAX_PAUSE = 2.0
+
+
+@dataclass(slots=True)
+class Bare:
+    """The view that keeps metadata alone."""
+
+    meta: Meta
+
+    @classmethod
+    def of(cls, obj: Json) -> Self:
+        return cls(Meta.of(obj))
+
+
+@dataclass(slots=True)
+class Whole:
+    """The view that keeps everything, for kinds with few objects."""
+
+    meta: Meta
+    body: Json
+
+    @classmethod
+    def of(cls, obj: Json) -> Self:
+        obj["metadata"].pop("managedFields", None)
+        return cls(Meta.of(obj), obj)
+
+    @property
+    def spec(self) -> Json:
+        return self.body.get("spec") or {}
+
+    @property
+    def status(self) -> Json:
+        return self.body.get("status") or {}
+
+
+class Informer(Store[T]):
+    """Lists, then watches, keeping `view(obj)` of each object. It never gives up, and an error never empties it.
+
+    Once one of its write methods returns or raises, the cache shows the outcome. Updates and deletes are guarded by
+    the UID and resource version of the view that they are given, and raise Conflict if that is out of date.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        resource: Resource,
+        view: Callable[[Json], T],
+        *,
+        namespace: str = "",
+        label_selector: str = "",
+        field_selector: str = "",
+        metadata_only: bool = False,
+    ) -> None:
+        super().__init__()
+        self.client = client
+        self.resource = resource
+        self.synced = asyncio.Event()
+        """Set after the first list. Until then the cache is unknown, not empty."""
+        self.error: Exception | None = None
+        """Why the cache is not following the server just now."""
+        self.connected_since: float | None = None
+        """When the current spell of unbroken contact began."""
+        self._view = view
+        self._namespace = namespace
+        self._params = {k: v for k, v in (("labelSelector", label_selector), ("fieldSelector", field_selector)) if v}
+        self._metadata_only = metadata_only
+        self._version = ""
+        self._position = 0
+        self._interrupt: asyncio.Timeout | None = None
+        self._catching_up: list[asyncio.Event] = []
+        self._contact = metrics.WATCH_CONTACT.labels(str(resource))
+
+    async def run(self) -> None:
+        pause = 0.05
+        while True:
+            started = time.monotonic()
+            try:
+                if not self._version:
+                    await self._list()
+                await self._watch()
+            except Gone:
+                self._version = ""
+            except Exception as error:
+                self._note(error)
+                if isinstance(error, Throttled):
+                    await asyncio.sleep(error.retry_after)
+            if time.monotonic() - started > 0.9 and self.error is None:
+                pause = 0.05
+            else:
+                await asyncio.sleep(pause * random.uniform(0.5, 1))
+                pause = min(2 * pause, _MAX_PAUSE)
+
+    async def catch_up(self) -> None:
+        """Return once the cache holds what the server had at the call, even if the watch had silently stalled."""
+        done = asyncio.Event()
+        self._catching_up.append(done)
+        if self._interrupt is not None and not self._interrupt.expired():
+            self._interrupt.reschedule(0)
+        await done.wait()
+
+    async def _list(self) -> None:
+        listed: dict[Key, T] = {}
+        version = ""
+        pages = self.client.pages(self.resource, self._namespace, self._params, metadata_only=self._metadata_only)
+        async for page in pages:
+            version = page["metadata"].get("resourceVersion", "")
+            for obj in page["items"]:
+                if view := self._read(obj) or self.get(_key_of(obj)):
+                    listed[view.meta.key] = view
+        position = int(version) if version.isdigit() else 0
+        # Versions go backwards when etcd is restored from a backup.
+        self.replace_all(listed, position, rewound=position < self._position)
+        self._version, self._position = version, position
+        self.synced.set()
+
+    async def _watch(self) -> None:
+        # A short watch that the server itself ends has delivered everything up to its start.
+        waiting = list(self._catching_up)
+        events = self.client.watch(
+            self.resource,
+            self._version,
+            self._namespace,
+            self._params,
+            metadata_only=self._metadata_only,
+            seconds=1 if waiting else None,
+        )
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as self._interrupt, aclosing(events):
+                    async for change, obj in events:
+                        self._take(change, obj)
+                    for done in waiting:
+                        self._catching_up.remove(done)
+                        done.set()
+        finally:
+            self._interrupt = None
+
+    def _take(self, change: str, obj: Json) -> None:
+        self._contact.set_to_current_time()
+        if change == "OPENED":
+            self.error, self.connected_since = None, self.connected_since or time.time()
+            return
+        self._version = obj["metadata"]["resourceVersion"]
+        self._position = int(self._version) if self._version.isdigit() else 0
+        if change == "DELETED":
+            self.remove(_key_of(obj), obj["metadata"].get("uid", ""))
+        elif change != "BOOKMARK" and not self._has(obj) and (view := self._read(obj)):
+            self.put(view)
+
+    def _has(self, obj: Json) -> bool:
+        """Most events echo our own writes, and need no second reading."""
+        cached = self.get(_key_of(obj))
+        return cached is not None and 0 < self._position <= cached.meta.resource_version
+
+    def _read(self, obj: Json) -> T | None:
+        try:
+            return self._view(obj)
+        except Exception as error:
+            log.error("Cannot read an object", kind=self.resource.kind, object=str(_key_of(obj)), error=repr(error))
+            return None
+
+    def _note(self, error: Exception) -> None:
+        if not isinstance(error, FleetError):
+            log.exception("A watch failed", resource=str(self.resource))
+        elif str(error) != str(self.error):
+            log.warning("Waiting to watch", resource=str(self.resource), error=str(error))
+        self.error, self.connected_since = error, None
+
+    async def create(self, obj: Json, params: Params | None = None) -> T:
+        return self.absorb(await self._write(_key_of(obj), self.client.create(self.resource, obj, params)))
+
+    async def patch(self, obj: T, patch: Json, params: Params | None = None) -> T:
+        """Send a JSON merge patch."""
+        guarded = patch | {"metadata": patch.get("metadata", {}) | _guard(obj.meta)}
+        key = obj.meta.key
+        return self.absorb(await self._write(key, self.client.patch(self.resource, key, guarded, params=params)))
+
+    async def write_status(self, obj: T, status: Json) -> T:
+        """Replace the whole status of a custom resource."""
+        body = self.resource.new(obj.meta.key, metadata=_guard(obj.meta), status=status)
+        request = self.client.replace(self.resource, body, subresource="status")
+        return self.absorb(await self._write(obj.meta.key, request))
+
+    async def add_finalizers(self, obj: T, *finalizers: str) -> T:
+        missing = [each for each in finalizers if each not in obj.meta.finalizers]
+        return await self._set_finalizers(obj, (*obj.meta.finalizers, *missing)) if missing else obj
+
+    async def remove_finalizers(self, obj: T, *finalizers: str) -> T:
+        """An object that is already gone is no error."""
+        kept = [each for each in obj.meta.finalizers if each not in finalizers]
+        with suppress(NotFound):
+            if len(kept) < len(obj.meta.finalizers):
+                return await self._set_finalizers(obj, kept)
+        return obj
+
+    async def _set_finalizers(self, obj: T, finalizers: Iterable[str]) -> T:
+        return await self.patch(obj, {"metadata": {"finalizers": list(finalizers) or None}})
+
+    async def delete(self, obj: T, *, propagation: str = "Background", any_version: bool = False) -> None:
+        """An object that is already gone is no error. With `any_version`, only the UID must still match."""
+        meta = obj.meta
+        version = 0 if any_version else meta.resource_version
+        request = self.client.delete(
+            self.resource, meta.key, uid=meta.uid, resource_version=version, propagation=propagation
+        )
+        with suppress(NotFound):
+            answer = await self._write(meta.key, request)
+            if answer.get("metadata", {}).get("deletionTimestamp"):
+                self.absorb(answer)
+            else:
+                self.bury(meta)
+
+    async def refresh(self, key: Key) -> T | None:
+        """Read one object from the server into the cache."""
+        before = self.get(key)
+        if (obj := await self.client.find(self.resource, key)) is not None:
+            return self.absorb(obj)
+        if before is not None:
+            self.bury(before.meta)
+        return None
+
+    def absorb(self, obj: Json) -> T:
+        """Put the response to a request into the cache, unless the watch has already gone past it."""
+        view = self._view(obj)
+        meta = view.meta
+        # Namespaces and pods linger for reasons other than metadata finalizers.
+        if meta.terminating and not meta.finalizers and self.resource.kind not in ("Namespace", "Pod"):
+            self.bury(meta)
+        elif meta.resource_version > self._position:
+            self.put(view)
+        return view
+
+    async def _write(self, key: Key, request: Awaitable[Json]) -> Json:
+        try:
+            return await request
+        except (Conflict, NotFound):
+            await self.refresh(key)
+            raise
+        except (Unreachable, ServerError):
+            # The write may have landed. Nothing may be decided on the old view until we know.
+            await self._refresh_until_answered(key)
+            raise
+
+    async def _refresh_until_answered(self, key: Key) -> None:
+        while True:
+            try:
+                await self.refresh(key)
+                return
+            except (Unreachable, ServerError, Throttled):
+                await asyncio.sleep(_MAX_PAUSE * random.uniform(0.25, 0.5))
+
+
+def _key_of(obj: Json) -> Key:
+    return Key(obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
+
+
+def _guard(meta: Meta) -> Json:
+    return {"resourceVersion": str(meta.resource_version), "uid": meta.uid}

@@ -1,0 +1,87 @@
+"""Starts a process's informers and controllers in the right order, and stops them cleanly."""
+
+import asyncio
+import gc
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+import structlog
+
+from fleet.runtime.client import Client
+from fleet.runtime.controller import Controller, Reconcile
+from fleet.runtime.endpoints import OFF, serving
+from fleet.runtime.informer import Informer
+from fleet.runtime.leader import Election
+from fleet.runtime.queue import K, WorkQueue
+from fleet.runtime.store import T
+
+log = structlog.get_logger()
+
+Task = Callable[[], Coroutine[Any, Any, None]]
+
+
+class Manager:
+    """Informers run on every replica. Controllers and tasks run on the leader, once all informers have synced."""
+
+    def __init__(self, election: Election | None = None, *, metrics_address: str = OFF, probe_address: str = OFF):
+        self._election = election
+        self._addresses = metrics_address, probe_address
+        self._informers: list[Informer[Any]] = []
+        self._cache_tasks: list[Task] = []
+        self._leader_tasks: list[Task] = []
+        self._ready = False
+
+    def fence(self, *clients: Client) -> None:
+        """Let these clients write only while this process holds the Lease."""
+        if self._election is not None:
+            for client in clients:
+                client.may_write = self._election.is_leading
+
+    def add_informer(self, informer: Informer[T]) -> Informer[T]:
+        self._informers.append(informer)
+        return informer
+
+    def add_controller(self, name: str, queue: WorkQueue[K], reconcile: Reconcile[K], *, workers: int = 8) -> None:
+        self.add_task(Controller(name, queue, reconcile, workers).run)
+
+    def add_task(self, task: Task, *, on_standby: bool = False) -> None:
+        """A task that raises ends the process. With `on_standby` it runs on every replica, and must not write."""
+        (self._cache_tasks if on_standby else self._leader_tasks).append(task)
+
+    async def run(self) -> None:
+        """Run until cancelled."""
+        async with serving(*self._addresses, lambda: self._ready):
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    await self._start(tasks)
+                    await asyncio.Future()
+            except ExceptionGroup as group:
+                raise group.exceptions[0] from None
+            finally:
+                if self._election is not None:
+                    await self._election.release()
+
+    async def _start(self, tasks: asyncio.TaskGroup) -> None:
+        caches = tasks.create_task(self._fill_caches(tasks))
+        if self._election is not None:
+            await self._election.acquire()
+            tasks.create_task(self._election.hold())
+        await caches
+        if self._election is not None and self._election.took_over:
+            # A budget must not be spent again because we have yet to hear of the last leader's final writes.
+            await asyncio.gather(*(informer.catch_up() for informer in self._informers))
+        for task in self._leader_tasks:
+            tasks.create_task(task())
+        log.info("Controllers started")
+
+    async def _fill_caches(self, tasks: asyncio.TaskGroup) -> None:
+        for informer in self._informers:
+            tasks.create_task(informer.run())
+        for informer in self._informers:
+            await informer.synced.wait()
+        # What is loaded by now mostly stays, and the cycle collector need not walk it again.
+        gc.freeze()
+        for task in self._cache_tasks:
+            tasks.create_task(task())
+        self._ready = True
+        log.info("Caches synced")

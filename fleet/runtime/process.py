@@ -1,0 +1,45 @@
+"""The outermost shell of a long-running process: logs, the event loop and signals."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+import structlog
+import uvloop
+
+
+def configure_logging(*, verbose: bool = False) -> None:
+    """One JSON object a line on stderr, or aligned text on a terminal."""
+    # The default formatter prints local variables, which can hold a Secret.
+    console = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+    render: list[Any] = [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso", utc=True),
+            *([console] if sys.stderr.isatty() else render),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.DEBUG if verbose else logging.INFO),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+
+
+def serve(main: Callable[[], Coroutine[Any, Any, None]], *, verbose: bool = False) -> None:
+    """Run `main` until it raises, or until SIGTERM or SIGINT cancels it, which is a clean exit."""
+    configure_logging(verbose=verbose)
+    # Decoding JSON makes many short-lived containers and no cycles, so frequent collections find nothing.
+    gc.set_threshold(50_000, 20, 100)
+
+    async def until_signalled() -> None:
+        task = asyncio.create_task(main())
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        with suppress(asyncio.CancelledError):
+            await task
+
+    uvloop.run(until_signalled())
