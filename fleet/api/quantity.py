@@ -43,7 +43,7 @@ def format_quantity(value: Fraction | int, *, binary: bool = False) -> str:
     """
     if not value:
         return "0"
-    if binary and value.denominator == 1 and abs(value) >= 1024:
+    if binary and value.denominator == 1 and abs(value.numerator) >= 1024:
         for suffix, unit in reversed(_BINARY.items()):
             if value % unit == 0:
                 return f"{value // unit}{suffix}"
