@@ -1,1 +1,1 @@
-"""A local fleet of real control planes."""
+"""A local fleet of real control planes, for trying Fleet and for testing it. No containers run."""

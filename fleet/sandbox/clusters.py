@@ -1,0 +1,102 @@
+"""The sandbox's Kubernetes clusters: one etcd, a control plane each, and the simulator that stands in for kubelets."""
+
+import secrets
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from fleet.api import kinds
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json, Key
+from fleet.sandbox import control_plane, manifests
+from fleet.sandbox.admin import Admin
+from fleet.sandbox.credentials import Access, write_certificates, write_kubeconfig
+from fleet.sandbox.nodes import nodes_of
+from fleet.sandbox.options import HUB
+from fleet.sandbox.ports import free_port, require_free
+from fleet.sandbox.processes import Process, Supervisor
+from fleet.sandbox.state import ClusterRecord, Folder, ProcessRecord, State
+
+
+class Clusters:
+    def __init__(self, folder: Folder, state: State, supervisor: Supervisor) -> None:
+        self._folder, self._state, self._supervisor = folder, state, supervisor
+        self._options = state.options
+        self._admins: dict[str, Admin] = {}
+
+    def access(self, cluster: str) -> Access:
+        if (record := self._state.clusters.get(cluster)) is None:
+            raise FleetError(f"The sandbox has no cluster {cluster}; choose from {', '.join(self._state.clusters)}.")
+        return Access(record.server, record.admin_token)
+
+    def admin(self, cluster: str) -> Admin:
+        if cluster not in self._admins:
+            self._admins[cluster] = Admin(cluster, self.access(cluster), self._folder.ca)
+        return self._admins[cluster]
+
+    def kubeconfig(self, cluster: str) -> Path:
+        self.access(cluster)
+        return self._folder.credentials / f"{cluster}-admin.kubeconfig"
+
+    def api_server(self, cluster: str) -> Process:
+        self.access(cluster)
+        return self._supervisor.processes[f"{cluster}-apiserver"]
+
+    def start(self, progress: Callable[[str], None]) -> None:
+        progress(f"Starting etcd and {len(self._options.members) + 1} API servers")
+        planes = self._plan()
+        self._run("etcd", control_plane.etcd(self._state.binaries, self._folder))
+        self._wait((self._folder.etcd / control_plane.ETCD_SOCKET).exists, "etcd to listen")
+        for name, plane in planes.items():
+            self._run(f"{name}-apiserver", plane.api_server(self._options.api_server_flags))
+        objects = {name: self._manifests(name) for name in planes}
+        for name, plane in planes.items():
+            self._wait(partial(self._supervisor.answers, self.api_server(name).record.ready_url), f"{name}'s API")
+            progress(f"Setting up {name}")
+            # CRDs first: the garbage collector looks for new kinds only every 30 s.
+            manifests.install(self.admin(name), objects[name], self._wait)
+            self._run(f"{name}-controller-manager", plane.controller_manager())
+            if name != HUB:
+                self._run(f"{name}-scheduler", plane.scheduler())
+        self._start_nodes()
+        progress("Waiting for the controllers and the admission policies")
+        for name in planes:
+            if self._options.policies:
+                manifests.enforce_policies(self.admin(name), objects[name], self._wait)
+            first_account = kinds.SERVICE_ACCOUNT.new(Key("default", "default"))
+            self._wait(partial(self.admin(name).find, first_account), f"{name}'s controllers")
+
+    def close(self) -> None:
+        while self._admins:
+            self._admins.popitem()[1].close()
+
+    def _plan(self) -> dict[str, control_plane.ControlPlane]:
+        hub_port = require_free(self._options.hub_port) if self._options.hub_port else free_port()
+        ports = {HUB: hub_port} | {member.name: free_port() for member in self._options.members}
+        write_certificates(self._folder.credentials)
+        planes = {}
+        for name, port in ports.items():
+            record = self._state.clusters[name] = ClusterRecord(port=port, admin_token=secrets.token_urlsafe())
+            planes[name] = control_plane.ControlPlane(name, record, self._state.binaries, self._folder)
+            planes[name].write_credentials()
+            write_kubeconfig(self.kubeconfig(name), self._folder.ca, {name: self.access(name)})
+        write_kubeconfig(self._folder.kubeconfig, self._folder.ca, {name: self.access(name) for name in ports})
+        return planes
+
+    def _manifests(self, cluster: str) -> list[Json]:
+        base = "hub-manifests" if cluster == HUB else "member-manifests"
+        return list(manifests.read(manifests.shipped(base))) if self._options.install else []
+
+    def _start_nodes(self) -> None:
+        for member in self._options.members:
+            for node in nodes_of(member):
+                self.admin(member.name).create(node)
+        if kubeconfigs := [str(self.kubeconfig(member.name)) for member in self._options.members]:
+            self._run("simulator", ProcessRecord(argv=[sys.executable, "-m", "fleet.sandbox.simulator", *kubeconfigs]))
+
+    def _run(self, name: str, record: ProcessRecord) -> None:
+        self._supervisor.define(name, record).start(wait=False)
+
+    def _wait(self, done: Callable[[], object], what: str) -> None:
+        self._supervisor.wait_until(done, what, self._supervisor.processes.values())

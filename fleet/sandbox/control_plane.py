@@ -1,0 +1,134 @@
+"""The command lines of etcd and of one cluster's control plane."""
+
+import secrets
+import subprocess
+from pathlib import Path
+
+from fleet.sandbox.credentials import Access, write_key, write_kubeconfig
+from fleet.sandbox.options import HUB
+from fleet.sandbox.state import ClusterRecord, Folder, ProcessRecord, write_private
+
+# Unix sockets in a private folder: etcd asks for no credentials, so it must not be open to other users on loopback.
+ETCD_SOCKET = "client.sock:0"
+_ETCD_PEER = "unix://peer.sock:0"
+# Collecting garbage half as often makes the start markedly cheaper, for some more memory.
+_GO_ENV = {"GOGC": "200"}
+_CLIENT_FLAGS = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000")
+
+# Those that write into namespaces on a real hub run here too, so that Fleet meets what they leave.
+_HUB_CONTROLLERS = (
+    "clusterrole-aggregation",
+    "deployment",
+    "endpoint",
+    "endpointslice",
+    "garbagecollector",
+    "namespace",
+    "pv-protection",
+    "pvc-protection",
+    "resourcequota",
+    "root-ca-cert-publisher",
+    "serviceaccount",
+    "serviceaccount-token",
+)
+_MEMBER_CONTROLLERS = (*_HUB_CONTROLLERS, "cronjob", "daemonset", "disruption", "job", "replicaset", "statefulset")
+_COMPONENTS = ("kube-controller-manager", "kube-scheduler")
+
+
+def etcd(binaries: Path, folder: Folder) -> ProcessRecord:
+    program = str(binaries / "etcd")
+    # Before 3.4.31 etcd cannot report a watch's progress on request, so it has to volunteer it. 3.6 renamed the flag.
+    progress = ("--watch-progress-notify-interval=5s", "--experimental-watch-progress-notify-interval=5s")
+    return ProcessRecord(
+        argv=[
+            program,
+            f"--data-dir={folder.etcd / 'data'}",
+            f"--listen-client-urls=unix://{ETCD_SOCKET}",
+            f"--advertise-client-urls=unix://{ETCD_SOCKET}",
+            f"--listen-peer-urls={_ETCD_PEER}",
+            f"--initial-advertise-peer-urls={_ETCD_PEER}",
+            f"--initial-cluster=default={_ETCD_PEER}",
+            f"--quota-backend-bytes={8 * 2**30}",
+            "--logger=zap",
+            "--log-level=warn",
+            *_first_accepted(program, *progress),
+            *_first_accepted(program, "--unsafe-no-fsync"),
+        ],
+        env=_GO_ENV | {"ETCD_UNSUPPORTED_ARCH": "arm64"},
+    )
+
+
+def _first_accepted(program: str, *flags: str) -> list[str]:
+    for flag in flags:
+        try:
+            if subprocess.run([program, flag, "--version"], capture_output=True, check=False).returncode == 0:
+                return [flag]
+        except OSError:
+            break  # Starting the program reports why it cannot run.
+    return []
+
+
+class ControlPlane:
+    """Has keys and tokens of its own, so that one cluster's credentials are refused by another."""
+
+    def __init__(self, name: str, cluster: ClusterRecord, binaries: Path, folder: Folder) -> None:
+        self._name, self._cluster, self._binaries, self._folder = name, cluster, binaries, folder
+        self._signing_key = folder.credentials / f"{name}-service-accounts.key"
+        self._tokens = folder.credentials / f"{name}-tokens.csv"
+
+    def write_credentials(self) -> None:
+        write_key(self._signing_key)
+        users = [f"{self._cluster.admin_token},admin,admin,system:masters"]
+        for component in _COMPONENTS:
+            access = Access(self._cluster.server, secrets.token_urlsafe())
+            users.append(f"{access.token},system:{component},{component}")
+            write_kubeconfig(self._kubeconfig(component), self._folder.ca, {self._name: access})
+        write_private(self._tokens, "\n".join(users) + "\n")
+
+    def api_server(self, extra_flags: tuple[str, ...]) -> ProcessRecord:
+        argv = [
+            str(self._binaries / "kube-apiserver"),
+            f"--etcd-servers=unix://{ETCD_SOCKET}",
+            f"--etcd-prefix=/{self._name}",
+            "--etcd-count-metric-poll-period=0",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            f"--secure-port={self._cluster.port}",
+            f"--tls-cert-file={self._folder.credentials / 'server.crt'}",
+            f"--tls-private-key-file={self._folder.credentials / 'server.key'}",
+            f"--token-auth-file={self._tokens}",
+            "--authorization-mode=RBAC",
+            f"--service-account-issuer=https://{self._name}.sandbox.invalid",
+            f"--service-account-key-file={self._signing_key}",
+            f"--service-account-signing-key-file={self._signing_key}",
+            "--service-cluster-ip-range=10.96.0.0/16",
+            "--allow-privileged=true",
+            # No node controller runs to take the not-ready taint off again.
+            "--disable-admission-plugins=TaintNodesByCondition",
+            "--enable-priority-and-fairness=false",
+            "--max-requests-inflight=2000",
+            "--max-mutating-requests-inflight=1000",
+            # Without it, open watches hold up a shutdown for a minute.
+            "--shutdown-send-retry-after=true",
+            *extra_flags,
+        ]
+        return ProcessRecord(argv=argv, env=_GO_ENV, ready_url=f"{self._cluster.server}/readyz")
+
+    def controller_manager(self) -> ProcessRecord:
+        return self._component(
+            "kube-controller-manager",
+            f"--controllers={','.join(_HUB_CONTROLLERS if self._name == HUB else _MEMBER_CONTROLLERS)}",
+            "--use-service-account-credentials=true",
+            f"--service-account-private-key-file={self._signing_key}",
+            f"--root-ca-file={self._folder.ca}",
+        )
+
+    def scheduler(self) -> ProcessRecord:
+        return self._component("kube-scheduler")
+
+    def _component(self, program: str, *flags: str) -> ProcessRecord:
+        argv = [str(self._binaries / program), f"--kubeconfig={self._kubeconfig(program)}", *_CLIENT_FLAGS, *flags]
+        return ProcessRecord(argv=argv, env=_GO_ENV)
+
+    def _kubeconfig(self, component: str) -> Path:
+        return self._folder.credentials / f"{self._name}-{component}.kubeconfig"
