@@ -1,0 +1,5 @@
+"""`python -m fleet.cli` is `fleetctl`."""
+
+from fleet.cli.main import main
+
+main()

@@ -1,0 +1,83 @@
+"""The entry point. A command's module is imported only when that command runs, which keeps `--help` quick."""
+
+import importlib
+import sys
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from fleet.api.errors import FleetError
+
+# name: (module:attribute, summary). The attribute is a command function, or a Typer of subcommands.
+COMMANDS = {
+    "hub": ("fleet.cli.hub:hub", "Run the hub's controllers."),
+    "member": ("fleet.cli.member:member", "Run the agent of one member cluster."),
+}
+_SANDBOX_EXTRA = ("cryptography", "psutil", "rattler")
+
+
+class _LazyGroup(TyperGroup):
+    def __init__(self, **attributes: Any) -> None:
+        super().__init__(**attributes)
+        for name, (_, summary) in COMMANDS.items():
+            self.add_command(TyperCommand(name, help=summary))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] in COMMANDS:
+            self.add_command(_load(args[0]), args[0])
+        return super().resolve_command(ctx, args)
+
+
+def _load(name: str) -> Any:
+    module, _, attribute = COMMANDS[name][0].partition(":")
+    target = getattr(importlib.import_module(module), attribute)
+    holder = typer.Typer(rich_markup_mode=None)
+    if isinstance(target, typer.Typer):
+        holder.add_typer(target, name=name, no_args_is_help=True)
+    else:
+        holder.command(name)(target)
+    return typer.main.get_group(holder).commands[name]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"fleetctl {version('fleet-placement')}")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    cls=_LazyGroup,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+
+
+@app.callback()
+def _fleetctl(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Place Kubernetes resources across many clusters."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="fleetctl")
+    except FleetError as error:
+        _fail(str(error))
+    except ModuleNotFoundError as error:
+        if error.name not in _SANDBOX_EXTRA:
+            raise
+        _fail(f"The sandbox needs {error.name}; install Fleet with its extra: pip install '.[sandbox]' in a checkout.")
+
+
+def _fail(message: str) -> NoReturn:
+    # Part of a message can come from a server, and must not be able to steer the terminal.
+    typer.echo("error: " + "".join(c if c.isprintable() or c == "\n" else " " for c in message), err=True)
+    sys.exit(1)
