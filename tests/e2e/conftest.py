@@ -1,0 +1,112 @@
+"""One sandbox of a hub and three members serves every test here. Fleet's own processes start on first need."""
+
+import re
+import secrets
+import shutil
+
+import pytest
+
+from fleet.sandbox.sandbox import Sandbox
+from tests.harness import Fleet, Kube, waiting
+from tests.harness.shared import OPTIONS, SharedSandbox
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    with Sandbox.start(tmp_path_factory.mktemp("sandbox"), OPTIONS) as sandbox:
+        yield SharedSandbox(sandbox)
+    shutil.rmtree(sandbox.folder.etcd)
+
+
+@pytest.fixture(scope="session")
+def sandbox(shared):
+    """For stopping, pausing and starting processes. All of that is undone after the test."""
+    return shared.sandbox
+
+
+@pytest.fixture(scope="session")
+def clusters(sandbox):
+    """A Kube for each cluster, for fixtures of a wider scope: take `.scoped()`, and call its `clean_up`."""
+    return {name: Kube(sandbox.kubeconfig(name)) for name in ("hub", *sandbox.members)}
+
+
+@pytest.fixture
+def scoped_clusters(shared, clusters):
+    scoped = {name: kube.scoped() for name, kube in clusters.items()}
+    yield scoped
+    shared.restore()
+    for kube in scoped.values():
+        kube.clean_up()
+
+
+@pytest.fixture
+def hub(scoped_clusters):
+    """The hub's API server, as its administrator. This alone does not start the hub process."""
+    return scoped_clusters["hub"]
+
+
+@pytest.fixture
+def members(scoped_clusters):
+    """The members' API servers, by name."""
+    return {name: kube for name, kube in scoped_clusters.items() if name != "hub"}
+
+
+@pytest.fixture
+def name(request):
+    """Unique to this test, and short enough to be the start of a cluster's name."""
+    words = re.sub("[^a-z0-9]+", "-", request.node.name.lower().removeprefix("test_"))
+    return f"t-{words[:20].strip('-')}-{secrets.token_hex(3)}"
+
+
+@pytest.fixture
+def hub_process(shared):
+    """The hub process runs. The real members may or may not have joined."""
+    shared.ensure(hub=True)
+    return shared.sandbox.hub_process
+
+
+@pytest.fixture
+def agents(shared):
+    """The agents run, by member. They may or may not have joined."""
+    shared.ensure(agents=True)
+    return {member: shared.sandbox.agent(member) for member in shared.sandbox.members}
+
+
+@pytest.fixture
+def hub_only(hub_process, sandbox, hub, members, name):
+    """A Fleet for tests that use simulated clusters alone."""
+    view = Fleet(sandbox, hub, members, name)
+    yield view
+    view.close()
+
+
+@pytest.fixture
+def fleet(shared, sandbox, hub, members, name):
+    """A Fleet in which the hub and the agents run, and the three members have joined."""
+    shared.ensure(hub=True, agents=True)
+    view = Fleet(sandbox, hub, members, name)
+    yield view
+    view.close()
+
+
+@pytest.fixture(autouse=True)
+def _supervised(shared, monkeypatch):
+    shared.begin_test()
+    monkeypatch.setattr(waiting, "give_up_checks", [shared.fail_if_dead])
+    yield
+    shared.restore()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    result = yield
+    item.funcargs["shared"].fail_if_crashed()
+    return result
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed and (shared := (item.funcargs or {}).get("shared")):
+        report.sections += shared.log_tails().items()
+    return report
