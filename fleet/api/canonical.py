@@ -18,3 +18,8 @@ def canonical_json(value: Any, *, sort_keys: bool = True) -> bytes:
 
 def json_hash(value: Any, *, sort_keys: bool = True) -> str:
     return hashlib.sha256(canonical_json(value, sort_keys=sort_keys)).hexdigest()
+
+
+def fingerprint(text: bytes) -> str:
+    """A short hash for comparisons of our own, where nothing has to match KubeFleet."""
+    return hashlib.sha256(text).hexdigest()[:32]

@@ -58,9 +58,9 @@ class ObjectId(NamedTuple):
 
     @classmethod
     def of(cls, obj: Json) -> Self:
-        group, _, version = obj["apiVersion"].rpartition("/")
         metadata = obj.get("metadata") or {}
-        return cls(group, version, obj["kind"], metadata.get("namespace") or "", metadata.get("name") or "")
+        identity = obj.get("kind", ""), metadata.get("namespace") or "", metadata.get("name") or ""
+        return cls(*map(intern, (*split_api_version(obj.get("apiVersion", "")), *identity)))
 
     @classmethod
     def from_wire(cls, identifier: Json) -> Self:

@@ -1,5 +1,7 @@
 """Labels, annotations, finalizers and object names that are part of the API."""
 
+import hashlib
+
 FLEET_NAMESPACE = "fleet-system"
 _MEMBER_NAMESPACE_PREFIX = "fleet-member-"
 _KUBEFLEET = "kubernetes-fleet.io/"
@@ -40,8 +42,10 @@ CHANGE_DETECTED_AT = _KUBEFLEET + "next-resource-snapshot-candidate-detection-ti
 PLACEMENT_GENERATION = _KUBEFLEET + "CRP-generation"
 NUMBER_OF_CLUSTERS = _KUBEFLEET + "number-of-clusters"
 PREVIOUS_BINDING_STATE = _KUBEFLEET + "previous-binding-state"
+PRUNE_BELOW = _OURS + "prune-below"
+"""On the latest resource snapshot: revisions below this index are past the history limit, and go once unused."""
 ABANDON = _OURS + "abandon"
-"""On a binding, before it is deleted: its objects stay on the member."""
+"""On a binding or a Work, before it is deleted: its objects stay on the member."""
 
 # Annotations on Works
 PARENT_SNAPSHOT_NAME = _KUBEFLEET + "parent-resource-snapshot-name"
@@ -49,11 +53,13 @@ CLUSTER_OVERRIDES_HASH = _KUBEFLEET + "parent-cluster-resource-override-snapshot
 RESOURCE_OVERRIDES_HASH = _KUBEFLEET + "parent-resource-override-snapshot-hash"
 FULL_ENVELOPE_NAME = _OURS + "envelope-name"
 """Set when the name is too long for its label."""
+MANIFESTS_DIGEST = _OURS + "manifests-digest"
+"""What the hub wrote, so that it notices an edit by hand without rendering again."""
 WORK_SET = _OURS + "work-set"
 """`<digest>/<count>`, equal on all Works rendered together for one placement and cluster.
 
 Objects move between those Works, and the hub cannot write them all at once. So the member removes nothing that a
-Work has dropped until it sees `count` live Works of that placement with this same value.
+Work has dropped until it sees `count` Works of that placement with this same value.
 """
 
 # Annotations on applied objects
@@ -72,3 +78,10 @@ def cluster_of_namespace(namespace: str) -> str | None:
 
 def resource_snapshot_name(placement: str, index: int) -> str:
     return f"{placement}-{index}-snapshot"
+
+
+def label_value(name: str) -> str:
+    """An object's name as a label value: itself if it fits, else its start and a hash."""
+    if len(name) <= 63:
+        return name
+    return f"{name[:46]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"

@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import AsyncGenerator, Callable, Mapping
+from email.utils import parsedate_to_datetime
 from typing import Any, Self
 from urllib.parse import quote, urlsplit
 
@@ -35,6 +36,7 @@ _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,appl
 
 _PAGE_BYTES = 2_000_000
 _TOKEN_RELOAD_SECONDS = 60
+_CLOCK_TOLERANCE = 5.0
 _CONNECTION_ERRORS = (aiohttp.ClientError, TimeoutError, OSError)
 
 Params = Mapping[str, str]
@@ -70,6 +72,7 @@ class Client:
         """Asked just before each write is sent."""
         self.watch_timeout = watch_timeout
         self._field_manager = field_manager
+        self._last_date: tuple[str | None, float] = (None, 0.0)
         self._host = urlsplit(credentials.server).netloc.rpartition("@")[2]
         self._loaded_at = time.monotonic()
         self._reloading = asyncio.Lock()
@@ -95,6 +98,17 @@ class Client:
 
     async def close(self) -> None:
         await self._session.close()
+
+    @property
+    def saturated(self) -> bool:
+        """Whether a new request would have to wait for others."""
+        return self._slots.locked()
+
+    def server_time(self) -> float:
+        """Now, by the API server's clock if ours is plainly off. Its `Date` header has whole seconds only."""
+        date, received = self._last_date
+        offset = parsedate_to_datetime(date).timestamp() + 0.5 - received if date else 0.0
+        return time.time() + (offset if abs(offset) > _CLOCK_TOLERANCE else 0.0)
 
     async def get(self, resource: Resource, key: Key) -> Json:
         return await self.request("GET", path_of(resource, *key))
@@ -268,6 +282,7 @@ class Client:
             allow_redirects=False,
         )
         metrics.REQUESTS.labels(response.status, method, self._host).inc()
+        self._last_date = response.headers.get("Date"), time.time()
         if response.status < 300:
             return response
         async with response:

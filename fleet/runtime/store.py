@@ -65,7 +65,10 @@ class Store(Generic[T]):
         return self._objects.values()
 
     def index(self, values_of: Callable[[T], Iterable[V]]) -> Index[V, T]:
-        index = Index(values_of)
+        return self.feed(Index(values_of))
+
+    def feed(self, index: Index[V, T]) -> Index[V, T]:
+        """Keep `index` current. Several stores may feed one index, if their keys differ."""
         for obj in self._objects.values():
             index.update(None, obj)
         self._indexes.append(index)

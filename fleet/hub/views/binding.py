@@ -1,0 +1,121 @@
+"""Bindings of both families."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from sys import intern
+from typing import NamedTuple, Self
+
+from fleet.api.conditions import Condition, Conditions, find, read_conditions
+from fleet.api.meta import Json, Key, Meta
+from fleet.api.strategy import ApplyStrategy
+from fleet.hub.views.snapshots import Decision, parent_of
+
+SCHEDULED, BOUND, UNSCHEDULED = "Scheduled", "Bound", "Unscheduled"
+PROBLEM_LISTS = ("failedPlacements", "driftedPlacements", "diffedPlacements")
+
+
+class OverrideInputs(NamedTuple):
+    """What rendering depends on besides names. Recording it makes a change of either wait for the rollout."""
+
+    digest: str
+    """Of the overrides' content, which can change under one name when an override is made again."""
+    cluster_labels: tuple[tuple[str, str], ...]
+    """Those that the overrides read."""
+
+
+class Release(NamedTuple):
+    """What a cluster runs: a resource snapshot with overrides."""
+
+    snapshot: str
+    cluster_overrides: tuple[str, ...] = ()
+    resource_overrides: tuple[Key, ...] = ()
+    inputs: OverrideInputs | None = None
+
+    @staticmethod
+    def from_wire(spec: Json) -> "Release":
+        inputs = spec.get("overrideInputs")
+        labels = tuple(sorted((inputs.get("clusterLabels") or {}).items())) if inputs else ()
+        return _shared_release(
+            spec.get("resourceSnapshotName", ""),
+            tuple(spec.get("clusterResourceOverrideSnapshots") or ()),
+            tuple(Key(each["namespace"], each["name"]) for each in spec.get("resourceOverrideSnapshots") or ()),
+            OverrideInputs(inputs.get("digest", ""), labels) if inputs else None,
+        )
+
+    def to_wire(self) -> Json:
+        """The fields of a binding's spec. Those that are unset are None."""
+        inputs = self.inputs
+        return {
+            "resourceSnapshotName": self.snapshot,
+            "clusterResourceOverrideSnapshots": list(self.cluster_overrides) or None,
+            "resourceOverrideSnapshots": [{"name": name, "namespace": ns} for ns, name in self.resource_overrides]
+            or None,
+            "overrideInputs": inputs and {"digest": inputs.digest, "clusterLabels": dict(inputs.cluster_labels)},
+        }
+
+    @property
+    def has_overrides(self) -> bool:
+        return bool(self.cluster_overrides or self.resource_overrides)
+
+    def satisfies(self, desired: "Release") -> bool:
+        """A binding from KubeFleet or another driver records no inputs, and is not rolled for that alone."""
+        return self == desired or (self.inputs is None and self[:3] == desired[:3])
+
+
+_shared_release = lru_cache(maxsize=4096)(Release)
+
+
+@dataclass(slots=True)
+class Binding:
+    meta: Meta
+    placement: Key
+    cluster: str
+    state: str
+    policy_snapshot: str
+    decision: Decision
+    release: Release
+    apply_strategy: ApplyStrategy | None
+    conditions: Conditions
+    problems: Json | None
+    """Those of PROBLEM_LISTS that are not empty."""
+
+    @classmethod
+    def of(cls, obj: Json) -> Self:
+        meta, spec, status = Meta.of(obj), obj["spec"], obj.get("status") or {}
+        strategy = spec.get("applyStrategy")
+        return cls(
+            meta=meta,
+            placement=parent_of(meta),
+            cluster=intern(spec["targetCluster"]),
+            state=intern(spec["state"]),
+            policy_snapshot=intern(spec["schedulingPolicySnapshotName"]),
+            decision=Decision.from_wire(spec["clusterDecision"]),
+            release=Release.from_wire(spec),
+            apply_strategy=None if strategy is None else ApplyStrategy.from_wire(strategy),
+            conditions=read_conditions(status),
+            problems={name: status[name] for name in PROBLEM_LISTS if status.get(name)} or None,
+        )
+
+    def fresh(self, condition_type: str) -> Condition | None:
+        """The condition, if it describes the binding's current spec."""
+        return find(self.conditions, condition_type, self.meta.generation)
+
+    def has(self, condition_type: str) -> bool:
+        condition = self.fresh(condition_type)
+        return condition is not None and condition.is_true
+
+    @property
+    def is_available(self) -> bool:
+        return self.has("Available") or self.has("DiffReported")
+
+    @property
+    def is_selected(self) -> bool:
+        return self.state in (SCHEDULED, BOUND) and not self.meta.terminating
+
+    def spec_patch(self, release: Release, strategy: ApplyStrategy) -> Json:
+        """The merge patch of `spec` that binds this binding to a release."""
+        fields = release.to_wire()
+        if release.inputs and self.release.inputs:
+            labels = fields["overrideInputs"]["clusterLabels"]
+            labels |= {key: None for key, _ in self.release.inputs.cluster_labels if key not in labels}
+        return {"state": BOUND, "applyStrategy": strategy.to_patch(), **fields}

@@ -1,0 +1,52 @@
+"""MemberClusters and InternalMemberClusters."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from fleet.api.conditions import Conditions, read_conditions
+from fleet.api.meta import Json, Meta
+from fleet.api.times import parse_time
+from fleet.hub.views.packed import Packed
+
+
+def member_agent(status: Json) -> Json | None:
+    return next((each for each in status.get("agentStatus") or () if each["type"] == "MemberAgent"), None)
+
+
+@dataclass(slots=True)
+class MemberCluster:
+    meta: Meta
+    identity: Json
+    heartbeat_period: int
+    heartbeat: float | None
+    conditions: Conditions
+    status: Packed
+
+    @classmethod
+    def of(cls, obj: Json) -> Self:
+        spec, status = obj["spec"], obj.get("status") or {}
+        heartbeat = (member_agent(status) or {}).get("lastReceivedHeartbeat")
+        return cls(
+            meta=Meta.of(obj),
+            identity=spec["identity"],
+            heartbeat_period=spec.get("heartbeatPeriodSeconds") or 60,
+            heartbeat=parse_time(heartbeat) if heartbeat else None,
+            conditions=read_conditions(status),
+            status=Packed(status),
+        )
+
+    @property
+    def silent_from(self) -> float:
+        """When the cluster passes the heartbeat limit, unless it is heard from before."""
+        return (self.heartbeat or 0.0) + max(300, 3 * self.heartbeat_period)
+
+
+@dataclass(slots=True)
+class InternalMemberCluster:
+    meta: Meta
+    spec: Json
+    status: Packed
+
+    @classmethod
+    def of(cls, obj: Json) -> Self:
+        return cls(Meta.of(obj), obj["spec"], Packed(obj.get("status") or {}))
