@@ -11,6 +11,7 @@ import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from fleet.sandbox.state import write_private
 
@@ -55,7 +56,7 @@ def write_certificates(folder: Path) -> None:
     server = (
         _certificate(x509.Name.from_rfc4514_string("CN=kube-apiserver"), write_key(folder / "server.key"))
         .add_extension(x509.SubjectAlternativeName(hosts), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(authority_key.public_key()), critical=False)
     )
     for name, unsigned in (("ca.crt", authority), ("server.crt", server)):
