@@ -11,10 +11,12 @@ from fleet.api.errors import FleetError
 
 # name: (module:attribute, summary). The attribute is a command function, or a Typer of subcommands.
 COMMANDS = {
+    "demo": ("fleet.cli.demo:demo", "Watch Fleet place an application on a local fleet, and roll out changes."),
+    "sandbox": ("fleet.cli.sandbox:app", "Run a local fleet of real control planes."),
     "hub": ("fleet.cli.hub:hub", "Run the hub's controllers."),
     "member": ("fleet.cli.member:member", "Run the agent of one member cluster."),
 }
-_SANDBOX_EXTRA = ("cryptography", "psutil", "rattler")
+_SANDBOX_EXTRA = ("cryptography", "httpx", "psutil", "rattler")
 
 
 class _LazyGroup(TyperGroup):
@@ -71,6 +73,10 @@ def main() -> None:
         app(prog_name="fleetctl")
     except FleetError as error:
         _fail(str(error))
+    except OSError as error:
+        if error.filename is None:
+            raise
+        _fail(f"Cannot use {error.filename} ({error.strerror}); check the path, its permissions and the free space.")
     except ModuleNotFoundError as error:
         if error.name not in _SANDBOX_EXTRA:
             raise

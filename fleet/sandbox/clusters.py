@@ -25,9 +25,13 @@ class Clusters:
         self._options = state.options
         self._admins: dict[str, Admin] = {}
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._state.clusters)
+
     def access(self, cluster: str) -> Access:
         if (record := self._state.clusters.get(cluster)) is None:
-            raise FleetError(f"The sandbox has no cluster {cluster}; choose from {', '.join(self._state.clusters)}.")
+            raise FleetError(f"The sandbox has no cluster {cluster}; choose from {', '.join(self.names)}.")
         return Access(record.server, record.admin_token)
 
     def admin(self, cluster: str) -> Admin:
@@ -44,7 +48,7 @@ class Clusters:
         return self._supervisor.processes[f"{cluster}-apiserver"]
 
     def start(self, progress: Callable[[str], None]) -> None:
-        progress(f"Starting etcd and {len(self._options.members) + 1} API servers")
+        progress("Starting etcd and the API servers")
         planes = self._plan()
         self._run("etcd", control_plane.etcd(self._state.binaries, self._folder))
         self._wait((self._folder.etcd / control_plane.ETCD_SOCKET).exists, "etcd to listen")

@@ -183,7 +183,8 @@ class Supervisor:
             ) from error
 
     def save(self) -> None:
-        self.folder.save(self._state)
+        with suppress(FileNotFoundError):  # Another command has taken the sandbox down.
+            self.folder.save(self._state)
 
     def wait_until(self, done: Callable[[], object], what: str, needs: Iterable[Process] = ()) -> None:
         """Poll `done`, and fail at once if a process that it needs has died."""

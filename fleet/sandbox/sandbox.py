@@ -31,6 +31,7 @@ class Sandbox:
         self.kubectl = state.binaries / "kubectl"
         self._supervisor = Supervisor(folder, state)
         self.clusters = Clusters(folder, state, self._supervisor)
+        self._detached = False
 
     @classmethod
     def start(cls, path: Path, options: Options, progress: Callable[[str], None] = lambda _: None) -> Self:
@@ -59,7 +60,20 @@ class Sandbox:
         state = folder.load()
         return cls(folder, state) if state else None
 
+    @classmethod
+    def remove(cls, path: Path) -> bool:
+        """End the processes of the sandbox in this folder and delete its files. Returns whether there was one."""
+        if not path.is_dir():
+            return False
+        with Folder(path).locked():
+            if sandbox := cls.attach(path):
+                sandbox.stop()
+                sandbox.folder.remove()
+        return sandbox is not None
+
     def detach(self) -> None:
+        """Leave the processes running after a `with` block, and after the caller has ended."""
+        self._detached = True
         self._supervisor.detach()
 
     def stop(self) -> None:
@@ -67,17 +81,12 @@ class Sandbox:
         self._supervisor.kill_all()
         self.clusters.close()
 
-    def remove(self) -> None:
-        """End every process and delete the sandbox's files."""
-        with self.folder.locked():
-            self.stop()
-            self.folder.remove()
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.stop()
+        if not self._detached:
+            self.stop()
 
     @property
     def processes(self) -> Mapping[str, Process]:
@@ -174,6 +183,10 @@ class Sandbox:
         stored = self.clusters.admin(HUB).find(self.member_cluster(member))
         return stored is not None and is_true(read_conditions(stored.get("status")), "Joined")
 
+    def wait_until(self, done: Callable[[], object], what: str) -> None:
+        """Poll `done`, and fail at once if any process dies."""
+        self._supervisor.wait_until(done, what, [process for process in self.processes.values() if process.pid])
+
     def wait_joined(self, member: str) -> None:
         needs = [self.hub_process, self.agent(member)]
         self._supervisor.wait_until(lambda: self.has_joined(member), f"{member} to join", needs)
@@ -183,7 +196,7 @@ class Sandbox:
         hub, cluster = self.clusters.admin(HUB), self.member_cluster(member)
         hub.delete(cluster)
         if wait:
-            self._supervisor.wait_until(lambda: hub.find(cluster) is None, f"{member} to leave")
+            self.wait_until(lambda: hub.find(cluster) is None, f"{member} to leave")
 
     def _account_kubeconfig(self, file: str, cluster: str, account: str, server: str | None) -> Path:
         access = Access(server or self.server(cluster), self.clusters.admin(cluster).token(_account(account)))

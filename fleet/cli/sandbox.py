@@ -1,0 +1,112 @@
+"""`fleetctl sandbox`."""
+
+import json
+import shlex
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json
+from fleet.cli.progress import Progress
+from fleet.sandbox.options import Options, numbered_members
+from fleet.sandbox.sandbox import Sandbox
+from fleet.sandbox.state import default_folder
+from fleet.sandbox.status import describe
+
+NO_CONTAINERS = "The control planes are real, but no containers run: nodes and pods are simulated."
+
+app = typer.Typer(help=f"Run a local fleet. {NO_CONTAINERS}")
+
+DEFAULT_FOLDER = default_folder()
+FolderOption = Annotated[
+    Path, typer.Option("--dir", envvar="FLEET_SANDBOX_DIR", help="Where the sandbox keeps its files.")
+]
+
+
+class Output(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+@app.command()
+def up(
+    members: Annotated[int, typer.Option(min=0, max=20, help="How many member clusters. Each takes about 0.5 GB.")] = 3,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Port of the hub's API server. Any free one by default.")
+    ] = None,
+    bare: Annotated[
+        bool, typer.Option("--bare", help="Start the control planes and install nothing of Fleet.")
+    ] = False,
+    folder: FolderOption = DEFAULT_FOLDER,
+) -> None:
+    """Start a hub and its members, and leave them running."""
+    options = Options(members=numbered_members(members), hub_port=port, install=not bare)
+    with Progress() as progress:
+        sandbox = Sandbox.start(folder, options, progress.step)
+    typer.echo("\n" + summary(describe(sandbox)))
+    sandbox.detach()
+
+
+@app.command()
+def status(
+    output: Annotated[Output, typer.Option("--output", "-o", help="How to print it.")] = Output.TEXT,
+    folder: FolderOption = DEFAULT_FOLDER,
+) -> None:
+    """Show the clusters and how to reach them. Exits with 1 unless every process runs."""
+    described = describe(_existing(folder))
+    typer.echo(json.dumps(described, indent=2) if output is Output.JSON else summary(described))
+    if not described["healthy"]:
+        raise typer.Exit(1)
+
+
+@app.command()
+def kubeconfig(
+    cluster: Annotated[str | None, typer.Argument(help="One cluster alone, such as hub or member-1.")] = None,
+    raw: Annotated[bool, typer.Option("--raw", help="Print the file itself, credentials included.")] = False,
+    folder: FolderOption = DEFAULT_FOLDER,
+) -> None:
+    """Print the path of a kubeconfig that has a context for each cluster."""
+    sandbox = _existing(folder)
+    if not any(process.running for process in sandbox.processes.values()):
+        raise FleetError(f"The sandbox in {folder} has stopped; start a new one with `fleetctl sandbox up`.")
+    path = sandbox.kubeconfig(cluster) if cluster else sandbox.folder.kubeconfig
+    typer.echo(path.read_text().rstrip() if raw else path)
+
+
+@app.command()
+def down(folder: FolderOption = DEFAULT_FOLDER) -> None:
+    """End every process of the sandbox and delete its data."""
+    typer.echo("The sandbox is gone." if Sandbox.remove(folder) else f"There is no sandbox in {folder}.", err=True)
+
+
+def _existing(folder: Path) -> Sandbox:
+    if sandbox := Sandbox.attach(folder):
+        return sandbox
+    raise FleetError(f"There is no sandbox in {folder}; start one with `fleetctl sandbox up`.")
+
+
+def summary(described: Json) -> str:
+    folder = Path(described["folder"])
+    where = "" if folder == DEFAULT_FOLDER.resolve() else f" --dir {shlex.quote(str(folder))}"
+    if all(process["state"] == "stopped" for process in described["processes"]):
+        return f"The sandbox has stopped. Its logs are in {folder / 'logs'}; `fleetctl sandbox up{where}` replaces it."
+    lines = [f"{'CLUSTER':<11}{'SERVER':<25}{'JOINED':<8}LABELS"]
+    for cluster in described["clusters"]:
+        joined = {True: "yes", False: "no", None: "-"}[cluster.get("joined")]
+        labels = ",".join(f"{key}={value}" for key, value in cluster.get("labels", {}).items())
+        lines.append(f"{cluster['name']:<11}{cluster['server']:<25}{joined:<8}{labels or '-'}")
+    troubled = [process for process in described["processes"] if process["state"] != "running"]
+    lines += ["", *(f"{each['name']} is {each['state']}; see {each['log']}" for each in troubled), NO_CONTAINERS]
+    return "\n".join(
+        [
+            *lines,
+            "",
+            "Each cluster is a context of its name, and hub is the current one:",
+            f"  export KUBECONFIG={shlex.quote(described['kubeconfig'])}",
+            f"  alias kubectl={shlex.quote(described['kubectl'])}  # if you have no kubectl",
+            f"Logs are in {folder / 'logs'}. To remove it all: fleetctl sandbox down{where}",
+        ]
+    )
