@@ -1,0 +1,56 @@
+# Needs Python 3.11 or later with pip. Everything else is installed into .tools/ and .venv/ on first use.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+ENV := .venv/.synced
+PYTEST := $(BIN)/pytest -q $(ARGS)
+
+# Trust the system's certificate authorities, as pip does, so that a company's proxy works.
+export UV_SYSTEM_CERTS ?= 1
+
+# Two sandboxes at once starve a small machine.
+.NOTPARALLEL:
+.PHONY: help install demo test test-unit test-e2e test-lifecycle lint format generate clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
+
+install: $(ENV) ## Install Fleet and its tools into .venv
+
+demo: $(ENV) ## Watch Fleet work on a local fleet (ARGS=--keep leaves it running)
+	@$(BIN)/fleetctl demo $(ARGS)
+
+test: test-unit test-e2e test-lifecycle ## Run every test
+
+test-unit: $(ENV) ## Run the tests that need no API server
+	$(PYTEST) tests --ignore=tests/e2e --ignore=tests/lifecycle
+
+test-e2e: $(ENV) ## Run the tests that share one sandbox (ARGS='-k rollout' picks some)
+	$(PYTEST) tests/e2e
+
+test-lifecycle: $(ENV) ## Run the tests that start sandboxes of their own
+	$(PYTEST) tests/lifecycle
+
+lint: $(ENV) ## Check style, types, import layers and generated files
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m fleet.api.crds --check
+
+format: $(ENV) ## Format the code and apply ruff's fixes
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+generate: $(ENV) ## Generate the CRDs and JSON schemas from the models
+	$(BIN)/python -m fleet.api.crds
+
+clean: ## Delete the environment and the tools' caches
+	rm -rf .venv .tools dist .hypothesis .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
+
+$(UV):
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --target .tools 'uv>=0.13,<0.14'
+
+$(ENV): pyproject.toml uv.lock | $(UV)
+	$(UV) sync --frozen --all-extras
+	@touch $@
