@@ -1,0 +1,230 @@
+"""A binding as the scheduler sees it, and the writes that turn one into another."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from sys import intern
+from typing import NamedTuple, Self
+
+import orjson
+
+from fleet.api import names
+from fleet.api.conditions import find, read_conditions
+from fleet.api.kinds import SCHEDULING_GROUP, family_of
+from fleet.api.meta import Json, Key, Meta
+from fleet.scheduler.amounts import NOTHING, Amounts, read_reported, write_amounts
+from fleet.scheduler.policy import Placement
+
+SCHEDULED, BOUND, UNSCHEDULED = "Scheduled", "Bound", "Unscheduled"
+
+CLAIMED = f"{SCHEDULING_GROUP}/reservation"
+"""The UID of the reservation that the binding consumed."""
+RETAIN = f"{SCHEDULING_GROUP}/retain"
+"""The reservation to make when the binding is released. It is here because the placement may be gone by then."""
+REPLACE = f"{SCHEDULING_GROUP}/replace"
+"""Asks for a `Bound` binding of a PickN placement to be replaced. The value is the asker's own."""
+REPLACES = f"{SCHEDULING_GROUP}/replaces"
+"""The name of the binding that this one was made to replace."""
+
+
+class Score(NamedTuple):
+    """The part of a score that is stored."""
+
+    spread: int
+    affinity: int
+
+    @classmethod
+    def from_wire(cls, raw: Json | None) -> Self | None:
+        return None if raw is None else cls(raw.get("priorityScore", 0), raw.get("affinityScore", 0))
+
+    def to_wire(self) -> Json:
+        return {"affinityScore": self.affinity, "priorityScore": self.spread}
+
+    def __str__(self) -> str:
+        return f"(affinity score: {self.affinity}, topology spread score: {self.spread})"
+
+
+class Decision(NamedTuple):
+    cluster: str
+    selected: bool
+    score: Score | None
+    reason: str
+
+    @classmethod
+    def picked(cls, cluster: str, score: Score | None) -> Self:
+        where = f'"{cluster}" {score}' if score else f'"{cluster}"'
+        reason = f"Successfully scheduled resources for placement in {where}: picked by scheduling policy"
+        return cls(cluster, True, score, reason)
+
+    @classmethod
+    def from_wire(cls, raw: Json) -> Self:
+        score = Score.from_wire(raw.get("clusterScore"))
+        return cls(intern(raw["clusterName"]), raw["selected"], score, intern(raw.get("reason", "")))
+
+    def to_wire(self) -> Json:
+        wire: Json = {"clusterName": self.cluster, "selected": self.selected, "reason": self.reason}
+        return wire | {"clusterScore": self.score.to_wire()} if self.score else wire
+
+
+class Retention(NamedTuple):
+    key: str
+    ttl: int
+    placement_uid: str
+
+    @classmethod
+    def parse(cls, text: str | None) -> Self | None:
+        try:
+            raw = orjson.loads(text) if text else None
+            return None if raw is None else cls(str(raw["key"]), int(raw["ttlSeconds"]), str(raw["placementUID"]))
+        except (ValueError, KeyError, TypeError):
+            return None
+
+    def __str__(self) -> str:
+        return orjson.dumps({"key": self.key, "ttlSeconds": self.ttl, "placementUID": self.placement_uid}).decode()
+
+
+@dataclass(slots=True)
+class Binding:
+    """Shared by every reader, so never changed: use `dataclasses.replace`."""
+
+    placement: Key
+    name: str
+    cluster: str
+    state: str = SCHEDULED
+    snapshot: str = ""
+    score: Score | None = None
+    uid: str = ""
+    """Empty until the binding has been created."""
+    created: float = 0.0
+    deleting: bool = False
+    previous_state: str = ""
+    """What an unscheduled binding goes back to."""
+    requests: Amounts = field(default_factory=lambda: NOTHING)
+    available_since: float | None = None
+    """When the workload became available, by the member's clock. None while it is not."""
+    claimed: str = ""
+    retention: Retention | None = None
+    marked: bool = False
+    """Someone has asked for it to be replaced."""
+    replaces: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        meta: Meta,
+        *,
+        cluster: str,
+        state: str,
+        snapshot: str,
+        score: Score | None,
+        requests: Amounts,
+        was_bound: bool,
+        available_since: float | None,
+    ) -> Self:
+        notes = meta.annotations
+        previous = notes.get(names.PREVIOUS_BINDING_STATE, "") if state == UNSCHEDULED else ""
+        if state == UNSCHEDULED and previous not in (SCHEDULED, BOUND):
+            previous = BOUND if was_bound else SCHEDULED
+        return cls(
+            Key(meta.namespace, meta.labels.get(names.PARENT_PLACEMENT, "")),
+            meta.name,
+            cluster,
+            state,
+            snapshot,
+            score,
+            meta.uid,
+            meta.created,
+            meta.terminating,
+            previous,
+            requests,
+            available_since,
+            notes.get(CLAIMED, ""),
+            Retention.parse(notes.get(RETAIN)),
+            REPLACE in notes,
+            notes.get(REPLACES, ""),
+        )
+
+    @classmethod
+    def from_wire(cls, binding: Json) -> Self:
+        meta, spec = Meta.of(binding), binding["spec"]
+        available = find(read_conditions(binding.get("status")), "Available", meta.generation)
+        return cls.of(
+            meta,
+            cluster=intern(spec["targetCluster"]),
+            state=intern(spec["state"]),
+            snapshot=intern(spec.get("schedulingPolicySnapshotName", "")),
+            score=Score.from_wire((spec.get("clusterDecision") or {}).get("clusterScore")),
+            requests=read_reported(spec.get("requests")) or NOTHING,
+            was_bound=bool(spec.get("resourceSnapshotName")),
+            available_since=available.since if available and available.is_true else None,
+        )
+
+    @property
+    def key(self) -> Key:
+        return Key(self.placement.namespace, self.name)
+
+    @property
+    def released(self) -> bool:
+        """Whether its workload is on the way out."""
+        return self.deleting or self.state == UNSCHEDULED
+
+    def to_wire(self) -> Json:
+        """The body that creates it."""
+        metadata: Json = {
+            "labels": {names.PARENT_PLACEMENT: self.placement.name},
+            "finalizers": [names.SCHEDULER_BINDING_FINALIZER],
+        }
+        if annotations := _present(self._annotations()):
+            metadata["annotations"] = annotations
+        spec = _present(self._spec()) | {"targetCluster": self.cluster, "resourceSnapshotName": ""}
+        return family_of(self.placement.namespace).binding.new(self.key, metadata=metadata, spec=spec)
+
+    def patch_from(self, before: Self) -> Json:
+        """A merge patch of the scheduler's own fields, which leaves everyone else's alone."""
+        patch: Json = {"spec": _difference(before._spec(), self._spec())}
+        if annotations := _difference(before._annotations(), self._annotations()):
+            patch["metadata"] = {"annotations": annotations}
+        return patch
+
+    def _spec(self) -> Json:
+        return {
+            "state": self.state,
+            "schedulingPolicySnapshotName": self.snapshot,
+            "clusterDecision": Decision.picked(self.cluster, self.score).to_wire(),
+            "requests": write_amounts(self.requests) or None,
+        }
+
+    def _annotations(self) -> Json:
+        return {
+            names.PREVIOUS_BINDING_STATE: self.previous_state or None,
+            CLAIMED: self.claimed or None,
+            RETAIN: self.retention and str(self.retention),
+            REPLACE: "true" if self.marked else None,
+            REPLACES: self.replaces or None,
+        }
+
+
+class Change(NamedTuple):
+    """A creation has no `before`, and a deletion no `after`."""
+
+    before: Binding | None
+    after: Binding | None
+
+
+def binding_name(placement: Placement, cluster: str, predecessors: list[Binding]) -> str:
+    """Derived from identity, so that a second writer collides and makes no duplicate."""
+    identity = "/".join([placement.uid, cluster, *sorted(each.uid for each in predecessors)])
+    suffix = hashlib.sha256(identity.encode()).hexdigest()[:8]
+    return f"{placement.key.name[:26]}-{cluster[:27]}-{suffix}".replace(".", "-")
+
+
+def _present(fields: Mapping[str, object]) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _difference(old: Json, new: Json) -> Json:
+    return {
+        name: dict.fromkeys(old[name]) | value if isinstance(value, dict) and old[name] else value
+        for name, value in new.items()
+        if value != old[name]
+    }

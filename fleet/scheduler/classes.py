@@ -1,0 +1,81 @@
+"""Sorts a placement's bindings into the classes that a cycle treats differently, and orders a scale-down."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from fleet.scheduler.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
+from fleet.scheduler.plugins.spread import Tally
+from fleet.scheduler.policy import PICK_N, Placement
+from fleet.scheduler.view import FleetView
+
+
+@dataclass(slots=True)
+class Classes:
+    """The dictionaries go by cluster."""
+
+    deleting: dict[str, list[Binding]] = field(default_factory=dict)
+    unscheduled: dict[str, Binding] = field(default_factory=dict)
+    dangling: list[Binding] = field(default_factory=list)
+    """On a cluster that is gone or leaving."""
+    marked: dict[str, Binding] = field(default_factory=dict)
+    """Being replaced: not counted, and their clusters are no candidates."""
+    obsolete: dict[str, Binding] = field(default_factory=dict)
+    """From an earlier policy snapshot."""
+    active: dict[str, Binding] = field(default_factory=dict)
+    duplicates: list[Binding] = field(default_factory=list)
+    """Never bound, beside a better binding to the same cluster."""
+
+
+def classify(placement: Placement, fleet: FleetView) -> Classes:
+    classes, seen = Classes(), set()
+    for binding in sorted(fleet.bindings_of(placement.key), key=_seniority):
+        cluster = binding.cluster
+        if binding.deleting:
+            classes.deleting.setdefault(cluster, []).append(binding)
+            continue
+        if cluster in seen:
+            # Deleting a duplicate that has Works could take the other's workload with it.
+            if binding.state == SCHEDULED:
+                classes.duplicates.append(binding)
+        elif binding.state == UNSCHEDULED:
+            classes.unscheduled[cluster] = binding
+        elif not fleet.is_live(cluster):
+            classes.dangling.append(binding)
+        elif binding.marked and binding.state == BOUND and placement.policy.type == PICK_N:
+            classes.marked[cluster] = binding
+        elif binding.snapshot != placement.snapshot:
+            classes.obsolete[cluster] = binding
+        else:
+            classes.active[cluster] = binding
+        seen.add(cluster)
+    return classes
+
+
+def _seniority(binding: Binding) -> tuple[bool, bool, str]:
+    return binding.state != BOUND, binding.state != UNSCHEDULED, binding.name
+
+
+def scale_down_order(placement: Placement, fleet: FleetView, active: list[Binding]) -> Iterator[Binding]:
+    """The least valuable first, passing over those whose removal would unbalance the spread."""
+    originals = {binding.name for binding in active}
+
+    def value(binding: Binding) -> tuple[object, ...]:
+        # When a move is called off, the copy that never came up goes, and not the one that runs.
+        stillborn = binding.replaces in originals and binding.available_since is None
+        return not stillborn, binding.state == BOUND, binding.score is not None, binding.score or (), binding.cluster
+
+    remaining = [(binding, fleet.clusters[binding.cluster]) for binding in sorted(active, key=value)]
+    placed = [cluster for _, cluster in remaining]
+    tallies = [Tally(each, fleet.clusters.values(), placed) for each in placement.policy.spread]
+    tallies.sort(key=lambda tally: not tally.constraint.hard)
+    while remaining:
+        first_at: dict[tuple[int | None, ...], int] = {}
+        for index, (binding, cluster) in enumerate(remaining):
+            first_at.setdefault(tuple([tally.count_at(cluster) for tally in tallies]), index)
+            if not tallies or not value(binding)[0]:
+                break
+        counts = min(first_at, key=lambda counts: list(map(Tally.excess, tallies, counts)))
+        binding, cluster = remaining.pop(first_at[counts])
+        for tally in tallies:
+            tally.add(cluster, -1)
+        yield binding

@@ -1,0 +1,86 @@
+"""The changes to one placement's bindings, collected while a cycle runs."""
+
+from dataclasses import replace
+
+from fleet.scheduler.amounts import covers
+from fleet.scheduler.binding import BOUND, UNSCHEDULED, Binding, Change, Retention, binding_name
+from fleet.scheduler.classes import Classes
+from fleet.scheduler.gang import Pick
+from fleet.scheduler.ledger import Shortfall
+from fleet.scheduler.plugin import Cycle
+
+
+class Draft:
+    def __init__(self, cycle: Cycle, classes: Classes) -> None:
+        self._cycle, self._classes = cycle, classes
+        self._changes = {each.name: Change(each, None) for each in classes.duplicates}
+        self.selected: dict[str, Binding] = dict(classes.active)
+        """By cluster, the bindings that count towards the policy, as they will be."""
+        self.added: list[str] = []
+        """The clusters that the placement was not on."""
+        self.shortfalls: dict[str, Shortfall] = {}
+        """By cluster, why a running binding cannot grow to its new requests."""
+
+    @property
+    def changes(self) -> list[Change]:
+        return list(self._changes.values())
+
+    def unschedule(self, binding: Binding, *, scale_down: bool = False) -> None:
+        """Only a scale-down keeps the binding's place, if its policy asks for that."""
+        retention = binding.retention if scale_down else None
+        after = replace(binding, state=UNSCHEDULED, previous_state=binding.state, retention=retention)
+        self._changes[binding.name] = Change(binding, after)
+        self.selected.pop(binding.cluster, None)
+
+    def place(self, pick: Pick, *, granted: bool = False) -> None:
+        """Create, update or restore the binding for a pick. With `granted`, its room has been set aside already."""
+        cluster, placement, classes = pick.cluster, self._cycle.placement, self._classes
+        before = classes.obsolete.get(cluster) or classes.unscheduled.get(cluster)
+        if cluster not in classes.obsolete:
+            self.added.append(cluster)
+        if before is None:
+            name = binding_name(placement, cluster, classes.deleting.get(cluster, []))
+            after = Binding(placement.key, name, cluster, snapshot=placement.snapshot, score=pick.score)
+        else:
+            state = before.previous_state or before.state
+            after = replace(before, state=state, previous_state="", snapshot=placement.snapshot, score=pick.score)
+            after.marked = False
+        after.retention = self._retention()
+        if granted or after.state != BOUND or self._fits(after):
+            after.requests, after.claimed = placement.policy.requests, pick.claimed or after.claimed
+        self._put(before, after)
+
+    def grow(self, binding: Binding) -> None:
+        """Grant a raise that was refused before, if there is room now."""
+        requests = self._cycle.placement.policy.requests
+        if not covers(binding.requests, requests) and self._fits(binding):
+            hold = self._cycle.claims.get(binding.cluster)
+            claimed = hold.reservation.uid if hold else binding.claimed
+            self._put(binding, replace(binding, requests=requests, claimed=claimed))
+
+    def link(self, cluster: str, replaced: Binding) -> None:
+        """Note which marked binding the new one on `cluster` stands in for."""
+        self.selected[cluster].replaces = replaced.name
+
+    def _put(self, before: Binding | None, after: Binding) -> None:
+        if before is not None and not covers(before.requests, after.requests):
+            after.available_since = None
+        self._changes[after.name] = Change(before, after)
+        self.selected[after.cluster] = after
+
+    def _fits(self, binding: Binding) -> bool:
+        cycle, cluster = self._cycle, binding.cluster
+        requests = cycle.placement.policy.requests
+        if requests and (
+            shortfall := cycle.fleet.balance(cluster).shortfall(requests, binding.placement, cycle.claims.get(cluster))
+        ):
+            self.shortfalls[cluster] = shortfall
+        return cluster not in self.shortfalls
+
+    def _retention(self) -> Retention | None:
+        placement, fleet = self._cycle.placement, self._cycle.fleet
+        policy = placement.policy
+        if not (policy.claim and policy.claim.retain and policy.requests):
+            return None
+        ttl = policy.claim.ttl or fleet.profiles[policy.profile].reservation_ttl or fleet.reservation_ttl
+        return Retention(placement.reservation_key, max(int(ttl), 1), placement.uid)

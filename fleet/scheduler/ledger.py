@@ -1,0 +1,125 @@
+"""What is charged to a cluster and what is left. Every total is derived from bindings and reservations."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fleet.api.meta import Key
+from fleet.scheduler.amounts import NOTHING, Amounts, add_to, beyond, larger, show
+from fleet.scheduler.binding import Binding
+from fleet.scheduler.cluster import Cluster
+from fleet.scheduler.reservation import AVAILABLE, Reservation
+
+_NAMES_SHOWN = 3
+
+
+class Hold(NamedTuple):
+    """A reservation that nobody has claimed."""
+
+    reservation: Reservation
+    charge: Amounts
+    """What it holds beyond the draining binding that it replaces."""
+
+
+@dataclass(slots=True)
+class Balance:
+    cluster: Cluster
+    charges: dict[Key, Amounts]
+    """Per placement. A cluster runs one copy of it, however many of its bindings are coming and going."""
+    placed: dict[str, int]
+    staying: dict[str, int]
+    """The part of `placed` that is not being released."""
+    reserved: dict[str, int]
+    free: dict[str, int]
+    """Of each resource that the cluster reports. Negative where it has shrunk."""
+    holds: list[Hold]
+    released: set[Key]
+    """The placements whose charge is not in `staying`."""
+
+    def shortfall(
+        self, requests: Amounts, placement: Key | None = None, hold: Hold | None = None
+    ) -> "Shortfall | None":
+        """Why `requests` do not fit. The placement's own charge, and the reservation that it claims, count for it."""
+        own = self.charges.get(placement, NOTHING) if placement else NOTHING
+        claimed = NOTHING
+        if hold is not None:
+            origin = hold.reservation.retained_from
+            claimed = hold.charge if origin and origin[0] == placement else hold.reservation.requests
+        kept = NOTHING if placement in self.released else own
+        for resource, amount in requests.items():
+            if amount <= kept.get(resource, 0):
+                continue
+            if (free := self.free.get(resource)) is None:
+                return Shortfall(self, resource, amount, None)
+            # A claim is good whatever else has come to run there, but not on a cluster that has lost the nodes.
+            ceiling = self.cluster.allocatable[resource] - self.staying.get(resource, 0) + kept.get(resource, 0)
+            room = min(max(free, 0) + own.get(resource, 0) + claimed.get(resource, 0), ceiling)
+            if amount > room:
+                return Shortfall(self, resource, amount, max(room, 0))
+        return None
+
+
+class Shortfall(NamedTuple):
+    """A refusal that is put into words only if someone reads it."""
+
+    balance: Balance
+    resource: str
+    needed: int
+    room: int | None
+
+    def __str__(self) -> str:
+        balance, resource = self.balance, self.resource
+        needs = f"needs {resource} {show(resource, self.needed)}"
+        if self.room is None:
+            return f"{needs}, which the cluster does not report"
+        placed, reserved = balance.placed.get(resource, 0), balance.reserved.get(resource, 0)
+        parts = [f"{show(resource, placed)} placed"]
+        if reserved:
+            holders = sorted(hold.reservation.name for hold in balance.holds if resource in hold.charge)
+            more = f" and {len(holders) - _NAMES_SHOWN} more" if len(holders) > _NAMES_SHOWN else ""
+            parts.append(f"{show(resource, reserved)} reserved by {', '.join(holders[:_NAMES_SHOWN])}{more}")
+        if other := balance.cluster.allocatable[resource] - placed - reserved - balance.free[resource]:
+            parts.append(f"{show(resource, other)} in other use")
+        return f"{needs}, {show(resource, self.room)} free ({', '.join(parts)})"
+
+
+def balance_of(cluster: Cluster, bindings: Collection[Binding], reservations: Collection[Reservation]) -> Balance:
+    charges: dict[Key, Amounts] = {}
+    unsettled: dict[Key, Amounts] = {}
+    staying: dict[Key, Amounts] = {}
+    for binding in bindings:
+        key, requests = binding.placement, binding.requests
+        charges[key] = larger(charges.get(key, NOTHING), requests)
+        if binding.available_since is None or cluster.sampled <= binding.available_since:
+            unsettled[key] = larger(unsettled.get(key, NOTHING), requests)
+        if not binding.released:
+            staying[key] = larger(staying.get(key, NOTHING), requests)
+    holds = _holds(bindings, reservations) if reservations else []
+    placed, pending = _total(charges.values()), _total(unsettled.values())
+    reserved = _total([hold.charge for hold in holds])
+    free = {
+        resource: min(
+            allocatable - placed.get(resource, 0),
+            cluster.available.get(resource, allocatable) - pending.get(resource, 0),
+        )
+        - reserved.get(resource, 0)
+        for resource, allocatable in cluster.allocatable.items()
+    }
+    return Balance(cluster, charges, placed, _total(staying.values()), reserved, free, holds, charges.keys() - staying)
+
+
+def _holds(bindings: Collection[Binding], reservations: Collection[Reservation]) -> list[Hold]:
+    claimed = {binding.claimed for binding in bindings}
+    requests_of = {binding.uid: binding.requests for binding in bindings}
+    return [
+        Hold(each, beyond(each.requests, requests_of.get(each.retained_from[1], NOTHING) if each.retained_from else {}))
+        for each in sorted(reservations, key=lambda each: (each.expires, each.name))
+        if each.phase == AVAILABLE and each.uid not in claimed
+    ]
+
+
+def _total(amounts: Collection[Amounts]) -> dict[str, int]:
+    total: dict[str, int] = {}
+    for each in amounts:
+        add_to(total, each)
+    return total

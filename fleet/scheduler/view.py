@@ -1,0 +1,169 @@
+"""The one view of the fleet that every cycle reads, whatever its profile."""
+
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from fleet.api.meta import Key
+from fleet.scheduler.binding import Binding, Change
+from fleet.scheduler.cluster import Cluster
+from fleet.scheduler.gang import Gang
+from fleet.scheduler.group import Group
+from fleet.scheduler.ledger import Balance, balance_of
+from fleet.scheduler.policy import Placement
+from fleet.scheduler.reservation import DEFAULT_TTL, Reservation
+
+if TYPE_CHECKING:
+    from fleet.scheduler.profiles import Profile
+
+B = TypeVar("B", bound=Hashable)
+V = TypeVar("V")
+
+
+class _Buckets(Generic[B, V]):
+    def __init__(self) -> None:
+        self._buckets: dict[B, dict[Hashable, V]] = {}
+
+    def set(self, bucket: B, name: Hashable, value: V | None) -> None:
+        if value is not None:
+            self._buckets.setdefault(bucket, {})[name] = value
+        elif (items := self._buckets.get(bucket)) is not None:
+            items.pop(name, None)
+            if not items:
+                del self._buckets[bucket]
+
+    def get(self, bucket: B, name: Hashable) -> V | None:
+        return self._buckets.get(bucket, {}).get(name)
+
+    def __getitem__(self, bucket: B) -> Collection[V]:
+        items = self._buckets.get(bucket)
+        return items.values() if items else ()
+
+
+class FleetView:
+    """Indexed, so that a cycle costs by the clusters and not by the bindings of the fleet. Setting None removes."""
+
+    def __init__(self, profiles: Mapping[str, "Profile"], reservation_ttl: float = DEFAULT_TTL) -> None:
+        self.clusters: dict[str, Cluster] = {}
+        self.placements: dict[Key, Placement] = {}
+        self.reservations: dict[str, Reservation] = {}
+        self.gangs: dict[str, Gang] = {}
+        self.groups: dict[str, Group] = {}
+        self.profiles = dict(profiles)
+        self.reservation_ttl = reservation_ttl
+        self._bindings = _Buckets[Key, Binding]()
+        self._promises = _Buckets[Key, Binding]()
+        self._charged = _Buckets[str, Binding]()
+        self._reservations_on = _Buckets[str, Reservation]()
+        self._reservations_for = _Buckets[tuple[str, str], Reservation]()
+        self._gang_members = _Buckets[str, Placement]()
+        self._group_members = _Buckets[str, Placement]()
+        self._balances: dict[str, Balance] = {}
+
+    def bindings_of(self, placement: Key) -> Collection[Binding]:
+        return self._bindings[placement]
+
+    def binding(self, placement: Key, name: str) -> Binding | None:
+        return self._bindings.get(placement, name)
+
+    def charged_on(self, cluster: str) -> Collection[Binding]:
+        """The bindings with requests or a claim, those that an admitted gang has been promised included."""
+        return self._charged[cluster]
+
+    def reservations_on(self, cluster: str) -> Collection[Reservation]:
+        return self._reservations_on[cluster]
+
+    def reservations_for(self, placement: Placement) -> Collection[Reservation]:
+        return self._reservations_for[placement.key.namespace, placement.reservation_key]
+
+    def gang_members(self, gang: str) -> Collection[Placement]:
+        return self._gang_members[gang]
+
+    def group_members(self, group: str) -> Collection[Placement]:
+        return self._group_members[group]
+
+    def group_bindings(self, group: str) -> Iterator[Binding]:
+        """The bindings, made or promised, of a group's members on clusters that are still in the fleet."""
+        for member in self._group_members[group]:
+            for binding in (*self._bindings[member.key], *self._promises[member.key]):
+                if self.is_live(binding.cluster):
+                    yield binding
+
+    def clusters_of(self, bindings: Iterable[Binding]) -> list[Cluster]:
+        """One entry for each copy: two bindings of one placement on one cluster are the same copy."""
+        return [self.clusters[name] for _, name in {(each.placement, each.cluster) for each in bindings}]
+
+    def is_live(self, cluster: str) -> bool:
+        found = self.clusters.get(cluster)
+        return found is not None and not found.terminating
+
+    def balance(self, cluster: str) -> Balance:
+        if (balance := self._balances.get(cluster)) is None:
+            balance = balance_of(self.clusters[cluster], self._charged[cluster], self._reservations_on[cluster])
+            self._balances[cluster] = balance
+        return balance
+
+    def set_cluster(self, name: str, cluster: Cluster | None) -> None:
+        self._balances.pop(name, None)
+        _set(self.clusters, name, cluster)
+
+    def set_placement(self, key: Key, placement: Placement | None) -> None:
+        for each, value in ((self.placements.get(key), None), (placement, placement)):
+            if each is not None:
+                for group in each.policy.groups:
+                    self._group_members.set(group, key, value)
+                if each.policy.gang:
+                    self._gang_members.set(each.policy.gang, key, value)
+        _set(self.placements, key, placement)
+
+    def set_binding(self, placement: Key, name: str, binding: Binding | None) -> None:
+        self._file(self._bindings, placement, name, binding)
+
+    def set_reservation(self, name: str, reservation: Reservation | None) -> None:
+        for each, value in ((self.reservations.get(name), None), (reservation, reservation)):
+            if each is not None:
+                self._reservations_on.set(each.cluster, name, value)
+                self._reservations_for.set((each.owner_namespace, each.key), name, value)
+                self._balances.pop(each.cluster, None)
+        _set(self.reservations, name, reservation)
+
+    def set_gang(self, name: str, gang: Gang | None) -> None:
+        for each, keep in ((self.gangs.get(name), False), (gang, True)):
+            for admission in each.pending if each else ():
+                for promise in admission.promises():
+                    self._file(self._promises, promise.placement, f"{name}/{promise.name}", promise if keep else None)
+        _set(self.gangs, name, gang)
+
+    def set_group(self, name: str, group: Group | None) -> None:
+        _set(self.groups, name, group)
+
+    def set_profile(self, name: str, profile: "Profile | None") -> None:
+        _set(self.profiles, name, profile)
+
+    def apply(self, changes: Iterable[Change]) -> None:
+        for before, after in changes:
+            if binding := after or before:
+                self.set_binding(binding.placement, binding.name, after)
+
+    @contextmanager
+    def supposing(self, changes: Collection[Change]) -> Iterator[None]:
+        """The view as it would be after these changes. Nothing else may change it meanwhile."""
+        self.apply(changes)
+        try:
+            yield
+        finally:
+            self.apply(Change(after, before) for before, after in changes)
+
+    def _file(self, index: _Buckets[Key, Binding], placement: Key, name: str, binding: Binding | None) -> None:
+        for each, value in ((index.get(placement, name), None), (binding, binding)):
+            if each is not None and (each.requests or each.claimed):
+                self._charged.set(each.cluster, (placement, name), value)
+                self._balances.pop(each.cluster, None)
+        index.set(placement, name, binding)
+
+
+def _set(items: dict[B, V], name: B, value: V | None) -> None:
+    if value is None:
+        items.pop(name, None)
+    else:
+        items[name] = value
