@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fleet.scheduler.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
+from fleet.scheduler.late_check import must_withdraw
 from fleet.scheduler.plugins.spread import Tally
 from fleet.scheduler.policy import PICK_N, Placement
 from fleet.scheduler.view import FleetView
@@ -22,8 +23,8 @@ class Classes:
     obsolete: dict[str, Binding] = field(default_factory=dict)
     """From an earlier policy snapshot."""
     active: dict[str, Binding] = field(default_factory=dict)
-    duplicates: list[Binding] = field(default_factory=list)
-    """Never bound, beside a better binding to the same cluster."""
+    withdrawn: list[Binding] = field(default_factory=list)
+    """Never bound, and to be deleted: duplicates, and the losers of the late check."""
 
 
 def classify(placement: Placement, fleet: FleetView) -> Classes:
@@ -36,7 +37,7 @@ def classify(placement: Placement, fleet: FleetView) -> Classes:
         if cluster in seen:
             # Deleting a duplicate that has Works could take the other's workload with it.
             if binding.state == SCHEDULED:
-                classes.duplicates.append(binding)
+                classes.withdrawn.append(binding)
         elif binding.state == UNSCHEDULED:
             classes.unscheduled[cluster] = binding
         elif not fleet.is_live(cluster):
@@ -45,6 +46,9 @@ def classify(placement: Placement, fleet: FleetView) -> Classes:
             classes.marked[cluster] = binding
         elif binding.snapshot != placement.snapshot:
             classes.obsolete[cluster] = binding
+        elif binding.state == SCHEDULED and placement.policy.extended and must_withdraw(binding, placement, fleet):
+            classes.withdrawn.append(binding)
+            classes.deleting.setdefault(cluster, []).append(binding)
         else:
             classes.active[cluster] = binding
         seen.add(cluster)

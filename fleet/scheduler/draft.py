@@ -13,7 +13,7 @@ from fleet.scheduler.plugin import Cycle
 class Draft:
     def __init__(self, cycle: Cycle, classes: Classes) -> None:
         self._cycle, self._classes = cycle, classes
-        self._changes = {each.name: Change(each, None) for each in classes.duplicates}
+        self._changes = {each.name: Change(each, None) for each in classes.withdrawn}
         self.selected: dict[str, Binding] = dict(classes.active)
         """By cluster, the bindings that count towards the policy, as they will be."""
         self.added: list[str] = []

@@ -13,7 +13,8 @@ PICK_ALL, PICK_N, PICK_FIXED = "PickAll", "PickN", "PickFixed"
 _OPERATORS = {name: getattr(operator, name.lower()) for name in ("Gt", "Ge", "Lt", "Le", "Eq", "Ne")}
 
 
-class PropertyExpression(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class PropertyExpression:
     name: str
     operator: str
     amount: int
@@ -21,7 +22,7 @@ class PropertyExpression(NamedTuple):
 
     @classmethod
     def from_wire(cls, raw: Json) -> Self:
-        name, values = raw["name"], raw.get("values") or ()
+        name, values = raw["name"], raw.get("values") or []
         if raw["operator"] not in _OPERATORS:
             raise ValueError(f"{raw['operator']!r} on {name} is not an operator; use {', '.join(_OPERATORS)}")
         if len(values) != 1:

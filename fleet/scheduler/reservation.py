@@ -27,6 +27,7 @@ class Reservation:
     phase: str
     retained_from: tuple[Key, str] | None
     """The placement and the UID of the binding whose place it keeps."""
+    consumed_by: str = ""
 
     @classmethod
     def from_wire(cls, reservation: Json, default_ttl: float = DEFAULT_TTL) -> Self:
@@ -45,6 +46,7 @@ class Reservation:
             # A retained reservation takes over from its binding with no gap, so it cannot wait for a status.
             phase=status.get("phase") or (AVAILABLE if origin else PENDING),
             retained_from=(Key(namespace, origin["placement"]), origin["bindingUID"]) if origin else None,
+            consumed_by=status.get("consumedBy", ""),
         )
 
 

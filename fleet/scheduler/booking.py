@@ -1,0 +1,43 @@
+"""The life of a reservation, and when a released binding leaves one behind."""
+
+from typing import NamedTuple
+
+from fleet.scheduler.binding import UNSCHEDULED, Binding
+from fleet.scheduler.reservation import AVAILABLE, CONSUMED, EXPIRED, PENDING, Reservation
+from fleet.scheduler.view import FleetView
+
+
+class Standing(NamedTuple):
+    phase: str
+    message: str = ""
+    claimant: Binding | None = None
+
+
+def standing_of(reservation: Reservation, fleet: FleetView, now: float) -> Standing:
+    """The phase that the reservation should have. A claim made in time beats expiry, and both are final."""
+    if reservation.phase in (CONSUMED, EXPIRED):
+        return Standing(reservation.phase)
+    claims = [binding for binding in fleet.charged_on(reservation.cluster) if binding.claimed == reservation.uid]
+    if claims:
+        # A binding that is only promised may yet come to nothing.
+        made = next((binding for binding in claims if binding.uid), None)
+        return Standing(CONSUMED if made else AVAILABLE, claimant=made or claims[0])
+    if now >= reservation.expires:
+        return Standing(EXPIRED)
+    if reservation.phase == AVAILABLE:
+        return Standing(AVAILABLE)
+    if (cluster := fleet.clusters.get(reservation.cluster)) is None:
+        return Standing(PENDING, f'cluster "{reservation.cluster}" is not found')
+    if problem := cluster.why_ineligible(now) or fleet.balance(cluster.name).shortfall(reservation.requests):
+        return Standing(PENDING, str(problem))
+    return Standing(AVAILABLE)
+
+
+def keeps_its_place(binding: Binding, fleet: FleetView, owner_uid: str | None) -> bool:
+    """Whether a binding that is being deleted leaves a reservation: after a scale-down, or with its placement.
+
+    `owner_uid` is that of the placement now under its name, unless there is none or it is being deleted.
+    """
+    if binding.retention is None or binding.marked or not binding.requests or not fleet.is_live(binding.cluster):
+        return False
+    return binding.state == UNSCHEDULED or owner_uid != binding.retention.placement_uid

@@ -1,0 +1,168 @@
+"""Schedules a whole fleet away from the hub, with the hub's own functions."""
+
+import base64
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from fleet.api import names
+from fleet.api.meta import Json, Key, Meta
+from fleet.api.policy_hash import policy_hash
+from fleet.scheduler.admission import advance
+from fleet.scheduler.binding import BOUND, SCHEDULED, Binding, Change
+from fleet.scheduler.booking import keeps_its_place, standing_of
+from fleet.scheduler.cluster import Cluster
+from fleet.scheduler.cycle import schedule
+from fleet.scheduler.gang import Gang
+from fleet.scheduler.group import Group
+from fleet.scheduler.late_check import why_not_bind
+from fleet.scheduler.outcome import Outcome
+from fleet.scheduler.policy import Placement, Policy
+from fleet.scheduler.profiles import BUILT_IN_PROFILES, Registry, compile_profile, installed_plugins
+from fleet.scheduler.reservation import DEFAULT_TTL, Reservation, retained_reservation
+from fleet.scheduler.view import FleetView
+
+_MAX_PASSES = 100
+
+
+class Forecast(NamedTuple):
+    added: list[str]
+    removed: list[str]
+    outcome: Outcome | None
+    """The placement's last cycle. None for a placement that is gone."""
+
+
+def load_fleet(
+    objects: Iterable[Json], now: float, *, plugins: Registry | None = None, reservation_ttl: float = DEFAULT_TTL
+) -> FleetView:
+    """A view of API objects of any kinds. Those that have not been created yet, and so lack a UID, date from `now`.
+
+    It reads member clusters, placements, policy snapshots, bindings, profiles, reservations, gangs and groups.
+    A placement whose policy is not that of its latest snapshot is treated as just edited.
+    """
+    fleet = FleetView(BUILT_IN_PROFILES, reservation_ttl)
+    by_kind: dict[str, list[Json]] = {}
+    for obj in objects:
+        by_kind.setdefault(obj.get("kind", "").removeprefix("Cluster"), []).append(obj)
+    for cluster in map(Cluster.from_wire, by_kind.get("MemberCluster", ())):
+        fleet.set_cluster(cluster.name, cluster)
+    for binding in map(Binding.from_wire, by_kind.get("ResourceBinding", ())):
+        fleet.set_binding(binding.placement, binding.name, binding)
+    latest = _latest_snapshots(by_kind.get("SchedulingPolicySnapshot", ()))
+    for obj in by_kind.get("ResourcePlacement", ()):
+        if not (meta := Meta.of(obj)).terminating:
+            fleet.set_placement(meta.key, _placement(meta, obj["spec"].get("policy"), latest.get(meta.key), now))
+    for obj in by_kind.get("SchedulerProfile", ()):
+        if (name := obj["metadata"]["name"]) not in BUILT_IN_PROFILES:
+            fleet.set_profile(name, compile_profile(obj, installed_plugins() if plugins is None else plugins))
+    for obj in by_kind.get("CapacityReservation", ()):
+        reservation = Reservation.from_wire(obj, reservation_ttl)
+        if not reservation.created:
+            reservation = replace(reservation, created=now, expires=now + reservation.expires)
+        fleet.set_reservation(reservation.name, reservation)
+    for gang in map(Gang.from_wire, by_kind.get("PlacementGang", ())):
+        fleet.set_gang(gang.name, gang)
+    for group in map(Group.from_wire, by_kind.get("PlacementGroup", ())):
+        fleet.set_group(group.name, group)
+    return fleet
+
+
+def _latest_snapshots(snapshots: Iterable[Json]) -> dict[Key, Json]:
+    return {
+        Key(meta.namespace, meta.labels.get(names.PARENT_PLACEMENT, "")): snapshot
+        for snapshot in snapshots
+        if (meta := Meta.of(snapshot)).labels.get(names.IS_LATEST) == "true"
+    }
+
+
+def _placement(meta: Meta, policy: Json | None, latest: Json | None, now: float) -> Placement:
+    snapshot = f"{meta.name}-0"
+    if latest is not None:
+        unchanged = latest["spec"].get("policyHash") == base64.b64encode(policy_hash(policy).encode()).decode()
+        snapshot = latest["metadata"]["name"] if unchanged else f"{meta.name}-next"
+    count = (policy or {}).get("numberOfClusters") or 0
+    return Placement(
+        meta.key, meta.uid or str(meta.key), meta.created or now, snapshot, Policy.from_wire(policy), count
+    )
+
+
+def schedule_fleet(
+    fleet: FleetView, now: float, *, deleted: Collection[Key] = (), explain: bool = False
+) -> dict[Key, Forecast]:
+    """Run the fleet until it is at rest, as the hub would if every rollout succeeded. This changes `fleet`.
+
+    The placements in `deleted` are deleted first. Usage that members report is taken to stay as it is, except that
+    a released binding gives back what it was charged.
+    """
+    before = {key: _clusters_of(fleet, key) for key in (*fleet.placements, *deleted)}
+    for key in deleted:
+        fleet.set_placement(key, None)
+        fleet.apply([Change(each, replace(each, deleting=True)) for each in fleet.bindings_of(key)])
+    outcomes: dict[Key, Outcome] = {}
+    for _ in range(_MAX_PASSES):
+        decided = _decide_all(fleet, now, outcomes, explain)
+        if not _roll_out(fleet, before, now) and not decided:
+            break
+    after = {key: _clusters_of(fleet, key) for key in before}
+    return {
+        key: Forecast(sorted(after[key] - before[key]), sorted(before[key] - after[key]), outcomes.get(key))
+        for key in before
+    }
+
+
+def rank_of(contender: Placement | Reservation | Gang, fleet: FleetView) -> tuple[int, float, Key]:
+    """The place in the one queue. A gang goes with its foremost member, and a reservation has priority 0."""
+    if isinstance(contender, Placement):
+        return contender.rank
+    if isinstance(contender, Reservation):
+        return 0, contender.created, Key("", "")
+    return min((member.rank for member in fleet.gang_members(contender.name)), default=(0, 0.0, Key("", "")))
+
+
+def _decide_all(fleet: FleetView, now: float, outcomes: dict[Key, Outcome], explain: bool) -> bool:
+    changed = False
+    contenders: list[Placement | Reservation | Gang]
+    contenders = [*fleet.reservations.values(), *fleet.gangs.values(), *fleet.placements.values()]
+    for each in sorted(contenders, key=lambda each: rank_of(each, fleet)):
+        if isinstance(each, Reservation):
+            phase = standing_of(each, fleet, now).phase
+            fleet.set_reservation(each.name, replace(each, phase=phase))
+            changed |= phase != each.phase
+        elif isinstance(each, Gang):
+            gang = advance(each, fleet, now).gang
+            fleet.set_gang(gang.name, gang)
+            changed |= gang != each
+        elif each.key not in outcomes or each.policy.extended:
+            outcome = outcomes[each.key] = schedule(each, fleet, now, explain=explain)
+            fleet.apply(Change(old, new and replace(new, uid=new.uid or new.name)) for old, new in outcome.changes)
+            changed |= bool(outcome.changes)
+    return changed
+
+
+def _roll_out(fleet: FleetView, placements: Iterable[Key], now: float) -> bool:
+    changed = False
+    for key in placements:
+        placement = fleet.placements.get(key)
+        for binding in list(fleet.bindings_of(key)):
+            if binding.released:
+                _remove(binding, placement, fleet, now)
+                changed = True
+            elif placement and binding.state == SCHEDULED and not why_not_bind(binding, placement, fleet):
+                fleet.set_binding(key, binding.name, replace(binding, state=BOUND))
+                changed = True
+    return changed
+
+
+def _remove(binding: Binding, placement: Placement | None, fleet: FleetView, now: float) -> None:
+    if binding.retention and keeps_its_place(binding, fleet, placement.uid if placement else None):
+        kept = Reservation.from_wire(retained_reservation(binding, binding.retention))
+        fleet.set_reservation(kept.name, replace(kept, created=now, expires=now + kept.expires))
+    fleet.set_binding(binding.placement, binding.name, None)
+    cluster = fleet.clusters.get(binding.cluster)
+    if cluster and binding.available_since is not None and cluster.sampled > binding.available_since:
+        available = {name: amount + binding.requests.get(name, 0) for name, amount in cluster.available.items()}
+        fleet.set_cluster(cluster.name, replace(cluster, available=available))
+
+
+def _clusters_of(fleet: FleetView, placement: Key) -> set[str]:
+    return {binding.cluster for binding in fleet.bindings_of(placement) if not binding.released}
