@@ -1,0 +1,1 @@
+"""Joining, leaving, and the heartbeat with its properties."""

@@ -1,0 +1,167 @@
+"""Follows the InternalMemberCluster: joins, sends heartbeats, and leaves."""
+
+import asyncio
+import random
+import time
+from dataclasses import dataclass
+from typing import Protocol
+
+from fleet.api.conditions import Condition, read_conditions
+from fleet.api.kinds import INTERNAL_MEMBER_CLUSTER
+from fleet.api.meta import Json, Key
+from fleet.member.membership import report
+from fleet.member.membership.namespaces import Namespace, namespace_map
+from fleet.member.membership.providers import Collector
+from fleet.member.membership.usage import Node, Pod, resource_usage
+from fleet.runtime.errors import Conflict, Forbidden, NotFound, RequestFailed
+from fleet.runtime.events import Events
+from fleet.runtime.informer import Informer, Whole
+from fleet.runtime.queue import WorkQueue
+
+_PROBE_TIMEOUT = 5.0
+_MIN_GAP = 0.5
+# Pods come and go for a while after their Work does.
+_USAGE_WINDOW = 60.0
+
+
+class Works(Protocol):
+    def join(self) -> None: ...
+    async def pause(self) -> None: ...
+    async def leave(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    nodes: Informer[Node]
+    pods: Informer[Pod]
+    namespaces: Informer[Namespace]
+
+    def facts(self) -> report.Facts:
+        usage = resource_usage(self.nodes.values(), self.pods.values())
+        return report.Facts(len(self.nodes.values()), usage, *namespace_map(self.namespaces.values()))
+
+
+class Heartbeat:
+    """Beats once a period, and sooner when there is news that the scheduler is likely to be waiting for."""
+
+    def __init__(
+        self, key: Key, clusters: Informer[Whole], inventory: Inventory, collector: Collector, events: Events
+    ) -> None:
+        self.queue: WorkQueue[Key] = WorkQueue("membership")
+        self._key, self._clusters, self._inventory = key, clusters, inventory
+        self._collector, self._events = collector, events
+        self._beat_for: tuple[str, int] | None = None
+        self._reported: report.Facts | None = None
+        self._last_beat = self._next_beat = self._follow_usage_until = 0.0
+        self._sample_at: float | None = None
+        clusters.on_change(self._cluster_changed)
+        inventory.namespaces.on_change(lambda _old, _new: self._look_soon())
+        inventory.nodes.on_change(self._node_changed)
+        inventory.pods.on_change(self._pod_changed)
+
+    async def still_joined(self) -> bool:
+        """Asks the hub. Works are deleted too when a member's namespace is, and that must not empty the member."""
+        try:
+            return _is_joined(await self._clusters.refresh(self._key))
+        except Forbidden:
+            return False
+
+    def expect_usage_change(self, needs_sample: bool) -> None:
+        """The scheduler counts a workload twice until it sees a sample from a later second than its availability."""
+        self._follow_usage_until = time.monotonic() + _USAGE_WINDOW
+        if needs_sample:
+            self._sample_at = int(time.time()) + 1.0
+        self._look_soon()
+
+    def _cluster_changed(self, old: Whole | None, new: Whole | None) -> None:
+        if not (old and new) or (old.meta.generation, old.meta.deleted) != (new.meta.generation, new.meta.deleted):
+            self.queue.add(self._key)
+
+    def _node_changed(self, old: Node | None, new: Node | None) -> None:
+        if not (old and new) or (old.capacity, old.allocatable) != (new.capacity, new.allocatable):
+            self._look_soon()
+
+    def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        if time.monotonic() < self._follow_usage_until and (not (old and new) or old.requests != new.requests):
+            self._look_soon()
+
+    def _look_soon(self) -> None:
+        self.queue.add_after(self._key, max(0.05, self._last_beat + _MIN_GAP - time.monotonic()))
+
+    async def reconcile(self, works: Works) -> float | None:
+        cluster = self._clusters.get(self._key)
+        if cluster is not None and cluster.spec.get("state") == "Leave":
+            await self._leave(cluster, works)
+            return None
+        if cluster is None or not _is_joined(cluster):
+            await works.pause()
+            return None
+        works.join()
+        if self._is_due(cluster):
+            await self._beat(cluster)
+        wait = self._next_beat - time.monotonic()
+        return wait if self._sample_at is None else min(wait, self._sample_at - time.time())
+
+    def _is_due(self, cluster: Whole) -> bool:
+        if self._beat_for != (cluster.meta.uid, cluster.meta.generation) or time.monotonic() >= self._next_beat:
+            return True
+        if self._sample_at is not None and time.time() >= self._sample_at:
+            return True
+        return self._inventory.facts() != self._reported
+
+    async def _beat(self, cluster: Whole) -> None:
+        started = time.monotonic()
+        health, (provided, conditions) = await asyncio.gather(self._probe(), self._collector.collect(time.time()))
+        cluster = self._clusters.get(self._key) or cluster
+        if not _is_joined(cluster):
+            return
+        now, generation, facts = time.time(), cluster.meta.generation, self._inventory.facts()
+        # The hub judges a heartbeat's age by its own clock.
+        heartbeat = self._clusters.client.server_time()
+        status = report.with_agent(cluster.status, [report.JOINED, health], generation, now, heartbeat)
+        # While the member does not answer, the watches are stale, and a fresh time would pass them off as current.
+        if health.is_true:
+            status = report.with_properties(status, facts, provided, conditions, generation, now)
+        await self._write(cluster, status)
+        period = cluster.spec.get("heartbeatPeriodSeconds") or 60
+        self._beat_for, self._reported = (cluster.meta.uid, generation), facts
+        self._last_beat, self._next_beat = time.monotonic(), started + period * random.uniform(0.95, 1.05)
+        if self._sample_at is not None and now >= self._sample_at:
+            self._sample_at = None
+
+    async def _probe(self) -> Condition:
+        try:
+            async with asyncio.timeout(_PROBE_TIMEOUT):
+                await self._inventory.nodes.client.request_bytes("GET", "/readyz", accept="*/*")
+        except (RequestFailed, TimeoutError) as error:
+            return report.UNHEALTHY._replace(
+                message=f"The member's API server is not ready: {str(error) or 'no answer'}"
+            )
+        return report.HEALTHY
+
+    async def _leave(self, cluster: Whole, works: Works) -> None:
+        try:
+            await works.leave()
+        except RequestFailed as error:
+            if not isinstance(error, Conflict | NotFound):
+                await self._report_only(cluster, report.FAILED_TO_LEAVE._replace(message=str(error)))
+            raise
+        await self._report_only(cluster, report.LEFT)
+
+    async def _report_only(self, cluster: Whole, condition: Condition) -> None:
+        status = report.with_agent(cluster.status, [condition], cluster.meta.generation, time.time(), None)
+        if status != cluster.status:
+            await self._write(cluster, status)
+
+    async def _write(self, cluster: Whole, status: Json) -> None:
+        await self._clusters.write_status(cluster, status)
+        before = {each.reason for each in read_conditions(report.agent_entry(cluster.status))}
+        for condition in read_conditions(report.agent_entry(status)):
+            if condition.reason not in before:
+                good = condition.is_true or condition.reason == report.LEFT.reason
+                record = self._events.normal if good else self._events.warning
+                record(INTERNAL_MEMBER_CLUSTER, cluster.meta, condition.reason, condition.message)
+
+
+def _is_joined(cluster: Whole | None) -> bool:
+    return cluster is not None and not cluster.meta.terminating and cluster.spec.get("state") == "Join"

@@ -1,0 +1,139 @@
+"""Whether a live object is ready for use. Messages hold no counts, so that progress alone causes no status write."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from fleet.api.meta import Json
+
+
+class Availability(NamedTuple):
+    available: bool
+    reason: str
+    message: str = ""
+
+
+AVAILABLE = Availability(True, "Available")
+NOT_TRACKABLE = Availability(True, "NotTrackable", "Fleet cannot tell when this object is ready.")
+
+_AT_ONCE = {
+    "v1": {"Namespace", "Secret", "ConfigMap", "ServiceAccount", "LimitRange", "ResourceQuota"},
+    "rbac.authorization.k8s.io/v1": {"Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding"},
+    "networking.k8s.io/v1": {"NetworkPolicy", "IngressClass"},
+    "storage.k8s.io/v1": {"CSIDriver", "CSINode", "CSIStorageCapacity", "StorageClass"},
+    "apps/v1": {"ControllerRevision"},
+    "scheduling.k8s.io/v1": {"PriorityClass"},
+}
+
+
+def availability(obj: Json) -> Availability:
+    if obj["metadata"].get("deletionTimestamp"):
+        return _unless(False, "The object is being deleted on the member; it will be created again once it is gone.")
+    if obj["kind"] in _AT_ONCE.get(obj["apiVersion"], ()):
+        return AVAILABLE
+    status = obj.get("status")
+    rule = _RULES.get((obj["apiVersion"], obj["kind"]), _by_conditions)
+    return rule(obj, status if isinstance(status, dict) else {})
+
+
+def _unless(available: object, message: str) -> Availability:
+    return AVAILABLE if available else Availability(False, "ManifestNotAvailableYet", message)
+
+
+def _condition(status: Json, type_: str) -> Json:
+    conditions = status.get("conditions")
+    listed = conditions if isinstance(conditions, list) else ()
+    return next((each for each in listed if isinstance(each, dict) and each.get("type") == type_), {})
+
+
+def _is_observed(obj: Json, status: Json) -> bool:
+    return bool(status.get("observedGeneration", 0) == obj["metadata"].get("generation", 0))
+
+
+def _equal(status: Json, *pairs: tuple[str, str]) -> bool:
+    return all(status.get(one, 0) == status.get(other, 0) for one, other in pairs)
+
+
+def _deployment(obj: Json, status: Json) -> Availability:
+    counts = [status.get(f"{which}Replicas", 0) for which in ("available", "updated", "unavailable")]
+    replicas = obj["spec"].get("replicas", 1)
+    done = _is_observed(obj, status) and counts == [replicas, replicas, 0]
+    return _unless(done, "Not all of the Deployment's replicas are updated and available.")
+
+
+def _stateful_set(obj: Json, status: Json) -> Availability:
+    done = (
+        _is_observed(obj, status)
+        and status.get("availableReplicas", 0) == obj["spec"].get("replicas", 1)
+        and _equal(status, ("currentReplicas", "updatedReplicas"), ("currentRevision", "updateRevision"))
+    )
+    return _unless(done, "Not all of the StatefulSet's replicas are updated and available.")
+
+
+def _daemon_set(obj: Json, status: Json) -> Availability:
+    pairs = ("numberAvailable", "desiredNumberScheduled"), ("currentNumberScheduled", "updatedNumberScheduled")
+    done = _is_observed(obj, status) and _equal(status, *pairs)
+    return _unless(done, "Not all of the DaemonSet's pods are updated and available.")
+
+
+def _service(obj: Json, status: Json) -> Availability:
+    type_ = obj["spec"].get("type") or "ClusterIP"
+    if type_ == "LoadBalancer":
+        first, *_ = (status.get("loadBalancer") or {}).get("ingress") or [{}]
+        return _unless(first.get("ip") or first.get("hostname"), "The Service's load balancer has no address.")
+    if type_ in ("ClusterIP", "NodePort"):
+        return _unless((obj["spec"].get("clusterIPs") or [""])[0], "The Service has no cluster IP.")
+    return NOT_TRACKABLE
+
+
+def _crd(_: Json, status: Json) -> Availability:
+    done = all(_condition(status, type_).get("status") == "True" for type_ in ("Established", "NamesAccepted"))
+    return _unless(done, "The CRD is not established, or its names are not accepted.")
+
+
+def _disruption_budget(obj: Json, status: Json) -> Availability:
+    allowed = _condition(status, "DisruptionAllowed")
+    expected = ("True", "SufficientPods") if status.get("disruptionsAllowed", 0) > 0 else ("False", "InsufficientPods")
+    done = _is_observed(obj, status) and (allowed.get("status"), allowed.get("reason")) == expected
+    return _unless(done, "The PodDisruptionBudget has not been evaluated.")
+
+
+def _job(_: Json, status: Json) -> Availability:
+    failed = _condition(status, "Failed")
+    return _unless(False, f"The Job has failed{_cause(failed)}.") if failed.get("status") == "True" else NOT_TRACKABLE
+
+
+def _pod(obj: Json, status: Json) -> Availability:
+    # A pod that has done its work is not Ready, and never will be.
+    return NOT_TRACKABLE if status.get("phase") == "Succeeded" else _by_conditions(obj, status)
+
+
+def _by_conditions(obj: Json, status: Json) -> Availability:
+    generation = obj["metadata"].get("generation", 0)
+
+    def current(type_: str) -> Json:
+        condition = _condition(status, type_)
+        observed = condition.get("observedGeneration") or status.get("observedGeneration") or generation
+        return condition if observed == generation else {}
+
+    ready, stalled = current("Ready"), current("Stalled")
+    if stalled.get("status") == "True":
+        return _unless(False, f"The object reports Stalled=True{_cause(stalled)}.")
+    if ready.get("status") in ("True", "False"):
+        return _unless(ready["status"] == "True", f"The object reports Ready=False{_cause(ready)}.")
+    return NOT_TRACKABLE
+
+
+def _cause(condition: Json) -> str:
+    return f" ({str(condition['reason'])[:200]})" if condition.get("reason") else ""
+
+
+_RULES: dict[tuple[str, str], Callable[[Json, Json], Availability]] = {
+    ("apps/v1", "Deployment"): _deployment,
+    ("apps/v1", "StatefulSet"): _stateful_set,
+    ("apps/v1", "DaemonSet"): _daemon_set,
+    ("v1", "Service"): _service,
+    ("v1", "Pod"): _pod,
+    ("apiextensions.k8s.io/v1", "CustomResourceDefinition"): _crd,
+    ("policy/v1", "PodDisruptionBudget"): _disruption_budget,
+    ("batch/v1", "Job"): _job,
+}

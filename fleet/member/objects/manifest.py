@@ -1,0 +1,166 @@
+"""A manifest as a Work lists it, and the form in which it is sent."""
+
+import base64
+from contextlib import suppress
+from dataclasses import dataclass
+from sys import intern
+from typing import Any, NamedTuple, Self
+
+import orjson
+
+from fleet.api import names
+from fleet.api.meta import Json, Key, ObjectId
+
+SERVER_METADATA = frozenset(
+    {"uid", "resourceVersion", "generation", "selfLink", "managedFields", "ownerReferences"}
+    | {"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"}
+)
+_LOCAL_ANNOTATIONS = frozenset(
+    {"kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision"}
+    | {names.SPEC_HASH, names.LAST_APPLIED}
+)
+
+GroupKind = tuple[str, str]
+NAMESPACE_KIND = ("", "Namespace")
+CRD_KIND = ("apiextensions.k8s.io", "CustomResourceDefinition")
+
+_WAVES = (
+    "Namespace PriorityClass.scheduling.k8s.io",
+    "NetworkPolicy.networking.k8s.io ResourceQuota LimitRange PodSecurityPolicy.policy PodDisruptionBudget.policy "
+    "ServiceAccount Secret ConfigMap StorageClass.storage.k8s.io PersistentVolume PersistentVolumeClaim "
+    "CustomResourceDefinition.apiextensions.k8s.io IngressClass.networking.k8s.io",
+    "ClusterRole.rbac.authorization.k8s.io Role.rbac.authorization.k8s.io",
+    "ClusterRoleBinding.rbac.authorization.k8s.io RoleBinding.rbac.authorization.k8s.io",
+    "Service DaemonSet.apps Pod ReplicationController ReplicaSet.apps Deployment.apps StatefulSet.apps "
+    "HorizontalPodAutoscaler.autoscaling Job.batch CronJob.batch Ingress.networking.k8s.io",
+    "APIService.apiregistration.k8s.io ValidatingWebhookConfiguration.admissionregistration.k8s.io "
+    "MutatingWebhookConfiguration.admissionregistration.k8s.io",
+)
+_WAVE_OF = {
+    (name.partition(".")[2], name.partition(".")[0]): wave
+    for wave, kinds in enumerate(_WAVES)
+    for name in kinds.split()
+}
+
+
+class Identity(NamedTuple):
+    """Names an object, whichever API version it is read through."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def from_wire(cls, identifier: Json) -> Self:
+        return cls(*(identifier.get(field, "") for field in cls._fields))
+
+    @property
+    def key(self) -> Key:
+        return Key(self.namespace, self.name)
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return self.group, self.kind
+
+    @property
+    def wave(self) -> int:
+        return _WAVE_OF.get((self.group, self.kind), len(_WAVES))
+
+    @property
+    def may_run_pods(self) -> bool:
+        return self.wave in (_WAVE_OF["", "Pod"], len(_WAVES))
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.key}"
+
+
+class Flaw(NamedTuple):
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    ordinal: int
+    identity: Identity
+    version: str
+    body: bytes
+    """JSON. Parsed, it would take several times the memory."""
+    flaw: Flaw | None = None
+    defines: GroupKind | None = None
+
+    @classmethod
+    def of(cls, ordinal: int, raw: Any) -> Self:
+        # orjson's result keeps its whole, larger, buffer. The copy holds only what is used.
+        body = bytes(memoryview(orjson.dumps(raw)))
+        if not _is_object(raw):
+            flaw = Flaw("DecodingErred", "This is not a Kubernetes object with an apiVersion, a kind and metadata.")
+            return cls(ordinal, Identity("", "", "", ""), "", body, flaw)
+        group, version, kind, namespace, name = map(intern, ObjectId.of(raw))
+        identity = Identity(group, kind, namespace, name)
+        defines = defined_kind(raw) if identity.group_kind == CRD_KIND else None
+        return cls(ordinal, identity, version, body, _naming_flaw(identity, raw), defines)
+
+    def parse(self) -> Json:
+        parsed: Json = orjson.loads(self.body)
+        return parsed
+
+
+def _is_object(raw: Any) -> bool:
+    if not isinstance(raw, dict) or not isinstance(metadata := raw.get("metadata") or {}, dict):
+        return False
+    shapes = {"name": str, "namespace": str, "labels": dict, "annotations": dict, "ownerReferences": list}
+    return (
+        all(isinstance(raw.get(field), str) and raw[field] for field in ("apiVersion", "kind"))
+        and all(metadata.get(field) is None or isinstance(metadata[field], shape) for field, shape in shapes.items())
+        and all(isinstance(owner, dict) for owner in metadata.get("ownerReferences") or ())
+    )
+
+
+def _naming_flaw(identity: Identity, raw: Json) -> Flaw | None:
+    if not identity.name:
+        if (raw.get("metadata") or {}).get("generateName"):
+            return Flaw("FoundGenerateName", "An object with a generated name cannot be tracked; give it a name.")
+        return Flaw("DecodingErred", "The object has no name.")
+    if any(part in (".", "..") or "/" in part or "%" in part for part in identity.key):
+        return Flaw("DecodingErred", "A name or namespace may not be '.' or '..', or contain '/' or '%'.")
+    return None
+
+
+def defined_kind(crd: Json) -> GroupKind | None:
+    with suppress(KeyError, TypeError):
+        return str(crd["spec"]["group"]), str(crd["spec"]["names"]["kind"])
+    return None
+
+
+def is_secret(obj: Json) -> bool:
+    return (obj.get("apiVersion"), obj.get("kind")) == ("v1", "Secret")
+
+
+def sanitized(manifest: Json) -> Json:
+    """The manifest without what belongs to the cluster that it was read from."""
+    metadata = {field: value for field, value in manifest["metadata"].items() if field not in SERVER_METADATA}
+    annotations = metadata.pop("annotations", None) or {}
+    if kept := {key: value for key, value in annotations.items() if key not in _LOCAL_ANNOTATIONS}:
+        metadata["annotations"] = kept
+    return as_stored({field: value for field, value in manifest.items() if field != "status"} | {"metadata": metadata})
+
+
+def as_stored(obj: Json) -> Json:
+    """A Secret's `stringData` is never read back, so it could be neither compared nor removed."""
+    text, data = obj.get("stringData"), obj.get("data") or {}
+    if not is_secret(obj) or not isinstance(text, dict) or not isinstance(data, dict):
+        return obj
+    if not all(isinstance(value, str) for value in text.values()):
+        return obj
+    encoded = {key: base64.b64encode(value.encode()).decode() for key, value in text.items()}
+    return {field: value for field, value in obj.items() if field != "stringData"} | {"data": data | encoded}
+
+
+def annotations_of(obj: Json) -> dict[str, str]:
+    return obj["metadata"].get("annotations") or {}
+
+
+def with_metadata(obj: Json, **fields: Any) -> Json:
+    return obj | {"metadata": obj["metadata"] | fields}

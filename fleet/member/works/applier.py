@@ -1,0 +1,243 @@
+"""The steps for one manifest: read, take over, compare, apply."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import orjson
+
+from fleet.api.meta import Json, Resource
+from fleet.member.objects import ownership
+from fleet.member.objects.availability import availability
+from fleet.member.objects.comparison import MISSING_OBJECT, Difference, differences
+from fleet.member.objects.desired import Apply, Desired, Patch
+from fleet.member.objects.managed_fields import as_one_applier
+from fleet.member.objects.manifest import Manifest, is_secret, with_metadata
+from fleet.member.objects.redaction import scrubbed
+from fleet.member.works.claims import Claims, Standing
+from fleet.member.works.cluster import Kinds, Watches, version_of
+from fleet.member.works.outcome import Outcome
+from fleet.member.works.views import Work
+from fleet.runtime.client import Client
+from fleet.runtime.errors import ApiError, Conflict, NotFound, RequestFailed, Throttled, Unreachable, WriteFenced
+
+_ATTEMPTS = 5
+_MAX_ERROR_LENGTH = 2000
+PREREQUISITE_PATIENCE = 3.0
+_SIBLING_PATIENCE = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """What every step needs of the cluster."""
+
+    client: Client
+    kinds: Kinds
+    watches: Watches
+    claims: Claims
+    on_takeover: Callable[[Work], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Memo:
+    """An outcome, which stands for as long as the manifest and the live object stay as they were."""
+
+    manifest: Manifest
+    version: int | None
+    content: bytes
+    outcome: Outcome
+
+
+class _Ended(Exception):
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+class Applier:
+    def __init__(
+        self, member: Member, work: Work, owner: Json, manifest: Manifest, resource: Resource, *, may_be_new: bool
+    ) -> None:
+        self._member, self._client = member, member.client
+        self._work, self._strategy, self._owner = work, work.strategy, owner
+        self._manifest, self._resource, self._key = manifest, resource, manifest.identity.key
+        self._desired = Desired(manifest.parse(), owner, work.strategy, may_be_new=may_be_new)
+        self._live: Json | None = None
+        self._failure = ""
+        """The reason to give if the request that is under way fails."""
+
+    async def run(self, standing: Memo | None) -> Memo:
+        """`standing` is the last memo, if it holds still should only the object's status have changed."""
+        outcome = await self._attempts(standing)
+        live = self._live
+        outcome = replace(outcome, plural=self._resource.plural)
+        if live is None:
+            return Memo(self._manifest, 0, b"", outcome)
+        self._member.watches.saw(self._resource, live)
+        outcome = replace(
+            outcome, uid=live["metadata"].get("uid", ""), generation=live["metadata"].get("generation", 0)
+        )
+        if outcome.applied:
+            mirrors = self._work.mirrors_status and "status" in live
+            mirrored = {field: live[field] for field in ("apiVersion", "kind", "status")} if mirrors else None
+            outcome = replace(outcome, availability=availability(live), mirrored=mirrored)
+        return Memo(self._manifest, version_of(live), _content_digest(live), outcome)
+
+    async def _attempts(self, standing: Memo | None) -> Outcome:
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                if attempt > 1 or self._member.watches.version(self._resource, self._key) != 0:
+                    self._failure = "FailedToFindObjInMemberCluster"
+                    self._live = await self._client.find(self._resource, self._key)
+                if standing and self._live and standing.content == _content_digest(self._live):
+                    return standing.outcome
+                return await self._steps()
+            except _Ended as ended:
+                return ended.outcome
+            except WriteFenced:
+                raise
+            except RequestFailed as error:
+                if attempt == _ATTEMPTS or not self._lost_a_race(error):
+                    return self._failed(error)
+        raise AssertionError("the last attempt returns")
+
+    async def _steps(self) -> Outcome:
+        live = self._live
+        if live is None:
+            if self._strategy.reports_diff:
+                return Outcome("FoundDiff", "The object does not exist on the member.", diffs=MISSING_OBJECT)
+            return await self._create()
+        if not ownership.is_owned(live, self._owner):
+            live = await self._take_over(live)
+        if self._strategy.reports_diff:
+            return await self._report_diff(live)
+        if not ownership.is_owned(live, self._owner):
+            return Outcome("NotTakenOver", "The object already exists, and whenToTakeOver is Never.", contested=True)
+        checked = self._strategy.when_to_apply == "IfNotDrifted" and self._desired.was_applied_to(live)
+        if checked:
+            await self._stop_at_drift(live)
+        self._check_owners(ownership.other_owners(live, self._owner))
+        return self._applied(await self._write(live, self._desired.update(live, known_to_match=checked)))
+
+    async def _create(self) -> Outcome:
+        self._check_owners([])
+        self._failure = "ManifestApplyFailed"
+        self._live = await self._client.create(self._resource, self._desired.body())
+        return self._applied(self._live)
+
+    async def _take_over(self, live: Json) -> Json:
+        owners, standings = [], set()
+        for owner in ownership.owners_of(live):
+            standing = None
+            if ownership.is_applied_work(owner):
+                standings.add(
+                    standing := self._member.claims.standing(owner["name"], self._manifest.identity, self._work)
+                )
+            if standing not in (Standing.GONE, Standing.YIELDS):
+                owners.append(owner)
+        # An object that passes from one Work to another is Fleet's already, so the rules for strangers do not apply.
+        inherited = standings == {Standing.YIELDS} and not self._strategy.reports_diff
+        if Standing.UNDECIDED in standings and not self._work.is_read_only:
+            message = "Cannot take the object over yet: it is moving here from another Work of this placement."
+            raise _Ended(Outcome("FailedToTakeOver", message, contested=True, patience=_SIBLING_PATIENCE))
+        if self._strategy.when_to_take_over == "Never" and not inherited:
+            return live
+        if live["metadata"].get("deletionTimestamp"):
+            message = "The object is being deleted on the member; Fleet waits until it is gone."
+            raise _Ended(Outcome("FailedToTakeOver", message))
+        self._failure = "FailedToTakeOver"
+        if not inherited:
+            await self._check_takeover(live, owners)
+        patch = ownership.owners_patch(live, [*owners, self._owner])
+        self._live = await self._client.patch(self._resource, self._key, patch)
+        self._member.on_takeover(self._work)
+        return self._live
+
+    async def _check_takeover(self, live: Json, owners: list[Json]) -> None:
+        if why := ownership.objection(owners, allow_co_ownership=self._strategy.allow_co_ownership):
+            raise _Ended(Outcome("FailedToTakeOver", f"Cannot take the object over: {why}.", contested=True))
+        if self._strategy.when_to_take_over == "IfNoDiff" and (found := (await self._compare(live))[0]):
+            message = "Cannot take the object over: it differs from the manifest, and whenToTakeOver is IfNoDiff."
+            raise _Ended(Outcome("FailedToTakeOver", message, diffs=found))
+
+    async def _report_diff(self, live: Json) -> Outcome:
+        self._failure = "FailedToReportDiff"
+        found, degraded = await self._compare(live)
+        if not found:
+            return Outcome("NoDiffFound")
+        reason = "FoundDiffInDegradedMode" if degraded else "FoundDiff"
+        return Outcome(reason, f"The object differs from the manifest.{degraded}", diffs=found)
+
+    async def _stop_at_drift(self, live: Json) -> None:
+        self._failure = "FailedToRunDriftDetection"
+        found, degraded = await self._compare(live)
+        if found:
+            message = f"The object was changed on the member, and whenToApply is IfNotDrifted.{degraded}"
+            raise _Ended(Outcome("FoundDriftsInDegradedMode" if degraded else "FoundDrifts", message, drifts=found))
+
+    async def _compare(self, live: Json) -> tuple[tuple[Difference, ...], str]:
+        """The differences, and an explanation if they are of all fields because the dry run was refused."""
+        plain = self._desired.plain
+        if self._strategy.comparison == "FullComparison":
+            return differences(plain, plain, live), ""
+        if self._desired.is_intact(live):
+            return (), ""
+        try:
+            # The version makes both sides describe the same moment.
+            body = with_metadata(plain, resourceVersion=live["metadata"].get("resourceVersion"))
+            expected = await self._client.apply(self._resource, body, force=True, dry_run=True)
+        except ApiError as error:
+            if error.code != 422:
+                raise
+            return differences(
+                plain, plain, live
+            ), f" All fields were compared, as a dry run failed: {self._text(error)}"
+        return differences(plain, expected, live), ""
+
+    def _check_owners(self, others: list[Json]) -> None:
+        owners = [*others, *ownership.owners_of(self._desired.manifest)]
+        if why := ownership.objection(owners, allow_co_ownership=self._strategy.allow_co_ownership):
+            raise _Ended(Outcome("ManifestApplyFailed", f"Cannot apply the object: {why}."))
+
+    async def _write(self, live: Json, request: Patch | Apply | None) -> Json:
+        self._failure = "ManifestApplyFailed"
+        if isinstance(request, Patch):
+            live = self._live = await self._client.patch(self._resource, self._key, request.body)
+        elif isinstance(request, Apply):
+            if entries := as_one_applier(live):
+                patch = {"metadata": {"managedFields": entries, "resourceVersion": live["metadata"]["resourceVersion"]}}
+                live = self._live = await self._client.patch(self._resource, self._key, patch)
+            body = with_metadata(request.body, resourceVersion=live["metadata"].get("resourceVersion"))
+            live = self._live = await self._client.apply(self._resource, body, force=request.force)
+        return live
+
+    def _applied(self, live: Json) -> Outcome:
+        plain = self._desired.plain
+        full = self._strategy.comparison == "FullComparison"
+        return Outcome("Applied", drifts=differences(plain, plain, live) if full else ())
+
+    def _lost_a_race(self, error: RequestFailed) -> bool:
+        if isinstance(error, Conflict):
+            return not any(cause.get("reason") == "FieldManagerConflict" for cause in error.details.get("causes") or ())
+        return isinstance(error, NotFound) and self._live is not None
+
+    def _failed(self, error: RequestFailed) -> Outcome:
+        if isinstance(error, NotFound) and error.details.get("kind") != "namespaces":
+            self._member.kinds.invalidate()
+        # A namespace that another Work is about to create, or a hiccup of the API server.
+        passing = isinstance(error, NotFound | Unreachable | Throttled) or getattr(error, "code", 0) >= 500
+        patience = PREREQUISITE_PATIENCE if passing or self._lost_a_race(error) else 0
+        return Outcome(self._failure, self._text(error), retry=True, patience=patience)
+
+    def _text(self, error: RequestFailed) -> str:
+        text = str(error)
+        if is_secret(self._desired.manifest):
+            text = scrubbed(text, [self._desired.manifest, self._live or {}])
+        if len(text) <= _MAX_ERROR_LENGTH:
+            return text
+        # The cause, such as "field is immutable", follows the value that the server quotes.
+        return f"{text[: _MAX_ERROR_LENGTH // 2]} ... {text[-_MAX_ERROR_LENGTH // 2 :]}"
+
+
+def _content_digest(live: Json) -> bytes:
+    content = with_metadata(live, resourceVersion=None, managedFields=None) | {"status": None}
+    return hashlib.blake2b(orjson.dumps(content), digest_size=16).digest()

@@ -1,0 +1,283 @@
+"""Decides when each Work is looked at, and takes it from left-overs through applying to its status."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+
+from fleet.api import names
+from fleet.api.conditions import is_true, read_conditions
+from fleet.api.kinds import WORK
+from fleet.api.meta import Resource
+from fleet.member.objects.manifest import Identity
+from fleet.member.works.applier import Member, Memo
+from fleet.member.works.claims import Claims
+from fleet.member.works.cluster import Kinds, Watches
+from fleet.member.works.departures import Departures
+from fleet.member.works.ledger import Ledger
+from fleet.member.works.outcome import Outcome
+from fleet.member.works.releaser import Release, Releaser
+from fleet.member.works.status import TAKEOVER_WARNING, applied_resources, work_status
+from fleet.member.works.views import AppliedWork, Work
+from fleet.member.works.waves import Pass, Superseded
+from fleet.runtime.controller import for_each
+from fleet.runtime.events import Events
+from fleet.runtime.informer import Informer
+from fleet.runtime.queue import WorkQueue
+
+_POLL_SECONDS = 5.0
+_FIRST_RETRY = 0.1
+
+
+@dataclass(slots=True)
+class _Progress:
+    """What one pass leaves for the next. Losing it costs reads, never writes."""
+
+    context: object
+    """Everything besides a manifest and its object that an outcome depends on."""
+    memos: dict[Identity, Memo] = field(default_factory=dict)
+    generation: int = 0
+    failing_since: float | None = None
+    retry_at: float = 0.0
+    patient_since: float | None = None
+    reported_at: int = 0
+
+    def schedule_retry(self, now: float, longest: float) -> None:
+        self.failing_since = self.failing_since or now
+        if self.retry_at <= now:
+            self.retry_at = now + min(max((now - self.failing_since) / 2, _FIRST_RETRY), longest)
+
+
+class WorkController:
+    def __init__(
+        self,
+        works: Informer[Work],
+        applied_works: Informer[AppliedWork],
+        events: Events,
+        *,
+        namespace: str,
+        max_retry_delay: float,
+        still_joined: Callable[[], Awaitable[bool]],
+        on_usage_change: Callable[[bool], None],
+    ) -> None:
+        """`on_usage_change` hears of each Work that became available or lost objects, and whether it may run pods."""
+        self.queue: WorkQueue[str] = WorkQueue("work")
+        self._works, self._events = works, events
+        self._max_retry_delay, self._on_usage_change = max_retry_delay, on_usage_change
+        self._claims = Claims(works, namespace)
+        self._ledger = Ledger(applied_works)
+        client = applied_works.client
+        self.watches = Watches(client, self._object_changed, self._is_placed)
+        self._member = Member(client, Kinds(client), self.watches, self._claims, self._took_over)
+        self._releaser = Releaser(self._member, self._ledger, self.queue.add)
+        self._departures = Departures(works, self._claims, self._ledger, self._releaser, still_joined)
+        self._progress: dict[str, _Progress] = {}
+        self._reconsider: set[str] = set()
+        self._joined = False
+        self._active: set[asyncio.Event] = set()
+        works.on_change(self._work_changed)
+        applied_works.on_change(self._applied_work_changed)
+
+    def join(self) -> None:
+        if not self._joined:
+            self._joined = True
+            for work in self._works.values():
+                self.queue.add(work.name)
+            for applied in self._ledger.all():
+                self.queue.add(applied.meta.name)
+
+    async def pause(self) -> None:
+        """Stop serving Works, and leave everything on the member as it is."""
+        self._joined = False
+        for done in list(self._active):
+            await done.wait()
+        await self._departures.call_off()
+
+    async def leave(self) -> None:
+        await self.pause()
+        await for_each(self._works.values(), lambda work: self._works.remove_finalizers(work, names.WORK_FINALIZER))
+
+    def namespace_appeared(self, name: str) -> None:
+        self._nudge(self._claims.in_namespace[name])
+
+    def crd_changed(self, name: str) -> None:
+        self._member.kinds.invalidate()
+        self._nudge(self._claims.of_group[name.partition(".")[2]])
+
+    def _nudge(self, works: Iterable[Work]) -> None:
+        """Something changed that their failures may depend on."""
+        for work in works:
+            if self._joined:
+                self._reconsider.add(work.name)
+                self.queue.add(work.name)
+
+    def _work_changed(self, old: Work | None, new: Work | None) -> None:
+        if new is not None:
+            self._departures.notice(new)
+        versions = [each for each in (old, new) if each is not None]
+        if not self._joined:
+            return
+        self.queue.add(versions[0].name)
+        if old and new and _stance(old) == _stance(new):
+            return
+        for work in versions:
+            rivals = {each.name: each for identity in work.listed for each in self._claims.listing[identity]}
+            self._nudge(rivals.values())
+            if work.placement:
+                self._nudge(self._claims.of_placement[work.placement])
+                for name in self._departures.waiting_for(work.placement):
+                    self.queue.add(name)
+
+    def _applied_work_changed(self, old: AppliedWork | None, new: AppliedWork | None) -> None:
+        if either := new or old:
+            if not (old and new):
+                self._departures.notice_applied(either.meta.name, created=old is None)
+            if self._joined:
+                self.queue.add(either.meta.name)
+
+    def _object_changed(self, identity: Identity) -> None:
+        for work in self._claims.listing[identity]:
+            self.queue.add(work.name)
+
+    def _is_placed(self, resource: Resource) -> bool:
+        kind = resource.group, resource.kind
+        manifests = (each for work in self._claims.of_kind[kind] for each in work.manifests)
+        return any(each.version == resource.version and each.identity.group_kind == kind for each in manifests)
+
+    def _took_over(self, work: Work) -> None:
+        if work.strategy.reports_diff:
+            self._events.warning(WORK, work.meta, "ReportDiffTookOver", TAKEOVER_WARNING)
+
+    async def reconcile(self, name: str) -> float | None:
+        if not self._joined:
+            return None
+        self._active.add(done := asyncio.Event())
+        try:
+            return await self._reconcile(name)
+        except Superseded:
+            return 0 if self._joined else None
+        finally:
+            self._active.remove(done)
+            done.set()
+
+    async def _reconcile(self, name: str) -> float | None:
+        work = self._claims.work(name)
+        if departing := self._departures.concerns(name):
+            self._on_usage_change(False)
+        if departing or work is None or not work.is_live:
+            self._progress.pop(name, None)
+            self._reconsider.discard(name)
+            return await self._departures.finish(name, lambda: self._joined) if departing else None
+        work = await self._works.add_finalizers(work, names.WORK_FINALIZER)
+        applied, removals_failed = await self._prepare(work)
+        if applied.meta.terminating:
+            waiting = Outcome("ManifestApplyFailed", f"The AppliedWork {name} is being deleted on the member.")
+            return await self._report(work, _Progress(None), [waiting] * len(work.manifests))
+        return await self._apply(work, applied, removals_failed)
+
+    def _is_current(self, work: Work) -> bool:
+        now = self._claims.work(work.name)
+        return self._joined and now is not None and now.is_live and _revision(now) == _revision(work)
+
+    async def _prepare(self, work: Work) -> tuple[AppliedWork, bool]:
+        """Remove the left-overs, then record what the AppliedWork may own from now on."""
+        applied, received = self._ledger.get(work.name), self._ledger.received.pop(work.name, set())
+        left_over: set[Identity] = set()
+        release = None
+        if applied is not None:
+            if applied.meta.terminating:
+                return applied, False
+            left_over = {each for each in applied.may_own() | work.reported() | received if each.name} - work.listed
+            release = Release(applied, work.placement, lambda: self._may_remove(work))
+            if left_over and self._may_remove(work):
+                await self._releaser.release(release, left_over)
+            else:
+                release.kept = left_over
+            if release.errors:
+                self._events.warning(WORK, work.meta, "LeftOverNotRemoved", release.failure())
+            if release.deleted:
+                self._on_usage_change(False)
+        kept = release.kept if release else set()
+        async with self._ledger.lock(work.name):
+            applied = await self._ledger.record(work, add=work.listed | kept, drop=left_over)
+            return await self._ledger.set_retiring(applied, None), bool(release and release.errors)
+
+    def _may_remove(self, work: Work) -> bool:
+        return not work.strategy.reports_diff and self._is_current(work) and self._claims.is_settled(work.placement)
+
+    async def _apply(self, work: Work, applied: AppliedWork, removals_failed: bool) -> float | None:
+        progress = self._progress_of(work, applied)
+        nudged = work.name in self._reconsider
+        self._reconsider.discard(work.name)
+        if nudged:
+            progress.failing_since, progress.retry_at = None, 0.0
+        retry_due = progress.retry_at <= time.monotonic()
+        reported = {each.generation for each in read_conditions(work.read_status())}
+        sweep = Pass(
+            self._member,
+            work,
+            applied.owner,
+            progress.memos,
+            is_current=lambda: self._is_current(work),
+            is_stale=lambda outcome: (outcome.retry and retry_due) or (outcome.contested and nudged),
+            unreported=work.meta.generation not in reported,
+        )
+        try:
+            outcomes = await sweep.run()
+        except Exception:
+            self._reconsider.add(work.name)
+            raise
+        now = time.monotonic()
+        delays = [_POLL_SECONDS] if sweep.unwatched else []
+        if removals_failed or any(each.retry for each in outcomes):
+            progress.schedule_retry(now, self._max_retry_delay)
+            delays.append(progress.retry_at - now)
+        else:
+            progress.failing_since = None
+        if (again := await self._report(work, progress, outcomes)) is not None:
+            delays.append(again)
+        return min(delays, default=None)
+
+    def _progress_of(self, work: Work, applied: AppliedWork) -> _Progress:
+        context = work.strategy, work.mirrors_status, applied.meta.uid
+        progress = self._progress.get(work.name)
+        if progress is None or progress.context != context:
+            progress = self._progress[work.name] = _Progress(context)
+        if progress.generation != work.meta.generation:
+            progress.generation, progress.patient_since = work.meta.generation, None
+            self._reconsider.add(work.name)
+        return progress
+
+    async def _report(self, work: Work, progress: _Progress, outcomes: list[Outcome]) -> float | None:
+        if patience := max((each.patience for each in outcomes), default=0):
+            progress.patient_since = progress.patient_since or time.monotonic()
+            if (left := progress.patient_since + patience - time.monotonic()) > 0:
+                return left
+        else:
+            progress.patient_since = None
+        latest = self._claims.work(work.name)
+        if latest is None or not self._is_current(work):
+            raise Superseded
+        old, now = latest.read_status(), time.time()
+        status = work_status(latest, outcomes, old, now)
+        if status != old:
+            if any(each.drifts or each.diffs or each.mirrored for each in outcomes):
+                # An observation time has whole seconds, and must advance with each change.
+                if progress.reported_at == int(now):
+                    return 1 - now % 1
+                progress.reported_at = int(now)
+            await self._works.write_status(latest, status)
+            was, is_ = (is_true(read_conditions(each), "Available", work.meta.generation) for each in (old, status))
+            if is_ and not was:
+                self._on_usage_change(any(each.may_run_pods for each in work.listed))
+        await self._ledger.report(work.name, applied_resources(work, outcomes))
+        return None
+
+
+def _revision(work: Work) -> tuple[str, int]:
+    return work.meta.uid, work.meta.generation
+
+
+def _stance(work: Work) -> object:
+    """All of a Work that matters to other Works."""
+    return _revision(work), work.is_live, work.is_doomed, work.placement, work.meta.annotations.get(names.WORK_SET)

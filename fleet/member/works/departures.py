@@ -1,0 +1,143 @@
+"""Works that are going away: deleted with their objects, or abandoned without them."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from fleet.api import names
+from fleet.api.errors import FleetError
+from fleet.api.meta import Key
+from fleet.member.objects.manifest import Identity
+from fleet.member.works.claims import Claims
+from fleet.member.works.ledger import Ledger, retiring_from
+from fleet.member.works.releaser import Release, Releaser
+from fleet.member.works.views import AppliedWork, Work
+from fleet.runtime.informer import Informer
+
+_SIBLING_WAIT = 10.0
+
+
+@dataclass(slots=True)
+class _Departure:
+    placement: Key | None
+    abandoned: bool
+    seen_at: float
+
+
+class Departures:
+    """Remembers how each Work left, because it may vanish before its turn comes."""
+
+    def __init__(
+        self,
+        works: Informer[Work],
+        claims: Claims,
+        ledger: Ledger,
+        releaser: Releaser,
+        still_joined: Callable[[], Awaitable[bool]],
+    ) -> None:
+        self._works, self._claims, self._ledger, self._releaser = works, claims, ledger, releaser
+        self._still_joined = still_joined
+        self._pending: dict[str, _Departure] = {}
+
+    def notice(self, work: Work) -> None:
+        known = self._pending.get(work.name)
+        if work.is_abandoned or work.is_doomed:
+            if known is None or known.abandoned != work.is_abandoned:
+                self._pending[work.name] = _Departure(work.placement, work.is_abandoned, time.monotonic())
+        elif work.is_live and known and not known.abandoned:
+            del self._pending[work.name]
+
+    def notice_applied(self, name: str, *, created: bool) -> None:
+        """A departure concerns one AppliedWork. On a standby, this is how we learn that the leader has seen to it."""
+        work = self._claims.work(name)
+        if not created or (work and work.is_live):
+            self._pending.pop(name, None)
+
+    def waiting_for(self, placement: Key) -> list[str]:
+        return [name for name, departure in self._pending.items() if departure.placement == placement]
+
+    async def call_off(self) -> None:
+        """The cluster is leaving, and all that runs here stays."""
+        self._pending = {name: departure for name, departure in self._pending.items() if departure.abandoned}
+        for applied in self._ledger.all():
+            await self._ledger.set_retiring(applied, None)
+
+    def concerns(self, name: str) -> bool:
+        work, applied = self._claims.work(name), self._ledger.get(name)
+        if work:
+            self.notice(work)
+        elif applied and (placement := retiring_from(applied)):
+            self._pending.setdefault(name, _Departure(placement, False, time.monotonic()))
+        return name in self._pending
+
+    async def finish(self, name: str, is_joined: Callable[[], bool]) -> float | None:
+        """Take the next step. Returns when to look again, if no event will say."""
+        departure, applied = self._pending[name], self._ledger.get(name)
+        if applied is not None:
+            if departure.abandoned:
+                await self._abandon(applied)
+            elif not self._claims.is_settled(departure.placement):
+                return await self._wait_for_siblings(applied, departure)
+            elif applied.meta.terminating or await self._still_joined():
+                await self._delete(applied, departure, is_joined)
+            else:
+                return 1.0
+        if self._ledger.get(name) is None:
+            await self._remove_finalizer(name)
+            self._pending.pop(name, None)
+            self._ledger.received.pop(name, None)
+        return None
+
+    async def _wait_for_siblings(self, applied: AppliedWork, departure: _Departure) -> float | None:
+        if (left := departure.seen_at + _SIBLING_WAIT - time.monotonic()) > 0:
+            return left
+        # The missing sibling may be this very Work, which the hub cannot make again while we hold its name.
+        await self._ledger.set_retiring(applied, departure.placement)
+        await self._remove_finalizer(applied.meta.name)
+        return None
+
+    async def _delete(self, applied: AppliedWork, departure: _Departure, is_joined: Callable[[], bool]) -> None:
+        name = applied.meta.name
+
+        def may_go_on() -> bool:
+            return is_joined() and self._pending.get(name) is departure and self._claims.is_settled(departure.placement)
+
+        # The garbage collector could do the deleting, but it is slow and knows nothing of other Works.
+        release = Release(applied, departure.placement, may_go_on)
+        await self._release_all(release)
+        async with self._ledger.lock(name):
+            wanted = any(self._may_be_wanted(each, departure.placement) for each in release.errors)
+            if (
+                may_go_on()
+                and not wanted
+                and release.kept <= release.errors.keys()
+                and not self._ledger.received.get(name)
+            ):
+                await self._ledger.delete(applied, "Foreground")
+        if release.errors:
+            raise FleetError(release.failure())
+
+    def _may_be_wanted(self, identity: Identity, placement: Key | None) -> bool:
+        # A CRD that we could not read may define any kind in its group.
+        defines_wanted = (
+            identity.kind == "CustomResourceDefinition" and identity.name.partition(".")[2] in self._claims.of_group
+        )
+        return defines_wanted or self._claims.heir(identity, placement) is not None
+
+    async def _abandon(self, applied: AppliedWork) -> None:
+        """Leave no owner behind: a later placement of the same name would take the objects for its own left-overs."""
+        release = Release(applied, None, lambda: True, deletes=False)
+        await self._release_all(release)
+        if release.errors:
+            raise FleetError(release.failure())
+        await self._ledger.delete(applied, "Orphan")
+
+    async def _release_all(self, release: Release) -> None:
+        name = release.applied.meta.name
+        work = self._claims.work(name)
+        known = release.applied.may_own() | self._ledger.received.pop(name, set())
+        await self._releaser.release(release, known | work.listed | work.reported() if work else known)
+
+    async def _remove_finalizer(self, name: str) -> None:
+        if (work := self._claims.work(name)) and work.meta.terminating:
+            await self._works.remove_finalizers(work, names.WORK_FINALIZER)

@@ -1,0 +1,65 @@
+"""AppliedWorks, and the record in each of the objects that it may own."""
+
+import asyncio
+from collections.abc import Collection
+from weakref import WeakValueDictionary
+
+from fleet.api.kinds import APPLIED_WORK
+from fleet.api.meta import Json, Key
+from fleet.member.objects.manifest import Identity
+from fleet.member.works.views import RECORD, RETIRING, AppliedWork, Work, encode_record
+from fleet.runtime.informer import Informer
+
+
+class Ledger:
+    """A Work's own pass writes its AppliedWork, and so does any Work that hands it an object. They hold `lock`."""
+
+    def __init__(self, applied_works: Informer[AppliedWork]) -> None:
+        self._applied_works = applied_works
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self.received: dict[str, set[Identity]] = {}
+        """What each Work has been handed since it last began to release objects."""
+
+    def lock(self, name: str) -> asyncio.Lock:
+        return self._locks.setdefault(name, asyncio.Lock())
+
+    def get(self, name: str) -> AppliedWork | None:
+        return self._applied_works.get(Key("", name))
+
+    def all(self) -> list[AppliedWork]:
+        return list(self._applied_works.values())
+
+    async def record(self, work: Work, *, add: Collection[Identity], drop: Collection[Identity] = ()) -> AppliedWork:
+        """Make sure that the AppliedWork exists and lists these objects."""
+        applied = self.get(work.name)
+        if applied is None:
+            spec = {"workName": work.name, "workNamespace": work.meta.namespace}
+            metadata = {"annotations": {RECORD: encode_record({*work.listed, *add})}}
+            return await self._applied_works.create(APPLIED_WORK.new(Key("", work.name), metadata=metadata, spec=spec))
+        recorded = applied.recorded()
+        wanted = recorded.difference(drop).union(add, self.received.get(work.name, ()))
+        if wanted == recorded:
+            return applied
+        return await self._annotate(applied, RECORD, encode_record(wanted))
+
+    async def set_retiring(self, applied: AppliedWork, placement: Key | None) -> AppliedWork:
+        return await self._annotate(applied, RETIRING, placement and "/".join(placement))
+
+    async def _annotate(self, applied: AppliedWork, key: str, value: str | None) -> AppliedWork:
+        if applied.meta.annotations.get(key) == value:
+            return applied
+        return await self._applied_works.patch(applied, {"metadata": {"annotations": {key: value}}})
+
+    async def report(self, name: str, resources: list[Json]) -> None:
+        async with self.lock(name):
+            if (applied := self.get(name)) and applied.applied_resources() != resources:
+                await self._applied_works.write_status(applied, {"appliedResources": resources} if resources else {})
+
+    async def delete(self, applied: AppliedWork, propagation: str) -> None:
+        if not applied.meta.terminating:
+            await self._applied_works.delete(applied, propagation=propagation, any_version=True)
+
+
+def retiring_from(applied: AppliedWork) -> Key | None:
+    namespace, slash, name = applied.meta.annotations.get(RETIRING, "").partition("/")
+    return Key(namespace, name) if slash else None

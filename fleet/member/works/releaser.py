@@ -1,0 +1,111 @@
+"""Letting go of objects: the only place where the agent deletes one."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json, Key, Resource
+from fleet.member.objects import ownership
+from fleet.member.objects.manifest import CRD_KIND, Identity, defined_kind
+from fleet.member.objects.redaction import scrubbed
+from fleet.member.works.applier import Member
+from fleet.member.works.cluster import version_of
+from fleet.member.works.ledger import Ledger
+from fleet.member.works.views import AppliedWork, Work
+from fleet.runtime.controller import for_each
+from fleet.runtime.errors import Conflict, NotFound, RequestFailed
+
+_AT_ONCE = 16
+_ATTEMPTS = 5
+
+
+@dataclass(slots=True)
+class Release:
+    """The objects that one Work lets go, and what became of them."""
+
+    applied: AppliedWork
+    placement: Key | None
+    may_go_on: Callable[[], bool]
+    """Asked before each write. Once it says no, the remaining objects are kept."""
+    deletes: bool = True
+    """Otherwise the objects only lose their owner."""
+    kept: set[Identity] = field(default_factory=set)
+    errors: dict[Identity, str] = field(default_factory=dict)
+    deleted: bool = False
+
+    def failure(self) -> str:
+        identity, error = min(self.errors.items())
+        others = f" and {len(self.errors) - 1} more" if len(self.errors) > 1 else ""
+        return f"Cannot remove {identity}{others}: {error}"
+
+
+class Releaser:
+    def __init__(self, member: Member, ledger: Ledger, wake: Callable[[str], None]) -> None:
+        self._member, self._client, self._claims = member, member.client, member.claims
+        self._ledger, self._wake = ledger, wake
+
+    async def release(self, release: Release, identities: Collection[Identity]) -> None:
+        """Works through the waves backwards, so that a Namespace or a CRD goes after what it holds."""
+        kinds = {each.group_kind for each in identities}
+        catalog = await self._member.kinds.catalog(lambda known: kinds <= known.preferred.keys())
+
+        async def release_one(identity: Identity) -> None:
+            resource = catalog.preferred.get(identity.group_kind)
+            if resource is None and identity.group in catalog.failed_groups:
+                release.errors[identity] = "its API is not available"
+            elif resource and identity.name and resource.namespaced == bool(identity.namespace):
+                await self._attempts(release, identity, resource)
+
+        ordered = sorted(identities, key=lambda each: -each.wave)
+        for _, wave in groupby(ordered, key=lambda each: each.wave):
+            await for_each(wave, release_one, at_once=_AT_ONCE)
+        release.kept |= release.errors.keys()
+
+    async def _attempts(self, release: Release, identity: Identity, resource: Resource) -> None:
+        live: Json | None = None
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                live = await self._client.find(resource, identity.key)
+                if live and ownership.is_owned(live, release.applied.owner):
+                    await self._let_go(release, identity, resource, live)
+                return
+            except FleetError as error:
+                if attempt == _ATTEMPTS or not isinstance(error, Conflict | NotFound):
+                    is_secret = identity.group_kind == ("", "Secret")
+                    release.errors[identity] = scrubbed(str(error), [live or {}]) if is_secret else str(error)
+                    return
+
+    async def _let_go(self, release: Release, identity: Identity, resource: Resource, live: Json) -> None:
+        others = ownership.other_owners(live, release.applied.owner)
+        terminating = "deletionTimestamp" in live["metadata"]
+        defines = defined_kind(live) if identity.group_kind == CRD_KIND else None
+        work = self._claims.work(release.applied.meta.name)
+        heir = self._claims.heir(identity, release.placement, defines) if release.deletes and not terminating else None
+        if not release.may_go_on() or (heir and work and work.is_live and self._claims.holds(work, identity, defines)):
+            release.kept.add(identity)
+        elif heir:
+            await self._hand_over(heir, identity, resource, live, others)
+        elif others or not release.deletes:
+            await self._client.patch(resource, identity.key, ownership.owners_patch(live, others))
+        elif not terminating:
+            # The version guards against a Work or a person who has taken the object since we read it.
+            uid, version = live["metadata"]["uid"], version_of(live) or 0
+            await self._client.delete(resource, identity.key, uid=uid, resource_version=version)
+            release.deleted = True
+
+    async def _hand_over(
+        self, heir: Work, identity: Identity, resource: Resource, live: Json, others: list[Json]
+    ) -> None:
+        async with self._ledger.lock(heir.name):
+            if not ((now := self._claims.work(heir.name)) and now.is_live):
+                raise Conflict(409, f"the Work {heir.name}, which wanted it, has just been deleted")
+            applied = await self._ledger.record(heir, add=[identity])
+            if applied.meta.terminating:
+                raise RequestFailed(f"the Work {heir.name} wants it, but its AppliedWork is still being deleted")
+            self._ledger.received.setdefault(heir.name, set()).add(identity)
+            owners = [*(each for each in others if not ownership.is_same(each, applied.owner)), applied.owner]
+            try:
+                await self._client.patch(resource, identity.key, ownership.owners_patch(live, owners))
+            finally:
+                self._wake(heir.name)

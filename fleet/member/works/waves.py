@@ -1,0 +1,134 @@
+"""One pass over a Work's manifests, wave by wave, skipping those whose outcome still stands."""
+
+from collections.abc import Callable
+from itertools import groupby
+
+import structlog
+
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json, Resource
+from fleet.member.objects.manifest import Identity, Manifest
+from fleet.member.works.applier import PREREQUISITE_PATIENCE, Applier, Member, Memo
+from fleet.member.works.outcome import Outcome
+from fleet.member.works.views import Work
+from fleet.runtime.controller import for_each
+from fleet.runtime.discovery import Catalog
+
+log = structlog.get_logger()
+
+_AT_ONCE = 16
+
+
+class Superseded(Exception):
+    """The Work changed, or the cluster left, while the pass was under way."""
+
+
+class Pass:
+    def __init__(
+        self,
+        member: Member,
+        work: Work,
+        owner: Json,
+        memos: dict[Identity, Memo],
+        *,
+        is_current: Callable[[], bool],
+        is_stale: Callable[[Outcome], bool],
+        unreported: bool,
+    ) -> None:
+        """`memos` is kept up to date. `unreported` says that the Work's status is of an earlier generation."""
+        self._member, self._work, self._owner, self._memos = member, work, owner, memos
+        self._is_current, self._is_stale, self._unreported = is_current, is_stale, unreported
+        self._outcomes: dict[int, Outcome] = {}
+        self._taken: set[Identity] = set()
+        self.unwatched = False
+        """Whether some object can change without our hearing of it."""
+
+    async def run(self) -> list[Outcome]:
+        for identity in self._memos.keys() - self._work.listed:
+            del self._memos[identity]
+        # All watches list at the same time, and not one wave after another.
+        catalog = await self._member.kinds.catalog(lambda _: True)
+        for kind in {_kind_of(each) for each in self._work.manifests}:
+            self._watch(catalog, catalog.find(*kind))
+        ordered = sorted(self._work.manifests, key=lambda each: each.identity.wave)
+        for _, wave in groupby(ordered, key=lambda each: each.identity.wave):
+            await self._run_wave(list(wave))
+        return [self._outcomes[each.ordinal] for each in self._work.manifests]
+
+    def _watch(self, catalog: Catalog, resource: Resource | None) -> None:
+        if resource is not None and resource in catalog.watchable:
+            self._member.watches.start(resource)
+
+    async def _run_wave(self, wave: list[Manifest]) -> None:
+        kinds = {_kind_of(each) for each in wave if not each.flaw}
+        catalog = await self._member.kinds.catalog(lambda known: kinds <= known.served.keys())
+        for resource in filter(None, (catalog.find(*kind) for kind in kinds)):
+            self._watch(catalog, resource)
+            await self._member.watches.listed(resource)
+        todo = []
+        for manifest in wave:
+            served = catalog.find(*_kind_of(manifest))
+            if outcome := self._unusable(manifest, served) or self._remembered(manifest, served):
+                self._outcomes[manifest.ordinal] = outcome
+            elif served:
+                todo.append((manifest, served))
+        await for_each(todo, lambda each: self._process(*each), at_once=_AT_ONCE)
+
+    def _unusable(self, manifest: Manifest, resource: Resource | None) -> Outcome | None:
+        identity, plural = manifest.identity, resource.plural if resource else ""
+        if manifest.flaw:
+            return Outcome(manifest.flaw.reason, manifest.flaw.message, plural=plural)
+        if resource is None:
+            version = f"{identity.group}/{manifest.version}".lstrip("/")
+            message = f"The member does not serve {identity.kind} in {version}; install or place its CRD."
+            # The Work that brings the CRD may be a sibling which has yet to arrive.
+            claims = self._member.claims
+            coming = identity.group_kind in claims.defining or not claims.is_settled(self._work.placement)
+            return Outcome("DecodingErred", message, retry=True, patience=PREREQUISITE_PATIENCE if coming else 0)
+        if resource.namespaced != bool(identity.namespace):
+            # The server would drop a surplus namespace, and so let a tenant's envelope reach the whole cluster.
+            needs = "is namespaced, so it needs a" if resource.namespaced else "is cluster-scoped, so it may have no"
+            return Outcome("ManifestApplyFailed", f"{identity.kind} {needs} metadata.namespace.", plural=plural)
+        if identity in self._taken:
+            return Outcome("Duplicated", "An earlier manifest of this Work is for the same object.", plural=plural)
+        self._taken.add(identity)
+        return None
+
+    def _remembered(self, manifest: Manifest, resource: Resource | None) -> Outcome | None:
+        version = self._member.watches.version(resource, manifest.identity.key) if resource else None
+        self.unwatched |= version is None
+        memo = self._standing(manifest)
+        if memo is None or version is None or memo.version != version:
+            return None
+        if memo.manifest is not manifest:
+            # Let go of the earlier generation's copy of the bytes.
+            self._memos[manifest.identity] = Memo(manifest, memo.version, memo.content, memo.outcome)
+        return memo.outcome
+
+    def _standing(self, manifest: Manifest) -> Memo | None:
+        memo = self._memos.get(manifest.identity)
+        return memo if memo and memo.manifest.body == manifest.body and not self._is_stale(memo.outcome) else None
+
+    async def _process(self, manifest: Manifest, resource: Resource) -> None:
+        if not self._is_current():
+            raise Superseded
+        before = self._memos.get(manifest.identity)
+        may_be_new = (before.manifest.body != manifest.body or before.outcome.retry) if before else self._unreported
+        standing = self._standing(manifest)
+        try:
+            applier = Applier(self._member, self._work, self._owner, manifest, resource, may_be_new=may_be_new)
+            memo = await applier.run(standing if standing and not standing.outcome.retry else None)
+        except FleetError:
+            raise
+        except Exception as error:
+            log.exception("Cannot process a manifest", work=self._work.name, object=str(manifest.identity))
+            message = f"The agent cannot process this manifest ({type(error).__name__}); its log has the details."
+            memo = Memo(
+                manifest, None, b"", Outcome("ManifestApplyFailed", message, retry=True, plural=resource.plural)
+            )
+        self._memos[manifest.identity] = memo
+        self._outcomes[manifest.ordinal] = memo.outcome
+
+
+def _kind_of(manifest: Manifest) -> tuple[str, str, str]:
+    return manifest.identity.group, manifest.version, manifest.identity.kind
