@@ -91,7 +91,7 @@ class Manifest:
     defines: GroupKind | None = None
 
     @classmethod
-    def of(cls, ordinal: int, raw: Any) -> Self:
+    def of(cls, ordinal: int, raw: Any, confined_to: str = "") -> Self:
         # orjson's result keeps its whole, larger, buffer. The copy holds only what is used.
         body = bytes(memoryview(orjson.dumps(raw)))
         if not _is_object(raw):
@@ -100,7 +100,7 @@ class Manifest:
         group, version, kind, namespace, name = map(intern, ObjectId.of(raw))
         identity = Identity(group, kind, namespace, name)
         defines = defined_kind(raw) if identity.group_kind == CRD_KIND else None
-        return cls(ordinal, identity, version, body, _naming_flaw(identity, raw), defines)
+        return cls(ordinal, identity, version, body, _naming_flaw(identity, raw, confined_to), defines)
 
     def parse(self) -> Json:
         parsed: Json = orjson.loads(self.body)
@@ -118,13 +118,15 @@ def _is_object(raw: Any) -> bool:
     )
 
 
-def _naming_flaw(identity: Identity, raw: Json) -> Flaw | None:
+def _naming_flaw(identity: Identity, raw: Json, confined_to: str) -> Flaw | None:
     if not identity.name:
         if (raw.get("metadata") or {}).get("generateName"):
             return Flaw("FoundGenerateName", "An object with a generated name cannot be tracked; give it a name.")
         return Flaw("DecodingErred", "The object has no name.")
     if any(part in (".", "..") or "/" in part or "%" in part for part in identity.key):
         return Flaw("DecodingErred", "A name or namespace may not be '.' or '..', or contain '/' or '%'.")
+    if confined_to and identity.namespace != confined_to:
+        return Flaw("DecodingErred", f"This Work may place objects only in the namespace {confined_to}.")
     return None
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from fleet.api import names
 from fleet.api.meta import Key
 from fleet.member.objects.manifest import NAMESPACE_KIND, GroupKind, Identity
 from fleet.member.works.views import Work
@@ -36,7 +35,7 @@ class Claims:
     def is_settled(self, placement: Key | None) -> bool:
         """Whether all the Works that the hub last rendered for this placement have arrived, and no others remain."""
         live = [work for work in self.of_placement[placement] if work.is_live] if placement else []
-        sets = {work.meta.annotations.get(names.WORK_SET, "") for work in live}
+        sets = {work.work_set for work in live}
         if len(sets) != 1:
             return not sets
         count = sets.pop().rpartition("/")[2]

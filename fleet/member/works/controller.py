@@ -280,4 +280,4 @@ def _revision(work: Work) -> tuple[str, int]:
 
 def _stance(work: Work) -> object:
     """All of a Work that matters to other Works."""
-    return _revision(work), work.is_live, work.is_doomed, work.placement, work.meta.annotations.get(names.WORK_SET)
+    return _revision(work), work.is_live, work.is_doomed, work.placement, work.work_set

@@ -14,7 +14,7 @@ from fleet.member.works.releaser import Release, Releaser
 from fleet.member.works.views import AppliedWork, Work
 from fleet.runtime.informer import Informer
 
-_SIBLING_WAIT = 10.0
+_SIBLING_WAIT = 3.0
 
 
 @dataclass(slots=True)

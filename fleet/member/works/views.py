@@ -40,7 +40,8 @@ class Work:
             manifests, listed = before.manifests, before.listed
         else:
             raw = (spec.get("workload") or {}).get("manifests") or ()
-            manifests = tuple(Manifest.of(ordinal, each) for ordinal, each in enumerate(raw))
+            tenant = meta.labels.get(names.PARENT_NAMESPACE) or meta.labels.get(names.ENVELOPE_NAMESPACE, "")
+            manifests = tuple(Manifest.of(ordinal, each, tenant) for ordinal, each in enumerate(raw))
             listed = frozenset(each.identity for each in manifests if not each.flaw)
         mirrors = (spec.get("reportBackStrategy") or {}).get("type") == "Mirror"
         strategy = ApplyStrategy.from_wire(spec.get("applyStrategy"))
@@ -54,6 +55,10 @@ class Work:
     def placement(self) -> Key | None:
         name = self.meta.labels.get(names.PARENT_PLACEMENT)
         return Key(self.meta.labels.get(names.PARENT_NAMESPACE, ""), name) if name else None
+
+    @property
+    def work_set(self) -> str:
+        return self.meta.annotations.get(names.WORK_SET, "")
 
     @property
     def is_abandoned(self) -> bool:

@@ -88,7 +88,7 @@ class Pass:
         if resource.namespaced != bool(identity.namespace):
             # The server would drop a surplus namespace, and so let a tenant's envelope reach the whole cluster.
             needs = "is namespaced, so it needs a" if resource.namespaced else "is cluster-scoped, so it may have no"
-            return Outcome("ManifestApplyFailed", f"{identity.kind} {needs} metadata.namespace.", plural=plural)
+            return Outcome("DecodingErred", f"{identity.kind} {needs} metadata.namespace.", plural=plural)
         if identity in self._taken:
             return Outcome("Duplicated", "An earlier manifest of this Work is for the same object.", plural=plural)
         self._taken.add(identity)
