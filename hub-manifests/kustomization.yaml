@@ -5,3 +5,6 @@ resources:
   - namespace.yaml
   - rbac.yaml
   - deployment.yaml
+  - validation.yaml
+  - guard-rails.yaml
+  - no-workloads.yaml

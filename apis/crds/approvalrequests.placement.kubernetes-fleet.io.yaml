@@ -56,6 +56,9 @@ spec:
             - parentStageRollout
             - targetStage
             type: object
+            x-kubernetes-validations:
+            - message: The spec field is immutable
+              rule: self == oldSelf
           status:
             properties:
               conditions:

@@ -132,6 +132,11 @@ spec:
                                     - sortOrder
                                     type: object
                                 type: object
+                                x-kubernetes-validations:
+                                - message: only labelSelector is supported
+                                  rule: '!has(self.propertySelector) && !has(self.propertySorter)'
+                                - message: labelSelector is required
+                                  rule: has(self.labelSelector)
                               maxItems: 10
                               type: array
                           required:
@@ -156,7 +161,23 @@ spec:
                                 type: string
                               path:
                                 description: A JSON pointer. Not the kind, apiVersion or status, and of the metadata only labels and annotations.
+                                maxLength: 1024
                                 type: string
+                                x-kubernetes-validations:
+                                - message: path cannot be empty
+                                  rule: self != ''
+                                - message: path must start with /
+                                  rule: self == '' || self.startsWith('/')
+                                - message: cannot override typeMeta fields
+                                  rule: '!self.matches(''^/(kind|apiVersion)(/|$)'')'
+                                - message: cannot override status fields
+                                  rule: '!self.matches(''^/status(/|$)'')'
+                                - message: cannot override field metadata
+                                  rule: self != '/metadata'
+                                - message: cannot override metadata fields except annotations and labels
+                                  rule: '!self.startsWith(''/metadata/'') || self.matches(''^/metadata/(labels|annotations)(/|$)'')'
+                                - message: path cannot contain empty string
+                                  rule: '!self.matches(r''/\s*(/|$)'')'
                               value:
                                 description: Any JSON. ${MEMBER-CLUSTER-NAME} and ${MEMBER-CLUSTER-LABEL-KEY-<key>} are filled in for each cluster.
                                 x-kubernetes-preserve-unknown-fields: true
@@ -168,6 +189,11 @@ spec:
                           minItems: 1
                           type: array
                       type: object
+                      x-kubernetes-validations:
+                      - message: JSONPatchOverrides cannot be set when the override type is Delete
+                        rule: self.overrideType != 'Delete' || !has(self.jsonPatchOverrides)
+                      - message: JSONPatchOverrides cannot be empty
+                        rule: self.overrideType != 'JSONPatch' || has(self.jsonPatchOverrides)
                     maxItems: 20
                     minItems: 1
                     type: array
@@ -180,16 +206,19 @@ spec:
                   properties:
                     group:
                       description: The API group; empty for core kinds.
+                      maxLength: 253
                       type: string
                     version:
                       type: string
                     kind:
+                      maxLength: 63
                       type: string
                     name:
+                      maxLength: 1024
                       type: string
-                      description: Selects one object. With neither a name nor a label selector, all objects of the kind are selected.
+                      description: Required.
                     labelSelector:
-                      description: Matches what meets every requirement. An empty selector matches everything.
+                      description: Not supported in an override.
                       properties:
                         matchLabels:
                           additionalProperties:
@@ -213,7 +242,7 @@ spec:
                       type: object
                     selectionScope:
                       default: NamespaceWithResources
-                      description: 'For a Namespace: with all that is in it, alone, or with what the other selectors select in it.'
+                      description: Has no effect in an override.
                       enum:
                       - NamespaceWithResources
                       - NamespaceOnly
@@ -224,16 +253,36 @@ spec:
                   - version
                   - kind
                   type: object
+                  x-kubernetes-validations:
+                  - message: label selector is not supported for resource selection
+                    messageExpression: '''label selector is not supported for resource selection of %s''.format([self.kind])'
+                    rule: '!has(self.labelSelector)'
+                  - message: resource name is required for resource selection
+                    messageExpression: '''resource name is required for resource selection of %s''.format([self.kind])'
+                    rule: has(self.labelSelector) || self.?name.orValue('') != ''
                 maxItems: 20
                 minItems: 1
                 type: array
+                x-kubernetes-validations:
+                - message: a resource selector already exists, and must be unique
+                  messageExpression: self.filter(a, has(a.name) && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group)) .map(a, 'resource selector %s %s already exists, and must be unique'.format([a.kind, a.name]))[0]
+                  rule: '!self.exists(a, has(a.name) && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group))'
             required:
             - policy
             - clusterResourceSelectors
             type: object
+            x-kubernetes-validations:
+            - message: The placement field is immutable
+              rule: 'oldSelf.?placement.?scope.orValue('''') == ''Namespaced'' || (has(self.placement) ? has(oldSelf.placement) && self.placement == oldSelf.placement : !has(oldSelf.placement))'
+            - message: clusterResourceOverride placement reference cannot be Namespaced scope
+              rule: self.?placement.?scope.orValue('') != 'Namespaced'
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: metadata.name max length is 63
+          optionalOldSelf: true
+          rule: oldSelf.hasValue() || size(self.metadata.name) <= 63
   - name: v1
     served: true
     storage: false

@@ -46,13 +46,22 @@ spec:
                 maximum: 2147483647
                 minimum: -2147483648
                 x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: If supplied value is String should match regex '^(100|[0-9]{1,2})%$' or If supplied value is Integer must be greater than or equal to 0
+                  rule: 'type(self) == string ? self.matches(''^(100|[0-9]{1,2})%$'') : self >= 0'
                 description: 'How many clusters may be unavailable after an eviction: a number or a percentage. Not for PickAll.'
               minAvailable:
                 maximum: 2147483647
                 minimum: -2147483648
                 x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: If supplied value is String should match regex '^(100|[0-9]{1,2})%$' or If supplied value is Integer must be greater than or equal to 0
+                  rule: 'type(self) == string ? self.matches(''^(100|[0-9]{1,2})%$'') : self >= 0'
                 description: 'How many clusters must stay available: a number or, except for PickAll, a percentage.'
             type: object
+            x-kubernetes-validations:
+            - message: Both MaxUnavailable and MinAvailable cannot be specified
+              rule: '!has(self.maxUnavailable) || !has(self.minAvailable)'
         required:
         - spec
         type: object

@@ -58,10 +58,16 @@ spec:
                 description: The ClusterResourcePlacement.
                 maxLength: 255
                 type: string
+                x-kubernetes-validations:
+                - message: The PlacementName field is immutable
+                  rule: self == oldSelf
               clusterName:
                 description: The cluster to take it off.
                 maxLength: 255
                 type: string
+                x-kubernetes-validations:
+                - message: The ClusterName field is immutable
+                  rule: self == oldSelf
             required:
             - placementName
             - clusterName

@@ -63,9 +63,14 @@ spec:
                     type: string
                   clusterNames:
                     items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     maxItems: 100
                     type: array
+                    x-kubernetes-validations:
+                    - message: cluster names must be unique
+                      rule: self.all(a, self.exists_one(b, a == b))
                     description: Only for PickFixed.
                   numberOfClusters:
                     maximum: 2147483647
@@ -150,6 +155,9 @@ spec:
                                       - sortOrder
                                       type: object
                                   type: object
+                                  x-kubernetes-validations:
+                                  - message: propertySorter is allowed only in a preferred affinity term
+                                    rule: '!has(self.propertySorter)'
                                 maxItems: 10
                                 type: array
                             required:
@@ -224,6 +232,9 @@ spec:
                                       required: *id005
                                       type: object
                                   type: object
+                                  x-kubernetes-validations:
+                                  - message: propertySelector is allowed only in a required affinity term
+                                    rule: '!has(self.propertySelector)'
                               required:
                               - weight
                               - preference
@@ -260,7 +271,11 @@ spec:
                     items:
                       properties:
                         key:
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: 'must be a label key: after an optional DNS subdomain and ''/'', the name part must consist of alphanumeric characters, ''-'', ''_'' or ''.'', and must start and end with an alphanumeric character, and have at most 63'
+                            rule: self == '' || self.matches(r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && self.indexOf('/') <= 253
                           description: The taint's key. Empty, with operator Exists, tolerates every taint.
                         operator:
                           default: Equal
@@ -269,14 +284,26 @@ spec:
                           - Exists
                           type: string
                         value:
+                          maxLength: 63
                           type: string
+                          x-kubernetes-validations:
+                          - message: 'must be a label value: it must consist of alphanumeric characters, ''-'', ''_'' or ''.'', and must start and end with an alphanumeric character'
+                            rule: self.matches(r'^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
                         effect:
                           type: string
                           enum:
                           - NoSchedule
                       type: object
+                      x-kubernetes-validations:
+                      - message: value must be empty when operator is Exists
+                        rule: self.operator != 'Exists' || self.?value.orValue('') == ''
+                      - message: operator must be Exists when key is empty
+                        rule: self.operator == 'Exists' || self.?key.orValue('') != ''
                     maxItems: 100
                     type: array
+                    x-kubernetes-validations:
+                    - message: tolerations must be unique
+                      rule: self.all(a, self.exists_one(b, a == b))
                     description: The cluster taints to disregard. They can be added, but not changed or removed.
                 type: object
               policyHash:

@@ -20,9 +20,9 @@ spec:
   - name: v1beta1
     served: true
     storage: true
-    subresources: &id013
+    subresources: &id011
       status: {}
-    additionalPrinterColumns: &id014
+    additionalPrinterColumns: &id012
     - name: Placement
       type: string
       jsonPath: .spec.placementName
@@ -48,7 +48,7 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
-    schema: &id015
+    schema: &id013
       openAPIV3Schema:
         description: Rolls one revision of a placement out, stage by stage.
         properties:
@@ -64,11 +64,17 @@ spec:
                 description: The placement to roll out. Its strategy type must be External.
                 maxLength: 255
                 type: string
+                x-kubernetes-validations:
+                - message: placementName is immutable
+                  rule: self == oldSelf
               resourceSnapshotIndex:
                 type: string
                 description: The revision to roll out. Without it, the latest.
               stagedRolloutStrategyName:
                 type: string
+                x-kubernetes-validations:
+                - message: stagedRolloutStrategyName is immutable
+                  rule: self == oldSelf
               state:
                 default: Initialize
                 description: Initialize only plans the stages. Run starts or resumes, and Stop pauses.
@@ -77,10 +83,17 @@ spec:
                 - Run
                 - Stop
                 type: string
+                x-kubernetes-validations:
+                - message: invalid state transition
+                  messageExpression: '''invalid state transition: cannot transition from %s to %s''.format([oldSelf, self])'
+                  rule: 'oldSelf == ''Initialize'' ? self != ''Stop'' : self != ''Initialize'''
             required:
             - placementName
             - stagedRolloutStrategyName
             type: object
+            x-kubernetes-validations:
+            - message: resourceSnapshotIndex is immutable
+              rule: '(has(self.resourceSnapshotIndex) ? self.resourceSnapshotIndex : '''') == (has(oldSelf.resourceSnapshotIndex) ? oldSelf.resourceSnapshotIndex : '''')'
           status:
             properties:
               conditions:
@@ -89,7 +102,7 @@ spec:
                     type:
                       type: string
                     status:
-                      enum: &id003
+                      enum: &id001
                       - 'True'
                       - 'False'
                       - Unknown
@@ -103,7 +116,7 @@ spec:
                       type: string
                     observedGeneration:
                       type: integer
-                  required: &id004
+                  required: &id002
                   - type
                   - status
                   - reason
@@ -208,11 +221,14 @@ spec:
                           x-kubernetes-int-or-string: true
                           default: 1
                           description: 'How many of the stage''s clusters are updated at once: a number or a percentage.'
+                          x-kubernetes-validations:
+                          - message: maxConcurrency must be at least 1
+                            rule: type(self) != int || self >= 1
                         beforeStageTasks:
                           items:
                             properties:
                               type:
-                                enum: &id001
+                                enum:
                                 - Approval
                                 - TimedWait
                                 type: string
@@ -220,9 +236,14 @@ spec:
                                 pattern: ^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$
                                 type: string
                                 description: 'Only for TimedWait: a duration such as 30s or 1h30m.'
-                            required: &id002
+                            required:
                             - type
                             type: object
+                            x-kubernetes-validations:
+                            - message: AfterStageTaskType is Approval, waitTime is not allowed
+                              rule: self.type != 'Approval' || !has(self.waitTime)
+                            - message: BeforeStageTaskType cannot be TimedWait
+                              rule: self.type != 'TimedWait'
                           maxItems: 1
                           type: array
                           description: An approval to wait for before the stage starts.
@@ -230,14 +251,22 @@ spec:
                           items:
                             properties:
                               type:
-                                enum: *id001
+                                enum:
+                                - Approval
+                                - TimedWait
                                 type: string
                               waitTime:
                                 pattern: ^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$
                                 type: string
                                 description: 'Only for TimedWait: a duration such as 30s or 1h30m.'
-                            required: *id002
+                            required:
+                            - type
                             type: object
+                            x-kubernetes-validations:
+                            - message: AfterStageTaskType is Approval, waitTime is not allowed
+                              rule: self.type != 'Approval' || !has(self.waitTime)
+                            - message: AfterStageTaskType is TimedWait, waitTime is required
+                              rule: self.type != 'TimedWait' || has(self.waitTime)
                           maxItems: 2
                           type: array
                           description: An approval, a timed wait or both, before the next stage starts.
@@ -259,7 +288,7 @@ spec:
                           type:
                             type: string
                           status:
-                            enum: *id003
+                            enum: *id001
                             type: string
                           reason:
                             type: string
@@ -270,10 +299,10 @@ spec:
                             type: string
                           observedGeneration:
                             type: integer
-                        required: *id004
+                        required: *id002
                         type: object
                       type: array
-                      x-kubernetes-list-map-keys: &id008
+                      x-kubernetes-list-map-keys: &id006
                       - type
                       x-kubernetes-list-type: map
                     stageName:
@@ -292,7 +321,7 @@ spec:
                                   type: string
                                 namespace:
                                   type: string
-                              required: &id009
+                              required: &id007
                               - name
                               - namespace
                               type: object
@@ -314,7 +343,7 @@ spec:
                                 type:
                                   type: string
                                 status:
-                                  enum: *id003
+                                  enum: *id001
                                   type: string
                                 reason:
                                   type: string
@@ -325,15 +354,15 @@ spec:
                                   type: string
                                 observedGeneration:
                                   type: integer
-                              required: *id004
+                              required: *id002
                               type: object
                             type: array
-                            x-kubernetes-list-map-keys: &id010
+                            x-kubernetes-list-map-keys: &id008
                             - type
                             x-kubernetes-list-type: map
                           clusterName:
                             type: string
-                        required: &id011
+                        required: &id009
                         - clusterName
                         type: object
                       type: array
@@ -346,7 +375,7 @@ spec:
                                 type:
                                   type: string
                                 status:
-                                  enum: *id003
+                                  enum: *id001
                                   type: string
                                 reason:
                                   type: string
@@ -357,20 +386,20 @@ spec:
                                   type: string
                                 observedGeneration:
                                   type: integer
-                              required: *id004
+                              required: *id002
                               type: object
                             type: array
-                            x-kubernetes-list-map-keys: &id005
+                            x-kubernetes-list-map-keys: &id003
                             - type
                             x-kubernetes-list-type: map
                           type:
-                            enum: &id006
+                            enum: &id004
                             - Approval
                             - TimedWait
                             type: string
                           approvalRequestName:
                             type: string
-                        required: &id007
+                        required: &id005
                         - type
                         type: object
                       maxItems: 1
@@ -384,7 +413,7 @@ spec:
                                 type:
                                   type: string
                                 status:
-                                  enum: *id003
+                                  enum: *id001
                                   type: string
                                 reason:
                                   type: string
@@ -395,17 +424,17 @@ spec:
                                   type: string
                                 observedGeneration:
                                   type: integer
-                              required: *id004
+                              required: *id002
                               type: object
                             type: array
-                            x-kubernetes-list-map-keys: *id005
+                            x-kubernetes-list-map-keys: *id003
                             x-kubernetes-list-type: map
                           type:
-                            enum: *id006
+                            enum: *id004
                             type: string
                           approvalRequestName:
                             type: string
-                        required: *id007
+                        required: *id005
                         type: object
                       maxItems: 2
                       type: array
@@ -415,7 +444,7 @@ spec:
                     endTime:
                       format: date-time
                       type: string
-                  required: &id012
+                  required: &id010
                   - stageName
                   - clusters
                   type: object
@@ -428,7 +457,7 @@ spec:
                         type:
                           type: string
                         status:
-                          enum: *id003
+                          enum: *id001
                           type: string
                         reason:
                           type: string
@@ -439,10 +468,10 @@ spec:
                           type: string
                         observedGeneration:
                           type: integer
-                      required: *id004
+                      required: *id002
                       type: object
                     type: array
-                    x-kubernetes-list-map-keys: *id008
+                    x-kubernetes-list-map-keys: *id006
                     x-kubernetes-list-type: map
                   stageName:
                     type: string
@@ -460,7 +489,7 @@ spec:
                                 type: string
                               namespace:
                                 type: string
-                            required: *id009
+                            required: *id007
                             type: object
                           type: array
                         overrideInputs:
@@ -480,7 +509,7 @@ spec:
                               type:
                                 type: string
                               status:
-                                enum: *id003
+                                enum: *id001
                                 type: string
                               reason:
                                 type: string
@@ -491,14 +520,14 @@ spec:
                                 type: string
                               observedGeneration:
                                 type: integer
-                            required: *id004
+                            required: *id002
                             type: object
                           type: array
-                          x-kubernetes-list-map-keys: *id010
+                          x-kubernetes-list-map-keys: *id008
                           x-kubernetes-list-type: map
                         clusterName:
                           type: string
-                      required: *id011
+                      required: *id009
                       type: object
                     type: array
                   beforeStageTaskStatus:
@@ -510,7 +539,7 @@ spec:
                               type:
                                 type: string
                               status:
-                                enum: *id003
+                                enum: *id001
                                 type: string
                               reason:
                                 type: string
@@ -521,17 +550,17 @@ spec:
                                 type: string
                               observedGeneration:
                                 type: integer
-                            required: *id004
+                            required: *id002
                             type: object
                           type: array
-                          x-kubernetes-list-map-keys: *id005
+                          x-kubernetes-list-map-keys: *id003
                           x-kubernetes-list-type: map
                         type:
-                          enum: *id006
+                          enum: *id004
                           type: string
                         approvalRequestName:
                           type: string
-                      required: *id007
+                      required: *id005
                       type: object
                     maxItems: 1
                     type: array
@@ -544,7 +573,7 @@ spec:
                               type:
                                 type: string
                               status:
-                                enum: *id003
+                                enum: *id001
                                 type: string
                               reason:
                                 type: string
@@ -555,17 +584,17 @@ spec:
                                 type: string
                               observedGeneration:
                                 type: integer
-                            required: *id004
+                            required: *id002
                             type: object
                           type: array
-                          x-kubernetes-list-map-keys: *id005
+                          x-kubernetes-list-map-keys: *id003
                           x-kubernetes-list-type: map
                         type:
-                          enum: *id006
+                          enum: *id004
                           type: string
                         approvalRequestName:
                           type: string
-                      required: *id007
+                      required: *id005
                       type: object
                     maxItems: 2
                     type: array
@@ -575,22 +604,26 @@ spec:
                   endTime:
                     format: date-time
                     type: string
-                required: *id012
+                required: *id010
                 type: object
                 description: The last stage, which empties the clusters that are no longer chosen.
             type: object
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: metadata.name max length is 63
+          optionalOldSelf: true
+          rule: oldSelf.hasValue() || size(self.metadata.name) <= 63
   - name: v1
     served: true
     storage: false
-    subresources: *id013
-    additionalPrinterColumns: *id014
-    schema: *id015
+    subresources: *id011
+    additionalPrinterColumns: *id012
+    schema: *id013
   - name: v1alpha1
     served: true
     storage: false
-    subresources: *id013
-    additionalPrinterColumns: *id014
-    schema: *id015
+    subresources: *id011
+    additionalPrinterColumns: *id012
+    schema: *id013

@@ -20,13 +20,13 @@ spec:
   - name: v1beta1
     served: true
     storage: true
-    subresources: &id003
+    subresources: &id001
       status: {}
-    additionalPrinterColumns: &id004
+    additionalPrinterColumns: &id002
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
-    schema: &id005
+    schema: &id003
       openAPIV3Schema:
         description: The stages in which a run updates clusters.
         properties:
@@ -81,11 +81,14 @@ spec:
                       x-kubernetes-int-or-string: true
                       default: 1
                       description: 'How many of the stage''s clusters are updated at once: a number or a percentage.'
+                      x-kubernetes-validations:
+                      - message: maxConcurrency must be at least 1
+                        rule: type(self) != int || self >= 1
                     beforeStageTasks:
                       items:
                         properties:
                           type:
-                            enum: &id001
+                            enum:
                             - Approval
                             - TimedWait
                             type: string
@@ -93,9 +96,14 @@ spec:
                             pattern: ^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$
                             type: string
                             description: 'Only for TimedWait: a duration such as 30s or 1h30m.'
-                        required: &id002
+                        required:
                         - type
                         type: object
+                        x-kubernetes-validations:
+                        - message: AfterStageTaskType is Approval, waitTime is not allowed
+                          rule: self.type != 'Approval' || !has(self.waitTime)
+                        - message: BeforeStageTaskType cannot be TimedWait
+                          rule: self.type != 'TimedWait'
                       maxItems: 1
                       type: array
                       description: An approval to wait for before the stage starts.
@@ -103,14 +111,22 @@ spec:
                       items:
                         properties:
                           type:
-                            enum: *id001
+                            enum:
+                            - Approval
+                            - TimedWait
                             type: string
                           waitTime:
                             pattern: ^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$
                             type: string
                             description: 'Only for TimedWait: a duration such as 30s or 1h30m.'
-                        required: *id002
+                        required:
+                        - type
                         type: object
+                        x-kubernetes-validations:
+                        - message: AfterStageTaskType is Approval, waitTime is not allowed
+                          rule: self.type != 'Approval' || !has(self.waitTime)
+                        - message: AfterStageTaskType is TimedWait, waitTime is required
+                          rule: self.type != 'TimedWait' || has(self.waitTime)
                       maxItems: 2
                       type: array
                       description: An approval, a timed wait or both, before the next stage starts.
@@ -128,12 +144,12 @@ spec:
   - name: v1
     served: true
     storage: false
-    subresources: *id003
-    additionalPrinterColumns: *id004
-    schema: *id005
+    subresources: *id001
+    additionalPrinterColumns: *id002
+    schema: *id003
   - name: v1alpha1
     served: true
     storage: false
-    subresources: *id003
-    additionalPrinterColumns: *id004
-    schema: *id005
+    subresources: *id001
+    additionalPrinterColumns: *id002
+    schema: *id003

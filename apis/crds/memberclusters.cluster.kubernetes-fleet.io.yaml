@@ -91,9 +91,17 @@ spec:
                 items:
                   properties:
                     key:
+                      maxLength: 317
                       type: string
+                      x-kubernetes-validations:
+                      - message: 'must be a label key: after an optional DNS subdomain and ''/'', the name part must consist of alphanumeric characters, ''-'', ''_'' or ''.'', and must start and end with an alphanumeric character, and have at most 63'
+                        rule: self.matches(r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && self.indexOf('/') <= 253
                     value:
+                      maxLength: 63
                       type: string
+                      x-kubernetes-validations:
+                      - message: 'must be a label value: it must consist of alphanumeric characters, ''-'', ''_'' or ''.'', and must start and end with an alphanumeric character'
+                        rule: self.matches(r'^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
                     effect:
                       type: string
                       enum:
@@ -104,6 +112,9 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
+                x-kubernetes-validations:
+                - message: taints must be unique
+                  rule: self.all(a, self.exists_one(b, a == b))
                 description: Keep new PickAll and PickN placements away unless they tolerate them. They evict nothing.
               deleteOptions:
                 properties:
@@ -235,6 +246,10 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: metadata.name max length is 63
+          optionalOldSelf: true
+          rule: oldSelf.hasValue() || size(self.metadata.name) <= 63
   - name: v1
     served: true
     storage: false

@@ -140,6 +140,11 @@ spec:
                                         - sortOrder
                                         type: object
                                     type: object
+                                    x-kubernetes-validations:
+                                    - message: only labelSelector is supported
+                                      rule: '!has(self.propertySelector) && !has(self.propertySorter)'
+                                    - message: labelSelector is required
+                                      rule: has(self.labelSelector)
                                   maxItems: 10
                                   type: array
                               required:
@@ -164,7 +169,23 @@ spec:
                                     type: string
                                   path:
                                     description: A JSON pointer. Not the kind, apiVersion or status, and of the metadata only labels and annotations.
+                                    maxLength: 1024
                                     type: string
+                                    x-kubernetes-validations:
+                                    - message: path cannot be empty
+                                      rule: self != ''
+                                    - message: path must start with /
+                                      rule: self == '' || self.startsWith('/')
+                                    - message: cannot override typeMeta fields
+                                      rule: '!self.matches(''^/(kind|apiVersion)(/|$)'')'
+                                    - message: cannot override status fields
+                                      rule: '!self.matches(''^/status(/|$)'')'
+                                    - message: cannot override field metadata
+                                      rule: self != '/metadata'
+                                    - message: cannot override metadata fields except annotations and labels
+                                      rule: '!self.startsWith(''/metadata/'') || self.matches(''^/metadata/(labels|annotations)(/|$)'')'
+                                    - message: path cannot contain empty string
+                                      rule: '!self.matches(r''/\s*(/|$)'')'
                                   value:
                                     description: Any JSON. ${MEMBER-CLUSTER-NAME} and ${MEMBER-CLUSTER-LABEL-KEY-<key>} are filled in for each cluster.
                                     x-kubernetes-preserve-unknown-fields: true
@@ -176,6 +197,11 @@ spec:
                               minItems: 1
                               type: array
                           type: object
+                          x-kubernetes-validations:
+                          - message: JSONPatchOverrides cannot be set when the override type is Delete
+                            rule: self.overrideType != 'Delete' || !has(self.jsonPatchOverrides)
+                          - message: JSONPatchOverrides cannot be empty
+                            rule: self.overrideType != 'JSONPatch' || has(self.jsonPatchOverrides)
                         maxItems: 20
                         minItems: 1
                         type: array
@@ -188,12 +214,15 @@ spec:
                       properties:
                         group:
                           description: The API group; empty for core kinds.
+                          maxLength: 253
                           type: string
                         version:
                           type: string
                         kind:
+                          maxLength: 63
                           type: string
                         name:
+                          maxLength: 1024
                           type: string
                       required:
                       - group
@@ -204,10 +233,17 @@ spec:
                     maxItems: 20
                     minItems: 1
                     type: array
+                    x-kubernetes-validations:
+                    - message: a resource selector already exists, and must be unique
+                      messageExpression: self.filter(a, has(a.name) && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group)) .map(a, 'resource selector %s %s already exists, and must be unique'.format([a.kind, a.name]))[0]
+                      rule: '!self.exists(a, has(a.name) && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group))'
                 required:
                 - policy
                 - resourceSelectors
                 type: object
+                x-kubernetes-validations:
+                - message: The placement field is immutable
+                  rule: 'has(self.placement) ? has(oldSelf.placement) && self.placement == oldSelf.placement : !has(oldSelf.placement)'
               overrideHash:
                 type: string
             required:

@@ -116,9 +116,19 @@ spec:
                   - version
                   - kind
                   type: object
+                  x-kubernetes-validations:
+                  - message: name and labelSelector are mutually exclusive in a resource selector
+                    rule: self.?name.orValue('') == '' || !has(self.labelSelector)
                 maxItems: 100
                 minItems: 1
                 type: array
+                x-kubernetes-validations:
+                - message: only one namespace selector with NamespaceWithResourceSelectors mode is allowed
+                  rule: size(self.filter(s, s.group == '' && s.version == 'v1' && s.kind == 'Namespace' && s.selectionScope == 'NamespaceWithResourceSelectors')) <= 1
+                - message: namespace selector with NamespaceWithResourceSelectors mode must select by name (not by label)
+                  rule: '!self.exists(s, s.group == '''' && s.version == ''v1'' && s.kind == ''Namespace'' && s.selectionScope == ''NamespaceWithResourceSelectors'' && (s.?name.orValue('''') == '''' || has(s.labelSelector)))'
+                - message: when using NamespaceWithResourceSelectors mode, only one namespace selector is allowed (cannot mix with other namespace selectors)
+                  rule: '!self.exists(s, s.group == '''' && s.version == ''v1'' && s.kind == ''Namespace'' && s.selectionScope == ''NamespaceWithResourceSelectors'') || self.exists_one(s, s.group == '''' && s.version == ''v1'' && s.kind == ''Namespace'')'
               policy:
                 description: Which clusters to place on. Without a policy, all of them.
                 properties:
@@ -132,9 +142,14 @@ spec:
                     type: string
                   clusterNames:
                     items:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     maxItems: 100
                     type: array
+                    x-kubernetes-validations:
+                    - message: cluster names must be unique
+                      rule: self.all(a, self.exists_one(b, a == b))
                     description: Only for PickFixed.
                   numberOfClusters:
                     maximum: 2147483647
@@ -217,6 +232,9 @@ spec:
                                       - sortOrder
                                       type: object
                                   type: object
+                                  x-kubernetes-validations:
+                                  - message: propertySorter is allowed only in a preferred affinity term
+                                    rule: '!has(self.propertySorter)'
                                 maxItems: 10
                                 type: array
                             required:
@@ -291,6 +309,9 @@ spec:
                                       required: *id005
                                       type: object
                                   type: object
+                                  x-kubernetes-validations:
+                                  - message: propertySelector is allowed only in a required affinity term
+                                    rule: '!has(self.propertySelector)'
                               required:
                               - weight
                               - preference
@@ -327,7 +348,11 @@ spec:
                     items:
                       properties:
                         key:
+                          maxLength: 317
                           type: string
+                          x-kubernetes-validations:
+                          - message: 'must be a label key: after an optional DNS subdomain and ''/'', the name part must consist of alphanumeric characters, ''-'', ''_'' or ''.'', and must start and end with an alphanumeric character, and have at most 63'
+                            rule: self == '' || self.matches(r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && self.indexOf('/') <= 253
                           description: The taint's key. Empty, with operator Exists, tolerates every taint.
                         operator:
                           default: Equal
@@ -336,16 +361,37 @@ spec:
                           - Exists
                           type: string
                         value:
+                          maxLength: 63
                           type: string
+                          x-kubernetes-validations:
+                          - message: 'must be a label value: it must consist of alphanumeric characters, ''-'', ''_'' or ''.'', and must start and end with an alphanumeric character'
+                            rule: self.matches(r'^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
                         effect:
                           type: string
                           enum:
                           - NoSchedule
                       type: object
+                      x-kubernetes-validations:
+                      - message: value must be empty when operator is Exists
+                        rule: self.operator != 'Exists' || self.?value.orValue('') == ''
+                      - message: operator must be Exists when key is empty
+                        rule: self.operator == 'Exists' || self.?key.orValue('') != ''
                     maxItems: 100
                     type: array
+                    x-kubernetes-validations:
+                    - message: tolerations must be unique
+                      rule: self.all(a, self.exists_one(b, a == b))
                     description: The cluster taints to disregard. They can be added, but not changed or removed.
                 type: object
+                x-kubernetes-validations:
+                - message: affinity, numberOfClusters, topologySpreadConstraints, and tolerations cannot be set when placementType is PickFixed
+                  rule: self.placementType != 'PickFixed' || !has(self.affinity) && !has(self.numberOfClusters) && size(self.?topologySpreadConstraints.orValue([])) == 0 && size(self.?tolerations.orValue([])) == 0
+                - message: clusterNames, numberOfClusters, and topologySpreadConstraints cannot be set when placementType is PickAll
+                  rule: self.placementType != 'PickAll' || size(self.?clusterNames.orValue([])) == 0 && !has(self.numberOfClusters) && size(self.?topologySpreadConstraints.orValue([])) == 0
+                - message: preferredDuringSchedulingIgnoredDuringExecution cannot be set when placementType is PickAll
+                  rule: self.placementType != 'PickAll' || size(self.?affinity.?clusterAffinity.?preferredDuringSchedulingIgnoredDuringExecution.orValue([])) == 0
+                - message: clusterNames cannot be set and numberOfClusters must be set when placementType is PickN
+                  rule: self.placementType != 'PickN' || size(self.?clusterNames.orValue([])) == 0 && has(self.numberOfClusters)
               strategy:
                 description: How changes reach the chosen clusters.
                 properties:
@@ -449,6 +495,13 @@ spec:
                         description: The hub's copy of each object, or the status of its Work.
                     type: object
                 type: object
+                x-kubernetes-validations:
+                - message: rollingUpdate cannot be set when the strategy type is External
+                  rule: self.type != 'External' || !has(self.rollingUpdate)
+                - message: serverSideApplyConfig can be set only when applyStrategy.type is ServerSideApply
+                  rule: '!self.?applyStrategy.?serverSideApplyConfig.hasValue() || self.applyStrategy.type == ''ServerSideApply'''
+                - message: when reportBackStrategy.type is 'Mirror', a destination must be specified
+                  rule: self.?reportBackStrategy.?type.orValue('') != 'Mirror' || has(self.reportBackStrategy.destination)
               revisionHistoryLimit:
                 default: 10
                 description: How many policy snapshots and resource snapshots to keep.
@@ -465,6 +518,13 @@ spec:
             required:
             - resourceSelectors
             type: object
+            x-kubernetes-validations:
+            - message: policy cannot be removed once set
+              rule: has(self.policy) || !has(oldSelf.policy)
+            - message: placement type is immutable
+              rule: '!has(self.policy) || self.policy.placementType == oldSelf.?policy.?placementType.orValue(''PickAll'')'
+            - message: cannot change rollout strategy type from 'External' to other types
+              rule: self.?strategy.?type.orValue('') == 'External' || oldSelf.?strategy.?type.orValue('') != 'External'
           status:
             properties:
               observedGeneration:
@@ -778,6 +838,10 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: metadata.name max length is 63
+          optionalOldSelf: true
+          rule: oldSelf.hasValue() || size(self.metadata.name) <= 63
   - name: v1
     served: true
     storage: false

@@ -20,11 +20,11 @@ spec:
   - name: v1beta1
     served: true
     storage: true
-    additionalPrinterColumns: &id003
+    additionalPrinterColumns: &id001
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
-    schema: &id004
+    schema: &id002
       openAPIV3Schema:
         description: The stages in which a run updates clusters.
         properties:
@@ -79,11 +79,14 @@ spec:
                       x-kubernetes-int-or-string: true
                       default: 1
                       description: 'How many of the stage''s clusters are updated at once: a number or a percentage.'
+                      x-kubernetes-validations:
+                      - message: maxConcurrency must be at least 1
+                        rule: type(self) != int || self >= 1
                     beforeStageTasks:
                       items:
                         properties:
                           type:
-                            enum: &id001
+                            enum:
                             - Approval
                             - TimedWait
                             type: string
@@ -91,9 +94,14 @@ spec:
                             pattern: ^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$
                             type: string
                             description: 'Only for TimedWait: a duration such as 30s or 1h30m.'
-                        required: &id002
+                        required:
                         - type
                         type: object
+                        x-kubernetes-validations:
+                        - message: AfterStageTaskType is Approval, waitTime is not allowed
+                          rule: self.type != 'Approval' || !has(self.waitTime)
+                        - message: BeforeStageTaskType cannot be TimedWait
+                          rule: self.type != 'TimedWait'
                       maxItems: 1
                       type: array
                       description: An approval to wait for before the stage starts.
@@ -101,14 +109,22 @@ spec:
                       items:
                         properties:
                           type:
-                            enum: *id001
+                            enum:
+                            - Approval
+                            - TimedWait
                             type: string
                           waitTime:
                             pattern: ^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$
                             type: string
                             description: 'Only for TimedWait: a duration such as 30s or 1h30m.'
-                        required: *id002
+                        required:
+                        - type
                         type: object
+                        x-kubernetes-validations:
+                        - message: AfterStageTaskType is Approval, waitTime is not allowed
+                          rule: self.type != 'Approval' || !has(self.waitTime)
+                        - message: AfterStageTaskType is TimedWait, waitTime is required
+                          rule: self.type != 'TimedWait' || has(self.waitTime)
                       maxItems: 2
                       type: array
                       description: An approval, a timed wait or both, before the next stage starts.
@@ -126,5 +142,5 @@ spec:
   - name: v1
     served: true
     storage: false
-    additionalPrinterColumns: *id003
-    schema: *id004
+    additionalPrinterColumns: *id001
+    schema: *id002

@@ -23,7 +23,11 @@ class Keywords:
 
 @dataclass(frozen=True)
 class Rule:
-    """A CEL rule that the API server enforces. Annotate a field with it, or list it in a model's `rules`."""
+    """A CEL rule that the API server enforces. Annotate a field with it, or list it in a model's `rules`.
+
+    The server overlooks a broken rule while the value that it is attached to stays unchanged. So attach a rule to the
+    smallest value that it reads, and never to a whole object, which changes with every status or finalizer write.
+    """
 
     expression: str
     message: str

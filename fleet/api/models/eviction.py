@@ -4,17 +4,25 @@ from typing import Annotated
 
 from pydantic import Field
 
-from fleet.api.models.base import Column, Int32, Model, Object
+from fleet.api.models.base import Column, Int32, Model, Object, Rule
 from fleet.api.models.common import Condition
+from fleet.api.models.rules import immutable
 
 Name = Annotated[str, Field(max_length=255)]
-BudgetAmount = Int32 | str
+BudgetAmount = Annotated[
+    Int32 | str,
+    Rule(
+        "type(self) == string ? self.matches('^(100|[0-9]{1,2})%$') : self >= 0",
+        "If supplied value is String should match regex '^(100|[0-9]{1,2})%$' "
+        "or If supplied value is Integer must be greater than or equal to 0",
+    ),
+]
 
 
 class EvictionSpec(Model):
-    placement_name: Name
+    placement_name: Annotated[Name, immutable("The PlacementName field is immutable")]
     """The ClusterResourcePlacement."""
-    cluster_name: Name
+    cluster_name: Annotated[Name, immutable("The ClusterName field is immutable")]
     """The cluster to take it off."""
 
 
@@ -42,6 +50,13 @@ class DisruptionBudgetSpec(Model):
     """How many clusters may be unavailable after an eviction: a number or a percentage. Not for PickAll."""
     min_available: BudgetAmount | None = None
     """How many clusters must stay available: a number or, except for PickAll, a percentage."""
+
+    rules = (
+        Rule(
+            "!has(self.maxUnavailable) || !has(self.minAvailable)",
+            "Both MaxUnavailable and MinAvailable cannot be specified",
+        ),
+    )
 
 
 class DisruptionBudget(Object):

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from fleet.api.models.base import Column, Model, Object
 from fleet.api.models.common import Condition, Conditions, Quantity
+from fleet.api.models.rules import NAME_FITS_IN_A_LABEL, LabelKey, LabelValue, unique
 
 HeartbeatPeriod = Annotated[int, Field(ge=1, le=600)]
 _AGENT = '.status.agentStatus[?(@.type=="MemberAgent")]'
@@ -90,8 +91,8 @@ class Identity(Model):
 
 
 class Taint(Model):
-    key: str
-    value: str | None = None
+    key: LabelKey
+    value: LabelValue | None = None
     effect: Literal["NoSchedule"]
 
 
@@ -104,7 +105,7 @@ class MemberClusterSpec(Model):
     identity: Identity
     heartbeat_period_seconds: HeartbeatPeriod = 60
     """How often the agent reports."""
-    taints: Annotated[list[Taint], Field(max_length=100)] | None = None
+    taints: Annotated[list[Taint], Field(max_length=100), unique("taints")] | None = None
     """Keep new PickAll and PickN placements away unless they tolerate them. They evict nothing."""
     delete_options: DeleteOptions | None = None
 
@@ -119,4 +120,5 @@ class MemberCluster(Object):
     spec: MemberClusterSpec
     status: MemberClusterStatus | None = None
 
+    rules = (NAME_FITS_IN_A_LABEL,)
     columns = (Column.condition("Joined"), *_REPORT_COLUMNS)

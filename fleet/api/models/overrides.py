@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from fleet.api import names
-from fleet.api.models.base import FREE_FORM, Column, Model, Object
-from fleet.api.models.placement import ResourceSelector
-from fleet.api.models.policy import ClusterSelector
+from fleet.api.models.base import FREE_FORM, Column, Model, Object, Rule
+from fleet.api.models.common import LabelSelector
+from fleet.api.models.placement import SelectionScope
+from fleet.api.models.policy import ClusterSelectorTerm
+from fleet.api.models.rules import NAME_FITS_IN_A_LABEL
 
 _ONE_TO_TWENTY = Field(min_length=1, max_length=20)
 _PLACEMENT = Column("Placement", ".spec.placement.name")
@@ -16,6 +18,38 @@ _SNAPSHOT_COLUMNS = (
     Column.label("Index", names.OVERRIDE_INDEX),
     Column.label("Latest", names.IS_LATEST),
 )
+
+_SAME_PLACEMENT = (
+    "has(self.placement) ? has(oldSelf.placement) && self.placement == oldSelf.placement : !has(oldSelf.placement)"
+)
+_PLACEMENT_CHANGED = "The placement field is immutable"
+
+# Selectors that differ only in version or selectionScope name the same object.
+_REPEATED = (
+    "has(a.name) && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group)"
+)
+_NO_OBJECT_TWICE = Rule(
+    f"!self.exists(a, {_REPEATED})",
+    "a resource selector already exists, and must be unique",
+    f"""self.filter(a, {_REPEATED})
+    .map(a, 'resource selector %s %s already exists, and must be unique'.format([a.kind, a.name]))[0]""",
+)
+ObjectName = Annotated[str, Field(max_length=1024)]
+
+PatchPath = Annotated[
+    str,
+    Field(max_length=1024),
+    Rule("self != ''", "path cannot be empty"),
+    Rule("self == '' || self.startsWith('/')", "path must start with /"),
+    Rule("!self.matches('^/(kind|apiVersion)(/|$)')", "cannot override typeMeta fields"),
+    Rule("!self.matches('^/status(/|$)')", "cannot override status fields"),
+    Rule("self != '/metadata'", "cannot override field metadata"),
+    Rule(
+        "!self.startsWith('/metadata/') || self.matches('^/metadata/(labels|annotations)(/|$)')",
+        "cannot override metadata fields except annotations and labels",
+    ),
+    Rule(r"!self.matches(r'/\s*(/|$)')", "path cannot contain empty string"),
+]
 
 
 class PlacementReference(Model):
@@ -28,18 +62,38 @@ class PlacementReference(Model):
 
 class Patch(Model):
     op: Literal["add", "remove", "replace"]
-    path: str
+    path: PatchPath
     """A JSON pointer. Not the kind, apiVersion or status, and of the metadata only labels and annotations."""
     value: Annotated[Any, FREE_FORM] = None
     """Any JSON. ${MEMBER-CLUSTER-NAME} and ${MEMBER-CLUSTER-LABEL-KEY-<key>} are filled in for each cluster."""
 
 
+class LabelTerm(ClusterSelectorTerm):
+    rules = (
+        Rule("!has(self.propertySelector) && !has(self.propertySorter)", "only labelSelector is supported"),
+        Rule("has(self.labelSelector)", "labelSelector is required"),
+    )
+
+
+class ClusterLabelSelector(Model):
+    cluster_selector_terms: Annotated[list[LabelTerm], Field(max_length=10)]
+    """A cluster must match at least one term."""
+
+
 class OverrideRule(Model):
-    cluster_selector: ClusterSelector | None = None
+    cluster_selector: ClusterLabelSelector | None = None
     """The clusters that the rule is for, by label. Without it, none; with no terms, all."""
     override_type: Literal["JSONPatch", "Delete"] = "JSONPatch"
     """Delete keeps the object off those clusters."""
     json_patch_overrides: Annotated[list[Patch], _ONE_TO_TWENTY] | None = None
+
+    rules = (
+        Rule(
+            "self.overrideType != 'Delete' || !has(self.jsonPatchOverrides)",
+            "JSONPatchOverrides cannot be set when the override type is Delete",
+        ),
+        Rule("self.overrideType != 'JSONPatch' || has(self.jsonPatchOverrides)", "JSONPatchOverrides cannot be empty"),
+    )
 
 
 class OverridePolicy(Model):
@@ -47,12 +101,37 @@ class OverridePolicy(Model):
     """Applied in order."""
 
 
-class NamedResource(Model):
-    group: str
+class SelectedKind(Model):
+    group: Annotated[str, Field(max_length=253)]
     """The API group; empty for core kinds."""
     version: str
-    kind: str
-    name: str
+    kind: Annotated[str, Field(max_length=63)]
+
+
+class NamedResource(SelectedKind):
+    name: ObjectName
+
+
+class NamedClusterResource(SelectedKind):
+    name: ObjectName | None = None
+    """Required."""
+    label_selector: LabelSelector | None = None
+    """Not supported in an override."""
+    selection_scope: SelectionScope = "NamespaceWithResources"
+    """Has no effect in an override."""
+
+    rules = (
+        Rule(
+            "!has(self.labelSelector)",
+            "label selector is not supported for resource selection",
+            "'label selector is not supported for resource selection of %s'.format([self.kind])",
+        ),
+        Rule(
+            "has(self.labelSelector) || self.?name.orValue('') != ''",
+            "resource name is required for resource selection",
+            "'resource name is required for resource selection of %s'.format([self.kind])",
+        ),
+    )
 
 
 class OverrideSpec(Model):
@@ -61,13 +140,24 @@ class OverrideSpec(Model):
 
 
 class ClusterOverrideSpec(OverrideSpec):
-    cluster_resource_selectors: Annotated[list[ResourceSelector], _ONE_TO_TWENTY]
+    cluster_resource_selectors: Annotated[list[NamedClusterResource], _ONE_TO_TWENTY, _NO_OBJECT_TWICE]
     """The objects to change, by name. A Namespace stands for all that is in it too."""
+
+    rules = (
+        # A reference that the next rule refuses has to be changed to be repaired.
+        Rule(f"oldSelf.?placement.?scope.orValue('') == 'Namespaced' || ({_SAME_PLACEMENT})", _PLACEMENT_CHANGED),
+        Rule(
+            "self.?placement.?scope.orValue('') != 'Namespaced'",
+            "clusterResourceOverride placement reference cannot be Namespaced scope",
+        ),
+    )
 
 
 class NamespacedOverrideSpec(OverrideSpec):
-    resource_selectors: Annotated[list[NamedResource], _ONE_TO_TWENTY]
+    resource_selectors: Annotated[list[NamedResource], _ONE_TO_TWENTY, _NO_OBJECT_TWICE]
     """The objects to change, in the override's namespace."""
+
+    rules = (Rule(_SAME_PLACEMENT, _PLACEMENT_CHANGED),)
 
 
 class ClusterResourceOverride(Object):
@@ -75,6 +165,7 @@ class ClusterResourceOverride(Object):
 
     spec: ClusterOverrideSpec
 
+    rules = (NAME_FITS_IN_A_LABEL,)
     columns = (_PLACEMENT,)
 
 
@@ -83,6 +174,7 @@ class ResourceOverride(Object):
 
     spec: NamespacedOverrideSpec
 
+    rules = (NAME_FITS_IN_A_LABEL,)
     columns = (_PLACEMENT,)
 
 

@@ -1,17 +1,20 @@
 """Placements and their status."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from fleet.api.models.base import Column, Model, Object
+from fleet.api.models.base import Column, Model, Object, Rule
 from fleet.api.models.common import Condition, Conditions, LabelSelector, NamespacedName
-from fleet.api.models.policy import Policy
+from fleet.api.models.policy import PlacementPolicy
 from fleet.api.models.reports import ResourceIdentifier, ResourceReports
+from fleet.api.models.rules import NAME_FITS_IN_A_LABEL
 from fleet.api.models.strategy import Strategy
 
 SelectionScope = Literal["NamespaceWithResources", "NamespaceOnly", "NamespaceWithResourceSelectors"]
+_IS_NAMESPACE = "s.group == '' && s.version == 'v1' && s.kind == 'Namespace'"
+_SCOPES_THE_OTHERS = f"{_IS_NAMESPACE} && s.selectionScope == 'NamespaceWithResourceSelectors'"
 
 
 class ResourceSelector(Model):
@@ -25,16 +28,67 @@ class ResourceSelector(Model):
     selection_scope: SelectionScope = "NamespaceWithResources"
     """For a Namespace: with all that is in it, alone, or with what the other selectors select in it."""
 
+    rules = (
+        Rule(
+            "self.?name.orValue('') == '' || !has(self.labelSelector)",
+            "name and labelSelector are mutually exclusive in a resource selector",
+        ),
+    )
+
+
+ResourceSelectors = Annotated[
+    list[ResourceSelector],
+    Field(min_length=1, max_length=100),
+    Rule(
+        f"size(self.filter(s, {_SCOPES_THE_OTHERS})) <= 1",
+        "only one namespace selector with NamespaceWithResourceSelectors mode is allowed",
+    ),
+    Rule(
+        f"!self.exists(s, {_SCOPES_THE_OTHERS} && (s.?name.orValue('') == '' || has(s.labelSelector)))",
+        "namespace selector with NamespaceWithResourceSelectors mode must select by name (not by label)",
+    ),
+    Rule(
+        f"!self.exists(s, {_SCOPES_THE_OTHERS}) || self.exists_one(s, {_IS_NAMESPACE})",
+        "when using NamespaceWithResourceSelectors mode, only one namespace selector is allowed "
+        "(cannot mix with other namespace selectors)",
+    ),
+]
+
 
 class PlacementSpec(Model):
-    resource_selectors: Annotated[list[ResourceSelector], Field(min_length=1, max_length=100)]
+    resource_selectors: ResourceSelectors
     """The objects on the hub to place. An object is selected if any selector matches it."""
-    policy: Policy | None = None
+    policy: PlacementPolicy | None = None
     strategy: Strategy | None = None
     revision_history_limit: Annotated[int, Field(ge=1, le=1000)] = 10
     """How many policy snapshots and resource snapshots to keep."""
     status_reporting_scope: Literal["ClusterScopeOnly", "NamespaceAccessible"] = "ClusterScopeOnly"
     """NamespaceAccessible copies the status into the selected namespace, as a ClusterResourcePlacementStatus."""
+
+    rules: ClassVar[tuple[Rule, ...]] = (
+        Rule("has(self.policy) || !has(oldSelf.policy)", "policy cannot be removed once set"),
+        Rule(
+            "!has(self.policy) || self.policy.placementType == oldSelf.?policy.?placementType.orValue('PickAll')",
+            "placement type is immutable",
+        ),
+        Rule(
+            "self.?strategy.?type.orValue('') == 'External' || oldSelf.?strategy.?type.orValue('') != 'External'",
+            "cannot change rollout strategy type from 'External' to other types",
+        ),
+    )
+
+
+class ClusterPlacementSpec(PlacementSpec):
+    rules = (
+        *PlacementSpec.rules,
+        Rule("self.statusReportingScope == oldSelf.statusReportingScope", "statusReportingScope is immutable"),
+        Rule(
+            """self.statusReportingScope != 'NamespaceAccessible'
+            || self.resourceSelectors.exists_one(s, s.kind == 'Namespace')""",
+            "when statusReportingScope is NamespaceAccessible, "
+            "exactly one resourceSelector with kind 'Namespace' is required",
+        ),
+    )
 
 
 class PerClusterStatus(ResourceReports):
@@ -90,11 +144,14 @@ class ResourcePlacement(Object):
     spec: PlacementSpec
     status: PlacementStatus | None = None
 
+    rules = (NAME_FITS_IN_A_LABEL,)
     columns = _status_columns(".status")
 
 
 class ClusterResourcePlacement(ResourcePlacement):
     """Places cluster-scoped objects, and namespaces with what is in them, on member clusters."""
+
+    spec: ClusterPlacementSpec
 
 
 class ClusterResourcePlacementStatus(Object):

@@ -4,8 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from fleet.api.models.base import Count, Model
+from fleet.api.models.base import Count, Model, Rule
 from fleet.api.models.common import LabelSelector
+from fleet.api.models.rules import SUBDOMAIN_PATTERN, LabelKeyOrEmpty, LabelValue, unique
+
+ClusterName = Annotated[str, Field(max_length=63, pattern=f"^{SUBDOMAIN_PATTERN}$")]
 
 
 class PropertyRequirement(Model):
@@ -37,15 +40,23 @@ class ClusterSelectorTerm(Model):
     property_sorter: PropertySorter | None = None
 
 
+class RequiredTerm(ClusterSelectorTerm):
+    rules = (Rule("!has(self.propertySorter)", "propertySorter is allowed only in a preferred affinity term"),)
+
+
+class Preference(ClusterSelectorTerm):
+    rules = (Rule("!has(self.propertySelector)", "propertySelector is allowed only in a required affinity term"),)
+
+
 class ClusterSelector(Model):
-    cluster_selector_terms: Annotated[list[ClusterSelectorTerm], Field(max_length=10)]
+    cluster_selector_terms: Annotated[list[RequiredTerm], Field(max_length=10)]
     """A cluster must match at least one term."""
 
 
 class PreferredTerm(Model):
     weight: Annotated[int, Field(ge=-100, le=100)]
     """Added to the score of each cluster that matches."""
-    preference: ClusterSelectorTerm
+    preference: Preference
 
 
 class ClusterAffinity(Model):
@@ -68,11 +79,18 @@ class SpreadConstraint(Model):
 
 
 class Toleration(Model):
-    key: str | None = None
+    key: LabelKeyOrEmpty | None = None
     """The taint's key. Empty, with operator Exists, tolerates every taint."""
     operator: Literal["Equal", "Exists"] = "Equal"
-    value: str | None = None
+    value: LabelValue | None = None
     effect: Literal["NoSchedule"] | None = None
+
+    rules = (
+        Rule(
+            "self.operator != 'Exists' || self.?value.orValue('') == ''", "value must be empty when operator is Exists"
+        ),
+        Rule("self.operator == 'Exists' || self.?key.orValue('') != ''", "operator must be Exists when key is empty"),
+    )
 
 
 class Policy(Model):
@@ -80,7 +98,7 @@ class Policy(Model):
 
     placement_type: Literal["PickAll", "PickN", "PickFixed"] = "PickAll"
     """Every cluster that fits, the best numberOfClusters, or those in clusterNames. Cannot be changed."""
-    cluster_names: Annotated[list[str], Field(max_length=100)] | None = None
+    cluster_names: Annotated[list[ClusterName], Field(max_length=100), unique("cluster names")] | None = None
     """Only for PickFixed."""
     number_of_clusters: Count | None = None
     """Only for PickN. Zero takes the resources off every cluster and keeps the placement."""
@@ -88,8 +106,40 @@ class Policy(Model):
     """Selects and ranks clusters by labels and properties. Not for PickFixed."""
     topology_spread_constraints: list[SpreadConstraint] | None = None
     """Spreads the chosen clusters over domains such as regions. Only for PickN."""
-    tolerations: Annotated[list[Toleration], Field(max_length=100)] | None = None
+    tolerations: Annotated[list[Toleration], Field(max_length=100), unique("tolerations")] | None = None
     """The cluster taints to disregard. They can be added, but not changed or removed."""
+
+
+def _no(field: str) -> str:
+    return f"size(self.?{field}.orValue([])) == 0"
+
+
+class PlacementPolicy(Policy):
+    """Which clusters to place on. Without a policy, all of them."""
+
+    rules = (
+        *Policy.rules,
+        Rule(
+            f"""self.placementType != 'PickFixed' || !has(self.affinity) && !has(self.numberOfClusters)
+            && {_no("topologySpreadConstraints")} && {_no("tolerations")}""",
+            "affinity, numberOfClusters, topologySpreadConstraints, and tolerations cannot be set "
+            "when placementType is PickFixed",
+        ),
+        Rule(
+            f"""self.placementType != 'PickAll'
+            || {_no("clusterNames")} && !has(self.numberOfClusters) && {_no("topologySpreadConstraints")}""",
+            "clusterNames, numberOfClusters, and topologySpreadConstraints cannot be set when placementType is PickAll",
+        ),
+        Rule(
+            f"""self.placementType != 'PickAll'
+            || {_no("affinity.?clusterAffinity.?preferredDuringSchedulingIgnoredDuringExecution")}""",
+            "preferredDuringSchedulingIgnoredDuringExecution cannot be set when placementType is PickAll",
+        ),
+        Rule(
+            f"self.placementType != 'PickN' || {_no('clusterNames')} && has(self.numberOfClusters)",
+            "clusterNames cannot be set and numberOfClusters must be set when placementType is PickN",
+        ),
+    )
 
 
 class ClusterScore(Model):

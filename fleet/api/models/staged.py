@@ -5,19 +5,37 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from fleet.api.models.base import Column, Int32, Model, Object
+from fleet.api.models.base import Column, Int32, Model, Object, Rule
 from fleet.api.models.binding import BoundOverrides
 from fleet.api.models.common import ConditionsStatus, LabelSelector
+from fleet.api.models.rules import NAME_FITS_IN_A_LABEL, immutable
 from fleet.api.models.strategy import ApplyStrategy
 
 TaskType = Literal["Approval", "TimedWait"]
-Concurrency = Int32 | Annotated[str, Field(pattern=r"^(100|[1-9][0-9]?)%$")]
+Concurrency = Annotated[
+    Int32 | Annotated[str, Field(pattern=r"^(100|[1-9][0-9]?)%$")],
+    Rule("type(self) != int || self >= 1", "maxConcurrency must be at least 1"),
+]
+_APPROVAL_HAS_NO_WAIT = Rule(
+    "self.type != 'Approval' || !has(self.waitTime)", "AfterStageTaskType is Approval, waitTime is not allowed"
+)
 
 
 class StageTask(Model):
     type: TaskType
     wait_time: Annotated[str, Field(pattern=r"^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$")] | None = None
     """Only for TimedWait: a duration such as 30s or 1h30m."""
+
+
+class BeforeStageTask(StageTask):
+    rules = (_APPROVAL_HAS_NO_WAIT, Rule("self.type != 'TimedWait'", "BeforeStageTaskType cannot be TimedWait"))
+
+
+class AfterStageTask(StageTask):
+    rules = (
+        _APPROVAL_HAS_NO_WAIT,
+        Rule("self.type != 'TimedWait' || has(self.waitTime)", "AfterStageTaskType is TimedWait, waitTime is required"),
+    )
 
 
 class Stage(Model):
@@ -28,9 +46,9 @@ class Stage(Model):
     """A label whose integer value orders the clusters. Without it they go by name."""
     max_concurrency: Concurrency = 1
     """How many of the stage's clusters are updated at once: a number or a percentage."""
-    before_stage_tasks: Annotated[list[StageTask], Field(max_length=1)] | None = None
+    before_stage_tasks: Annotated[list[BeforeStageTask], Field(max_length=1)] | None = None
     """An approval to wait for before the stage starts."""
-    after_stage_tasks: Annotated[list[StageTask], Field(max_length=2)] | None = None
+    after_stage_tasks: Annotated[list[AfterStageTask], Field(max_length=2)] | None = None
     """An approval, a timed wait or both, before the next stage starts."""
 
 
@@ -45,14 +63,32 @@ class StagedUpdateStrategy(Object):
     spec: StagedUpdateStrategySpec
 
 
+RunState = Annotated[
+    Literal["Initialize", "Run", "Stop"],
+    Rule(
+        "oldSelf == 'Initialize' ? self != 'Stop' : self != 'Initialize'",
+        "invalid state transition",
+        "'invalid state transition: cannot transition from %s to %s'.format([oldSelf, self])",
+    ),
+]
+
+
 class RunSpec(Model):
-    placement_name: Annotated[str, Field(max_length=255)]
+    placement_name: Annotated[str, Field(max_length=255), immutable("placementName is immutable")]
     """The placement to roll out. Its strategy type must be External."""
     resource_snapshot_index: str | None = None
     """The revision to roll out. Without it, the latest."""
-    staged_rollout_strategy_name: str
-    state: Literal["Initialize", "Run", "Stop"] = "Initialize"
+    staged_rollout_strategy_name: Annotated[str, immutable("stagedRolloutStrategyName is immutable")]
+    state: RunState = "Initialize"
     """Initialize only plans the stages. Run starts or resumes, and Stop pauses."""
+
+    rules = (
+        Rule(
+            """(has(self.resourceSnapshotIndex) ? self.resourceSnapshotIndex : '')
+            == (has(oldSelf.resourceSnapshotIndex) ? oldSelf.resourceSnapshotIndex : '')""",
+            "resourceSnapshotIndex is immutable",
+        ),
+    )
 
 
 class TaskStatus(ConditionsStatus):
@@ -91,6 +127,7 @@ class StagedUpdateRun(Object):
     spec: RunSpec
     status: RunStatus | None = None
 
+    rules = (NAME_FITS_IN_A_LABEL,)
     columns = (
         Column("Placement", ".spec.placementName"),
         Column("Revision", ".status.resourceSnapshotIndexUsed"),
@@ -111,7 +148,7 @@ class ApprovalRequestSpec(Model):
 class ApprovalRequest(Object):
     """A run's request to go on. Grant it by adding the condition Approved=True to its status."""
 
-    spec: ApprovalRequestSpec
+    spec: Annotated[ApprovalRequestSpec, immutable("The spec field is immutable")]
     status: ConditionsStatus | None = None
 
     columns = (

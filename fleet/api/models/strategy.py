@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from fleet.api.models.base import Count, Model
+from fleet.api.models.base import Count, Model, Rule
 
 ClusterAmount = Count | Annotated[str, Field(pattern=r"^((100|[0-9]{1,2})%|[0-9]+)$")]
 
@@ -61,3 +61,19 @@ class Strategy(Model):
     apply_strategy: ApplyStrategy | None = None
     delete_strategy: DeleteStrategy | None = None
     report_back_strategy: ReportBackStrategy | None = None
+
+    # Not on the nested models, which bindings and Works share.
+    rules = (
+        Rule(
+            "self.type != 'External' || !has(self.rollingUpdate)",
+            "rollingUpdate cannot be set when the strategy type is External",
+        ),
+        Rule(
+            "!self.?applyStrategy.?serverSideApplyConfig.hasValue() || self.applyStrategy.type == 'ServerSideApply'",
+            "serverSideApplyConfig can be set only when applyStrategy.type is ServerSideApply",
+        ),
+        Rule(
+            "self.?reportBackStrategy.?type.orValue('') != 'Mirror' || has(self.reportBackStrategy.destination)",
+            "when reportBackStrategy.type is 'Mirror', a destination must be specified",
+        ),
+    )
