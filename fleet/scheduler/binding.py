@@ -21,6 +21,8 @@ CLAIMED = f"{SCHEDULING_GROUP}/reservation"
 """The UID of the reservation that the binding consumed."""
 RETAIN = f"{SCHEDULING_GROUP}/retain"
 """The reservation to make when the binding is released. It is here because the placement may be gone by then."""
+GROUPS = f"{SCHEDULING_GROUP}/groups"
+"""The groups that it counts in, so that it still does while it drains after its placement is gone."""
 REPLACE = f"{SCHEDULING_GROUP}/replace"
 """Asks for a `Bound` binding of a PickN placement to be replaced. The value is the asker's own."""
 REPLACES = f"{SCHEDULING_GROUP}/replaces"
@@ -107,12 +109,14 @@ class Binding:
     marked: bool = False
     """Someone has asked for it to be replaced."""
     replaces: str = ""
+    groups: tuple[str, ...] = ()
 
     @classmethod
     def of(
         cls,
         meta: Meta,
         *,
+        placement: Key,
         cluster: str,
         state: str,
         snapshot: str,
@@ -126,7 +130,7 @@ class Binding:
         if state == UNSCHEDULED and previous not in (SCHEDULED, BOUND):
             previous = BOUND if was_bound else SCHEDULED
         return cls(
-            Key(meta.namespace, meta.labels.get(names.PARENT_PLACEMENT, "")),
+            placement,
             meta.name,
             cluster,
             state,
@@ -142,6 +146,7 @@ class Binding:
             Retention.parse(notes.get(RETAIN)),
             REPLACE in notes,
             notes.get(REPLACES, ""),
+            tuple(notes[GROUPS].split(",")) if GROUPS in notes else (),
         )
 
     @classmethod
@@ -150,6 +155,7 @@ class Binding:
         available = find(read_conditions(binding.get("status")), "Available", meta.generation)
         return cls.of(
             meta,
+            placement=Key(meta.namespace, meta.labels.get(names.PARENT_PLACEMENT, "")),
             cluster=intern(spec["targetCluster"]),
             state=intern(spec["state"]),
             snapshot=intern(spec.get("schedulingPolicySnapshotName", "")),
@@ -201,6 +207,7 @@ class Binding:
             RETAIN: self.retention and str(self.retention),
             REPLACE: "true" if self.marked else None,
             REPLACES: self.replaces or None,
+            GROUPS: ",".join(self.groups) or None,
         }
 
 

@@ -45,7 +45,7 @@ class Draft:
             state = before.previous_state or before.state
             after = replace(before, state=state, previous_state="", snapshot=placement.snapshot, score=pick.score)
             after.marked = False
-        after.retention = self._retention()
+        after.retention, after.groups = self._retention(), placement.policy.groups
         if granted or after.state != BOUND or self._fits(after):
             after.requests, after.claimed = placement.policy.requests, pick.claimed or after.claimed
         self._put(before, after)

@@ -110,20 +110,11 @@ def schedule_fleet(
     }
 
 
-def rank_of(contender: Placement | Reservation | Gang, fleet: FleetView) -> tuple[int, float, Key]:
-    """The place in the one queue. A gang goes with its foremost member, and a reservation has priority 0."""
-    if isinstance(contender, Placement):
-        return contender.rank
-    if isinstance(contender, Reservation):
-        return 0, contender.created, Key("", "")
-    return min((member.rank for member in fleet.gang_members(contender.name)), default=(0, 0.0, Key("", "")))
-
-
 def _decide_all(fleet: FleetView, now: float, outcomes: dict[Key, Outcome], explain: bool) -> bool:
     changed = False
     contenders: list[Placement | Reservation | Gang]
     contenders = [*fleet.reservations.values(), *fleet.gangs.values(), *fleet.placements.values()]
-    for each in sorted(contenders, key=lambda each: rank_of(each, fleet)):
+    for each in sorted(contenders, key=lambda each: fleet.rank_of(each)):
         if isinstance(each, Reservation):
             phase = standing_of(each, fleet, now).phase
             fleet.set_reservation(each.name, replace(each, phase=phase))

@@ -1,9 +1,9 @@
 """The status of a policy snapshot, and when it is worth a write."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from fleet.api.conditions import FALSE, TRUE, Condition, Conditions, find, read_conditions, stamped, write_conditions
+from fleet.api.conditions import FALSE, TRUE, Condition, Conditions, find, stamped, write_conditions
 from fleet.api.meta import Json
 from fleet.scheduler.binding import Decision
 from fleet.scheduler.outcome import Outcome
@@ -15,12 +15,6 @@ class SnapshotStatus(NamedTuple):
     placement_generation: int
     conditions: Conditions
     decisions: tuple[Decision, ...]
-
-    @classmethod
-    def from_wire(cls, status: Json | None) -> Self:
-        status = status or {}
-        decisions = tuple(map(Decision.from_wire, status.get("targetClusters") or ()))
-        return cls(status.get("observedCRPGeneration", 0), read_conditions(status), decisions)
 
     def to_wire(self) -> Json:
         return {

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from fleet.api.meta import Key
@@ -58,6 +59,7 @@ class FleetView:
         self._reservations_for = _Buckets[tuple[str, str], Reservation]()
         self._gang_members = _Buckets[str, Placement]()
         self._group_members = _Buckets[str, Placement]()
+        self._grouped = _Buckets[str, Binding]()
         self._balances: dict[str, Balance] = {}
 
     def bindings_of(self, placement: Key) -> Collection[Binding]:
@@ -84,10 +86,10 @@ class FleetView:
 
     def group_bindings(self, group: str) -> Iterator[Binding]:
         """The bindings, made or promised, of a group's members on clusters that are still in the fleet."""
-        for member in self._group_members[group]:
-            for binding in (*self._bindings[member.key], *self._promises[member.key]):
-                if self.is_live(binding.cluster):
-                    yield binding
+        members = [member.key for member in self._group_members[group]]
+        current = (each for key in members for index in (self._bindings, self._promises) for each in index[key])
+        former = (each for each in self._grouped[group] if not self._group_members.get(group, each.placement))
+        return (binding for binding in chain(current, former) if self.is_live(binding.cluster))
 
     def clusters_of(self, bindings: Iterable[Binding]) -> list[Cluster]:
         """One entry for each copy: two bindings of one placement on one cluster are the same copy."""
@@ -96,6 +98,15 @@ class FleetView:
     def is_live(self, cluster: str) -> bool:
         found = self.clusters.get(cluster)
         return found is not None and not found.terminating
+
+    def rank_of(self, contender: Placement | Reservation | Gang | None) -> tuple[int, float, Key]:
+        """The place in the one queue. A gang goes with its foremost member, and a reservation has priority 0."""
+        if isinstance(contender, Placement):
+            return contender.rank
+        if isinstance(contender, Reservation):
+            return 0, contender.created, Key("", "")
+        members = self._gang_members[contender.name] if contender else ()
+        return min((member.rank for member in members), default=(0, 0.0, Key("", "")))
 
     def balance(self, cluster: str) -> Balance:
         if (balance := self._balances.get(cluster)) is None:
@@ -159,6 +170,8 @@ class FleetView:
             if each is not None and (each.requests or each.claimed):
                 self._charged.set(each.cluster, (placement, name), value)
                 self._balances.pop(each.cluster, None)
+            for group in each.groups if each else ():
+                self._grouped.set(group, (placement, name), value)
         index.set(placement, name, binding)
 
 

@@ -8,9 +8,13 @@ from typing import NamedTuple, Self
 from fleet.api.conditions import Condition, Conditions, find, read_conditions
 from fleet.api.meta import Json, Key, Meta
 from fleet.api.strategy import ApplyStrategy
-from fleet.hub.views.snapshots import Decision, parent_of
+from fleet.hub.views.snapshots import parent_of
+from fleet.scheduler.amounts import NOTHING, Amounts, read_reported
+from fleet.scheduler.binding import BOUND as BOUND
+from fleet.scheduler.binding import SCHEDULED as SCHEDULED
+from fleet.scheduler.binding import UNSCHEDULED as UNSCHEDULED
+from fleet.scheduler.binding import Decision
 
-SCHEDULED, BOUND, UNSCHEDULED = "Scheduled", "Bound", "Unscheduled"
 PROBLEM_LISTS = ("failedPlacements", "driftedPlacements", "diffedPlacements")
 
 
@@ -73,6 +77,7 @@ class Binding:
     state: str
     policy_snapshot: str
     decision: Decision
+    requests: Amounts
     release: Release
     apply_strategy: ApplyStrategy | None
     conditions: Conditions
@@ -90,6 +95,7 @@ class Binding:
             state=intern(spec["state"]),
             policy_snapshot=intern(spec["schedulingPolicySnapshotName"]),
             decision=Decision.from_wire(spec["clusterDecision"]),
+            requests=read_reported(spec["requests"]) if "requests" in spec else NOTHING,
             release=Release.from_wire(spec),
             apply_strategy=None if strategy is None else ApplyStrategy.from_wire(strategy),
             conditions=read_conditions(status),

@@ -7,6 +7,7 @@ from fleet.api.conditions import Conditions, read_conditions
 from fleet.api.meta import Json, Meta
 from fleet.api.times import parse_time
 from fleet.hub.views.packed import Packed
+from fleet.scheduler.cluster import Cluster
 
 
 def member_agent(status: Json) -> Json | None:
@@ -21,6 +22,7 @@ class MemberCluster:
     heartbeat: float | None
     conditions: Conditions
     status: Packed
+    scheduling: Cluster
 
     @classmethod
     def of(cls, obj: Json) -> Self:
@@ -33,12 +35,13 @@ class MemberCluster:
             heartbeat=parse_time(heartbeat) if heartbeat else None,
             conditions=read_conditions(status),
             status=Packed(status),
+            scheduling=Cluster.from_wire(obj),
         )
 
     @property
     def silent_from(self) -> float:
         """When the cluster passes the heartbeat limit, unless it is heard from before."""
-        return (self.heartbeat or 0.0) + max(300, 3 * self.heartbeat_period)
+        return (self.heartbeat or 0.0) + self.scheduling.heartbeat_limit
 
 
 @dataclass(slots=True)
