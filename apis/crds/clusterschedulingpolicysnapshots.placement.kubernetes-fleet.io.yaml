@@ -53,6 +53,55 @@ spec:
               policy:
                 description: Which clusters to place on. Without a policy, all of them.
                 properties:
+                  profile:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                    description: default, pack, spread, or the name of a SchedulerProfile.
+                  priority:
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                    description: Placements with a higher priority are offered room first. Nothing is preempted. The default is 0.
+                  requests:
+                    additionalProperties:
+                      minimum: 0
+                      maxLength: 64
+                      pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                    maxProperties: 32
+                    type: object
+                    description: What the placement needs on each chosen cluster, such as cpu, memory or nvidia.com/gpu.
+                  reservation:
+                    description: Which CapacityReservations the placement claims, and whether it leaves any behind.
+                    properties:
+                      key:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                        description: Claims the reservations that have this key. The default is the placement's name.
+                      retain:
+                        type: boolean
+                        description: Keep the placement's room on each cluster that it lets go by scaling down or by being deleted.
+                      ttlSeconds:
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                        description: How long that room is kept. The default is the profile's, or else the hub's.
+                    type: object
+                  gang:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                    description: A PlacementGang, whose members are placed together or not at all.
+                  groups:
+                    items:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    description: PlacementGroups, whose rules on sharing clusters the placement keeps.
                   placementType:
                     default: PickAll
                     description: Every cluster that fits, the best numberOfClusters, or those in clusterNames. Cannot be changed.

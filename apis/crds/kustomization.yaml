@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
 - appliedworks.placement.kubernetes-fleet.io.yaml
 - approvalrequests.placement.kubernetes-fleet.io.yaml
+- capacityreservations.scheduling.fleetctl.dev.yaml
 - clusterapprovalrequests.placement.kubernetes-fleet.io.yaml
 - clusterresourcebindings.placement.kubernetes-fleet.io.yaml
 - clusterresourceenvelopes.placement.kubernetes-fleet.io.yaml
@@ -19,12 +20,15 @@ resources:
 - clusterstagedupdatestrategies.placement.kubernetes-fleet.io.yaml
 - internalmemberclusters.cluster.kubernetes-fleet.io.yaml
 - memberclusters.cluster.kubernetes-fleet.io.yaml
+- placementgangs.scheduling.fleetctl.dev.yaml
+- placementgroups.scheduling.fleetctl.dev.yaml
 - resourcebindings.placement.kubernetes-fleet.io.yaml
 - resourceenvelopes.placement.kubernetes-fleet.io.yaml
 - resourceoverrides.placement.kubernetes-fleet.io.yaml
 - resourceoverridesnapshots.placement.kubernetes-fleet.io.yaml
 - resourceplacements.placement.kubernetes-fleet.io.yaml
 - resourcesnapshots.placement.kubernetes-fleet.io.yaml
+- schedulerprofiles.scheduling.fleetctl.dev.yaml
 - schedulingpolicysnapshots.placement.kubernetes-fleet.io.yaml
 - stagedupdateruns.placement.kubernetes-fleet.io.yaml
 - stagedupdatestrategies.placement.kubernetes-fleet.io.yaml

@@ -159,6 +159,15 @@ spec:
                         description: Take fields from other field managers in a conflict.
                     type: object
                 type: object
+              requests:
+                additionalProperties:
+                  minimum: 0
+                  maxLength: 64
+                  pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                  x-kubernetes-int-or-string: true
+                maxProperties: 32
+                type: object
+                description: What the binding is charged on its cluster.
             required:
             - state
             - targetCluster

@@ -5,7 +5,7 @@ To add a kind, write its model, list it here and run `python -m fleet.api.crds`.
 
 from fleet.api import kinds
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
-from fleet.api.models import binding, eviction, membership, overrides, placement, snapshots, staged, work
+from fleet.api.models import binding, eviction, membership, overrides, placement, scheduling, snapshots, staged, work
 from fleet.api.models.base import Kind
 
 _V1 = ("v1",)
@@ -39,4 +39,8 @@ KINDS = (
     Kind(NAMESPACED.approval, staged.ApprovalRequest, "areq", _V1),
     Kind(kinds.EVICTION, eviction.Eviction, "crpe", _ALPHA),
     Kind(kinds.DISRUPTION_BUDGET, eviction.DisruptionBudget, "crpdb", _ALPHA),
+    Kind(kinds.SCHEDULER_PROFILE, scheduling.SchedulerProfile),
+    Kind(kinds.CAPACITY_RESERVATION, scheduling.CapacityReservation),
+    Kind(kinds.GANG, scheduling.PlacementGang),
+    Kind(kinds.GROUP, scheduling.PlacementGroup),
 )

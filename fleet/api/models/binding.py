@@ -5,6 +5,7 @@ from fleet.api.models.base import Column, Model, Object
 from fleet.api.models.common import Conditions, NamespacedName
 from fleet.api.models.policy import ClusterDecision
 from fleet.api.models.reports import ResourceReports
+from fleet.api.models.scheduling import Requests
 from fleet.api.models.strategy import ApplyStrategy
 
 
@@ -31,6 +32,8 @@ class BindingSpec(BoundOverrides):
     resource_snapshot_name: str
     """The revision for this cluster; empty until the rollout reaches it."""
     apply_strategy: ApplyStrategy | None = None
+    requests: Requests | None = None
+    """What the binding is charged on its cluster."""
 
 
 class BindingStatus(ResourceReports):

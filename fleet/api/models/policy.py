@@ -7,6 +7,7 @@ from pydantic import Field
 from fleet.api.models.base import Count, Model, Rule
 from fleet.api.models.common import LabelSelector
 from fleet.api.models.rules import SUBDOMAIN_PATTERN, LabelKeyOrEmpty, LabelValue, unique
+from fleet.api.models.scheduling import PolicyExtensions
 
 ClusterName = Annotated[str, Field(max_length=63, pattern=f"^{SUBDOMAIN_PATTERN}$")]
 
@@ -93,7 +94,7 @@ class Toleration(Model):
     )
 
 
-class Policy(Model):
+class Policy(PolicyExtensions):
     """Which clusters to place on. Without a policy, all of them."""
 
     placement_type: Literal["PickAll", "PickN", "PickFixed"] = "PickAll"
