@@ -7,25 +7,26 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from fleet.api.conditions import Condition, read_conditions
-from fleet.api.kinds import INTERNAL_MEMBER_CLUSTER
+from fleet.api.kinds import EVENT, INTERNAL_MEMBER_CLUSTER
 from fleet.api.meta import Json, Key
 from fleet.member.membership import report
 from fleet.member.membership.namespaces import Namespace, namespace_map
 from fleet.member.membership.providers import Collector
 from fleet.member.membership.usage import Node, Pod, resource_usage
-from fleet.runtime.errors import Conflict, Forbidden, NotFound, RequestFailed
+from fleet.runtime.errors import Conflict, Forbidden, Invalid, NotFound, RequestFailed
 from fleet.runtime.events import Events
 from fleet.runtime.informer import Informer, Whole
 from fleet.runtime.queue import WorkQueue
 
 _PROBE_TIMEOUT = 5.0
 _MIN_GAP = 0.5
+_MIN_GAP_FOR_PODS = 2.0
 # Pods come and go for a while after their Work does.
 _USAGE_WINDOW = 60.0
 
 
 class Works(Protocol):
-    def join(self) -> None: ...
+    async def join(self) -> None: ...
     async def pause(self) -> None: ...
     async def leave(self) -> None: ...
 
@@ -50,6 +51,8 @@ class Heartbeat:
         self.queue: WorkQueue[Key] = WorkQueue("membership")
         self._key, self._clusters, self._inventory = key, clusters, inventory
         self._collector, self._events = collector, events
+        self._membership = ""
+        """The UID of the InternalMemberCluster that we last joined."""
         self._beat_for: tuple[str, int] | None = None
         self._reported: report.Facts | None = None
         self._last_beat = self._next_beat = self._follow_usage_until = 0.0
@@ -62,9 +65,21 @@ class Heartbeat:
     async def still_joined(self) -> bool:
         """Asks the hub. Works are deleted too when a member's namespace is, and that must not empty the member."""
         try:
-            return _is_joined(await self._clusters.refresh(self._key))
+            cluster, closing = await asyncio.gather(self._clusters.refresh(self._key), self._namespace_is_closing())
         except Forbidden:
             return False
+        return cluster is not None and _is_joined(cluster) and cluster.meta.uid == self._membership and not closing
+
+    async def _namespace_is_closing(self) -> bool:
+        """The agent may not read its namespace, but one that is being deleted refuses even a dry run."""
+        try:
+            event = EVENT.new(self._key, involvedObject={"namespace": self._key.namespace})
+            await self._clusters.client.create(EVENT, event, {"dryRun": "All"})
+        except Forbidden as error:
+            return any(cause.get("reason") == "NamespaceTerminating" for cause in error.details.get("causes") or ())
+        except (Invalid, Conflict):
+            pass
+        return False
 
     def expect_usage_change(self, needs_sample: bool) -> None:
         """The scheduler counts a workload twice until it sees a sample from a later second than its availability."""
@@ -83,10 +98,10 @@ class Heartbeat:
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         if time.monotonic() < self._follow_usage_until and (not (old and new) or old.requests != new.requests):
-            self._look_soon()
+            self._look_soon(_MIN_GAP_FOR_PODS)
 
-    def _look_soon(self) -> None:
-        self.queue.add_after(self._key, max(0.05, self._last_beat + _MIN_GAP - time.monotonic()))
+    def _look_soon(self, gap: float = _MIN_GAP) -> None:
+        self.queue.add_after(self._key, max(0.05, self._last_beat + gap - time.monotonic()))
 
     async def reconcile(self, works: Works) -> float | None:
         cluster = self._clusters.get(self._key)
@@ -96,7 +111,10 @@ class Heartbeat:
         if cluster is None or not _is_joined(cluster):
             await works.pause()
             return None
-        works.join()
+        if self._membership not in ("", cluster.meta.uid):
+            await works.pause()
+        await works.join()
+        self._membership = cluster.meta.uid
         if self._is_due(cluster):
             await self._beat(cluster)
         wait = self._next_beat - time.monotonic()

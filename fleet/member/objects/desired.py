@@ -11,8 +11,15 @@ from fleet.api.canonical import canonical_json
 from fleet.api.meta import Json
 from fleet.api.strategy import ApplyStrategy
 from fleet.member.objects import managed_fields
-from fleet.member.objects.comparison import is_hashed, spec_hash
-from fleet.member.objects.manifest import SERVER_METADATA, annotations_of, as_stored, sanitized, with_metadata
+from fleet.member.objects.comparison import Difference, differences, is_hashed, spec_hash
+from fleet.member.objects.manifest import (
+    SERVER_METADATA,
+    annotations_of,
+    as_stored,
+    sanitized,
+    with_metadata,
+    without_computed,
+)
 from fleet.member.objects.merging import three_way_patch
 
 _MAX_ANNOTATION_BYTES = 262_144
@@ -31,7 +38,8 @@ class Desired:
     def __init__(self, manifest: Json, owner: Json, strategy: ApplyStrategy, *, may_be_new: bool = False) -> None:
         """`may_be_new` says that the manifest may have changed since the agent last saw it."""
         self.manifest = manifest
-        self.plain = sanitized(manifest)
+        self._stated = sanitized(manifest)
+        self.plain = without_computed(self._stated)
         self.hash = spec_hash(manifest)
         self._owner, self._strategy, self._may_be_new = owner, strategy, may_be_new
         self._hashed = with_metadata(self.plain, annotations=annotations_of(self.plain) | {names.SPEC_HASH: self.hash})
@@ -71,6 +79,9 @@ class Desired:
             if self._may_be_new and wanted.keys() - present.keys():
                 return False
         return True
+
+    def all_differences(self, live: Json) -> tuple[Difference, ...]:
+        return differences(self._stated, self._stated, live)
 
     def is_intact(self, live: Json) -> bool:
         return managed_fields.is_intact(self.plain, live, applied_before=self.was_applied_to(live))

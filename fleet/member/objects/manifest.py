@@ -89,33 +89,43 @@ class Manifest:
     """JSON. Parsed, it would take several times the memory."""
     flaw: Flaw | None = None
     defines: GroupKind | None = None
+    claims: bool = False
+    """It names an object that the Work may have. That object's last good copy stays, whatever else is wrong."""
 
     @classmethod
     def of(cls, ordinal: int, raw: Any, confined_to: str = "") -> Self:
         # orjson's result keeps its whole, larger, buffer. The copy holds only what is used.
         body = bytes(memoryview(orjson.dumps(raw)))
-        if not _is_object(raw):
+        if not _is_identifiable(raw):
             flaw = Flaw("DecodingErred", "This is not a Kubernetes object with an apiVersion, a kind and metadata.")
             return cls(ordinal, Identity("", "", "", ""), "", body, flaw)
         group, version, kind, namespace, name = map(intern, ObjectId.of(raw))
         identity = Identity(group, kind, namespace, name)
+        if flaw_in_name := _naming_flaw(identity, raw, confined_to):
+            return cls(ordinal, identity, version, body, flaw_in_name)
         defines = defined_kind(raw) if identity.group_kind == CRD_KIND else None
-        return cls(ordinal, identity, version, body, _naming_flaw(identity, raw, confined_to), defines)
+        return cls(ordinal, identity, version, body, _metadata_flaw(raw["metadata"]), defines, claims=True)
 
     def parse(self) -> Json:
         parsed: Json = orjson.loads(self.body)
         return parsed
 
 
-def _is_object(raw: Any) -> bool:
+def _is_identifiable(raw: Any) -> bool:
     if not isinstance(raw, dict) or not isinstance(metadata := raw.get("metadata") or {}, dict):
         return False
-    shapes = {"name": str, "namespace": str, "labels": dict, "annotations": dict, "ownerReferences": list}
-    return (
-        all(isinstance(raw.get(field), str) and raw[field] for field in ("apiVersion", "kind"))
-        and all(metadata.get(field) is None or isinstance(metadata[field], shape) for field, shape in shapes.items())
-        and all(isinstance(owner, dict) for owner in metadata.get("ownerReferences") or ())
-    )
+    typed = all(isinstance(raw.get(field), str) and raw[field] for field in ("apiVersion", "kind"))
+    return typed and all(isinstance(metadata.get(field) or "", str) for field in ("name", "namespace"))
+
+
+def _metadata_flaw(metadata: Json) -> Flaw | None:
+    for field in ("labels", "annotations"):
+        if not isinstance(metadata.get(field) or {}, dict):
+            return Flaw("DecodingErred", f"metadata.{field} must be a map.")
+    owners = metadata.get("ownerReferences") or []
+    if not isinstance(owners, list) or not all(isinstance(owner, dict) for owner in owners):
+        return Flaw("DecodingErred", "metadata.ownerReferences must be a list of references.")
+    return None
 
 
 def _naming_flaw(identity: Identity, raw: Json, confined_to: str) -> Flaw | None:
@@ -147,6 +157,13 @@ def sanitized(manifest: Json) -> Json:
     if kept := {key: value for key, value in annotations.items() if key not in _LOCAL_ANNOTATIONS}:
         metadata["annotations"] = kept
     return as_stored({field: value for field, value in manifest.items() if field != "status"} | {"metadata": metadata})
+
+
+def without_computed(obj: Json) -> Json:
+    """Each cluster fills in the rules of an aggregated ClusterRole itself, and would fight us over them."""
+    if obj["kind"] == "ClusterRole" and obj.get("aggregationRule"):
+        return {field: value for field, value in obj.items() if field != "rules"}
+    return obj
 
 
 def as_stored(obj: Json) -> Json:

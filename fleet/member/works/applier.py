@@ -1,10 +1,12 @@
 """The steps for one manifest: read, take over, compare, apply."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import orjson
+import structlog
 
 from fleet.api.meta import Json, Resource
 from fleet.member.objects import ownership
@@ -16,10 +18,12 @@ from fleet.member.objects.manifest import Manifest, is_secret, with_metadata
 from fleet.member.objects.redaction import scrubbed
 from fleet.member.works.claims import Claims, Standing
 from fleet.member.works.cluster import Kinds, Watches, version_of
-from fleet.member.works.outcome import Outcome
+from fleet.member.works.outcome import Corrections, Outcome
 from fleet.member.works.views import Work
 from fleet.runtime.client import Client
 from fleet.runtime.errors import ApiError, Conflict, NotFound, RequestFailed, Throttled, Unreachable, WriteFenced
+
+log = structlog.get_logger()
 
 _ATTEMPTS = 5
 _MAX_ERROR_LENGTH = 2000
@@ -46,6 +50,7 @@ class Memo:
     version: int | None
     content: bytes
     outcome: Outcome
+    corrections: Corrections = Corrections()
 
 
 class _Ended(Exception):
@@ -62,6 +67,7 @@ class Applier:
         self._manifest, self._resource, self._key = manifest, resource, manifest.identity.key
         self._desired = Desired(manifest.parse(), owner, work.strategy, may_be_new=may_be_new)
         self._live: Json | None = None
+        self._wrote = False
         self._failure = ""
         """The reason to give if the request that is under way fails."""
 
@@ -80,7 +86,11 @@ class Applier:
             mirrors = self._work.mirrors_status and "status" in live
             mirrored = {field: live[field] for field in ("apiVersion", "kind", "status")} if mirrors else None
             outcome = replace(outcome, availability=availability(live), mirrored=mirrored)
-        return Memo(self._manifest, version_of(live), _content_digest(live), outcome)
+        corrections = standing.corrections if standing else Corrections()
+        if standing and self._wrote:
+            corrections = corrections.after_another(time.monotonic())
+            log.info("Undid a change on the member", work=self._work.name, object=str(self._manifest.identity))
+        return Memo(self._manifest, version_of(live), _content_digest(live), outcome, corrections)
 
     async def _attempts(self, standing: Memo | None) -> Outcome:
         for attempt in range(1, _ATTEMPTS + 1):
@@ -122,6 +132,7 @@ class Applier:
         self._check_owners([])
         self._failure = "ManifestApplyFailed"
         self._live = await self._client.create(self._resource, self._desired.body())
+        self._wrote = True
         return self._applied(self._live)
 
     async def _take_over(self, live: Json) -> Json:
@@ -149,6 +160,7 @@ class Applier:
             await self._check_takeover(live, owners)
         patch = ownership.owners_patch(live, [*owners, self._owner])
         self._live = await self._client.patch(self._resource, self._key, patch)
+        log.info("Took an object over", work=self._work.name, object=str(self._manifest.identity))
         self._member.on_takeover(self._work)
         return self._live
 
@@ -178,7 +190,7 @@ class Applier:
         """The differences, and an explanation if they are of all fields because the dry run was refused."""
         plain = self._desired.plain
         if self._strategy.comparison == "FullComparison":
-            return differences(plain, plain, live), ""
+            return self._desired.all_differences(live), ""
         if self._desired.is_intact(live):
             return (), ""
         try:
@@ -199,7 +211,7 @@ class Applier:
             raise _Ended(Outcome("ManifestApplyFailed", f"Cannot apply the object: {why}."))
 
     async def _write(self, live: Json, request: Patch | Apply | None) -> Json:
-        self._failure = "ManifestApplyFailed"
+        self._failure, before = "ManifestApplyFailed", version_of(live)
         if isinstance(request, Patch):
             live = self._live = await self._client.patch(self._resource, self._key, request.body)
         elif isinstance(request, Apply):
@@ -208,12 +220,12 @@ class Applier:
                 live = self._live = await self._client.patch(self._resource, self._key, patch)
             body = with_metadata(request.body, resourceVersion=live["metadata"].get("resourceVersion"))
             live = self._live = await self._client.apply(self._resource, body, force=request.force)
+        self._wrote = version_of(live) != before
         return live
 
     def _applied(self, live: Json) -> Outcome:
-        plain = self._desired.plain
         full = self._strategy.comparison == "FullComparison"
-        return Outcome("Applied", drifts=differences(plain, plain, live) if full else ())
+        return Outcome("Applied", drifts=self._desired.all_differences(live) if full else ())
 
     def _lost_a_race(self, error: RequestFailed) -> bool:
         if isinstance(error, Conflict):

@@ -25,7 +25,6 @@ from fleet.runtime.events import Events
 from fleet.runtime.informer import Informer
 from fleet.runtime.queue import WorkQueue
 
-_POLL_SECONDS = 5.0
 _FIRST_RETRY = 0.1
 
 
@@ -60,7 +59,7 @@ class WorkController:
         still_joined: Callable[[], Awaitable[bool]],
         on_usage_change: Callable[[bool], None],
     ) -> None:
-        """`on_usage_change` hears of each Work that became available or lost objects, and whether it may run pods."""
+        """`on_usage_change` is called with True when a workload becomes available, and with False when one may go."""
         self.queue: WorkQueue[str] = WorkQueue("work")
         self._works, self._events = works, events
         self._max_retry_delay, self._on_usage_change = max_retry_delay, on_usage_change
@@ -78,8 +77,12 @@ class WorkController:
         works.on_change(self._work_changed)
         applied_works.on_change(self._applied_work_changed)
 
-    def join(self) -> None:
+    async def join(self) -> None:
         if not self._joined:
+            # The Works of an earlier membership were deleted with its namespace, which says nothing of their objects.
+            if any(work.meta.terminating for work in self._works.values()):
+                await self._works.catch_up()
+            self._departures.forget_deletions()
             self._joined = True
             for work in self._works.values():
                 self.queue.add(work.name)
@@ -228,7 +231,7 @@ class WorkController:
             self._reconsider.add(work.name)
             raise
         now = time.monotonic()
-        delays = [_POLL_SECONDS] if sweep.unwatched else []
+        delays = list(sweep.delays)
         if removals_failed or any(each.retry for each in outcomes):
             progress.schedule_retry(now, self._max_retry_delay)
             delays.append(progress.retry_at - now)
@@ -268,8 +271,8 @@ class WorkController:
                 progress.reported_at = int(now)
             await self._works.write_status(latest, status)
             was, is_ = (is_true(read_conditions(each), "Available", work.meta.generation) for each in (old, status))
-            if is_ and not was:
-                self._on_usage_change(any(each.may_run_pods for each in work.listed))
+            if is_ and not was and any(each.may_run_pods for each in work.listed):
+                self._on_usage_change(True)
         await self._ledger.report(work.name, applied_resources(work, outcomes))
         return None
 

@@ -56,9 +56,12 @@ class Departures:
     def waiting_for(self, placement: Key) -> list[str]:
         return [name for name, departure in self._pending.items() if departure.placement == placement]
 
+    def forget_deletions(self) -> None:
+        self._pending = {name: departure for name, departure in self._pending.items() if departure.abandoned}
+
     async def call_off(self) -> None:
         """The cluster is leaving, and all that runs here stays."""
-        self._pending = {name: departure for name, departure in self._pending.items() if departure.abandoned}
+        self.forget_deletions()
         for applied in self._ledger.all():
             await self._ledger.set_retiring(applied, None)
 

@@ -1,6 +1,7 @@
 """What became of one manifest."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fleet.api.meta import Json
 from fleet.member.objects.availability import Availability
@@ -8,6 +9,8 @@ from fleet.member.objects.comparison import Difference
 
 APPLIED = ("Applied", "AppliedWithFailedDriftDetection")
 DIFF_REPORTED = ("NoDiffFound", "FoundDiff", "FoundDiffInDegradedMode")
+_PROMPT_CORRECTIONS = 3
+_LONGEST_PAUSE = 8.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,3 +36,15 @@ class Outcome:
     @property
     def applied(self) -> bool:
         return self.reason in APPLIED
+
+
+class Corrections(NamedTuple):
+    """Paces the undoing of edits, so that a controller which wants another value starts no storm of writes."""
+
+    in_a_row: int = 0
+    not_before: float = 0.0
+
+    def after_another(self, now: float) -> "Corrections":
+        count = self.in_a_row + 1 if now < self.not_before + _LONGEST_PAUSE else 1
+        pause = min(0.125 * 2 ** min(count - _PROMPT_CORRECTIONS, 10), _LONGEST_PAUSE)
+        return Corrections(count, now + (pause if count > _PROMPT_CORRECTIONS else 0))

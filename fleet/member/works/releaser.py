@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import groupby
 
+import structlog
+
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource
 from fleet.member.objects import ownership
@@ -15,6 +17,8 @@ from fleet.member.works.ledger import Ledger
 from fleet.member.works.views import AppliedWork, Work
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Conflict, NotFound, RequestFailed
+
+log = structlog.get_logger()
 
 _AT_ONCE = 16
 _ATTEMPTS = 5
@@ -86,6 +90,7 @@ class Releaser:
             release.kept.add(identity)
         elif heir:
             await self._hand_over(heir, identity, resource, live, others)
+            log.info("Handed an object over", work=release.applied.meta.name, object=str(identity), to=heir.name)
         elif others or not release.deletes:
             await self._client.patch(resource, identity.key, ownership.owners_patch(live, others))
         elif not terminating:
@@ -93,6 +98,7 @@ class Releaser:
             uid, version = live["metadata"]["uid"], version_of(live) or 0
             await self._client.delete(resource, identity.key, uid=uid, resource_version=version)
             release.deleted = True
+            log.info("Deleted an object", work=release.applied.meta.name, object=str(identity))
 
     async def _hand_over(
         self, heir: Work, identity: Identity, resource: Resource, live: Json, others: list[Json]

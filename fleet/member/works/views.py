@@ -42,7 +42,7 @@ class Work:
             raw = (spec.get("workload") or {}).get("manifests") or ()
             tenant = meta.labels.get(names.PARENT_NAMESPACE) or meta.labels.get(names.ENVELOPE_NAMESPACE, "")
             manifests = tuple(Manifest.of(ordinal, each, tenant) for ordinal, each in enumerate(raw))
-            listed = frozenset(each.identity for each in manifests if not each.flaw)
+            listed = frozenset(each.identity for each in manifests if each.claims)
         mirrors = (spec.get("reportBackStrategy") or {}).get("type") == "Mirror"
         strategy = ApplyStrategy.from_wire(spec.get("applyStrategy"))
         return cls(meta, strategy, mirrors, manifests, listed, _packed(obj.get("status")))

@@ -1,6 +1,8 @@
 """One pass over a Work's manifests, wave by wave, skipping those whose outcome still stands."""
 
+import time
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import groupby
 
 import structlog
@@ -17,6 +19,7 @@ from fleet.runtime.discovery import Catalog
 log = structlog.get_logger()
 
 _AT_ONCE = 16
+_POLL_SECONDS = 5.0
 
 
 class Superseded(Exception):
@@ -40,8 +43,8 @@ class Pass:
         self._is_current, self._is_stale, self._unreported = is_current, is_stale, unreported
         self._outcomes: dict[int, Outcome] = {}
         self._taken: set[Identity] = set()
-        self.unwatched = False
-        """Whether some object can change without our hearing of it."""
+        self.delays: set[float] = set()
+        """When to look again although no event may say so."""
 
     async def run(self) -> list[Outcome]:
         for identity in self._memos.keys() - self._work.listed:
@@ -96,13 +99,18 @@ class Pass:
 
     def _remembered(self, manifest: Manifest, resource: Resource | None) -> Outcome | None:
         version = self._member.watches.version(resource, manifest.identity.key) if resource else None
-        self.unwatched |= version is None
+        if version is None:
+            self.delays.add(_POLL_SECONDS)
         memo = self._standing(manifest)
-        if memo is None or version is None or memo.version != version:
+        if memo is None or version is None:
             return None
+        if memo.version != version:
+            if (pause := memo.corrections.not_before - time.monotonic()) <= 0:
+                return None
+            self.delays.add(pause)
         if memo.manifest is not manifest:
             # Let go of the earlier generation's copy of the bytes.
-            self._memos[manifest.identity] = Memo(manifest, memo.version, memo.content, memo.outcome)
+            self._memos[manifest.identity] = replace(memo, manifest=manifest)
         return memo.outcome
 
     def _standing(self, manifest: Manifest) -> Memo | None:

@@ -1,0 +1,70 @@
+import pytest
+
+from fleet.member.objects.availability import availability
+
+YES, NO, UNTRACKED = "Available", "ManifestNotAvailableYet", "NotTrackable"
+
+
+def obj(type_, spec=None, **status):
+    api_version, _, kind = type_.rpartition("/")
+    status = {"observedGeneration": 2} | status
+    return {
+        "apiVersion": api_version,
+        "kind": kind,
+        "metadata": {"generation": 2},
+        "spec": spec or {},
+        "status": status,
+    }
+
+
+def having(type_, status=None, **conditions):
+    return obj(type_, conditions=[{"type": k, "status": str(v)} for k, v in conditions.items()], **(status or {}))
+
+
+def budget(allowed, status, reason):
+    conditions = [{"type": "DisruptionAllowed", "status": status, "reason": reason}]
+    return obj("policy/v1/PodDisruptionBudget", disruptionsAllowed=allowed, conditions=conditions)
+
+
+DEPLOYMENT, SET, DAEMONS = "apps/v1/Deployment", "apps/v1/StatefulSet", "apps/v1/DaemonSet"
+CRD, CUSTOM = "apiextensions.k8s.io/v1/CustomResourceDefinition", "example.com/v1/Deployment"
+ROLLED_OUT = {"availableReplicas": 1, "updatedReplicas": 1}
+CASES = {
+    "a rolled-out Deployment": (obj(DEPLOYMENT, **ROLLED_OUT), YES),
+    "a Deployment that is not yet observed": (obj(DEPLOYMENT, **ROLLED_OUT, observedGeneration=1), NO),
+    "a Deployment whose new pod fails": (obj(DEPLOYMENT, **ROLLED_OUT, unavailableReplicas=1), NO),
+    "a Deployment scaled to zero": (obj(DEPLOYMENT, {"replicas": 0}), YES),
+    "a rolled-out StatefulSet": (obj(SET, **ROLLED_OUT, currentReplicas=1), YES),
+    "a StatefulSet between revisions": (obj(SET, availableReplicas=1, currentRevision="a", updateRevision="b"), NO),
+    "a DaemonSet with no nodes": (obj(DAEMONS), YES),
+    "a DaemonSet short of a pod": (obj(DAEMONS, desiredNumberScheduled=2, numberAvailable=1), NO),
+    "a DaemonSet with an old pod": (obj(DAEMONS, currentNumberScheduled=2, updatedNumberScheduled=1), NO),
+    "a headless Service": (obj("v1/Service", {"clusterIPs": ["None"]}), YES),
+    "a Service with no address": (obj("v1/Service", {"type": "NodePort"}), NO),
+    "a pending load balancer": (obj("v1/Service", {"type": "LoadBalancer"}, loadBalancer={}), NO),
+    "a load balancer": (
+        obj("v1/Service", {"type": "LoadBalancer"}, loadBalancer={"ingress": [{"hostname": "h"}]}),
+        YES,
+    ),
+    "an external name": (obj("v1/Service", {"type": "ExternalName"}), UNTRACKED),
+    "an established CRD": (having(CRD, Established=True, NamesAccepted=True), YES),
+    "a CRD whose names clash": (having(CRD, Established=True, NamesAccepted=False), NO),
+    "a budget with no room": (budget(0, "False", "InsufficientPods"), YES),
+    "a budget that failed to sync": (budget(0, "False", "SyncFailed"), NO),
+    "a ConfigMap": (obj("v1/ConfigMap"), YES),
+    "a ConfigMap that is being deleted": (obj("v1/ConfigMap") | {"metadata": {"deletionTimestamp": "now"}}, NO),
+    "a failed Job": (having("batch/v1/Job", Failed=True), NO),
+    "a complete Job": (having("batch/v1/Job", Complete=True), UNTRACKED),
+    "a pod that has done its work": (having("v1/Pod", {"phase": "Succeeded"}, Ready=False), UNTRACKED),
+    "a ready custom resource": (having(CUSTOM, Ready=True), YES),
+    "an unready one": (having(CUSTOM, Ready=False), NO),
+    "a stalled one": (having(CUSTOM, Ready=True, Stalled=True), NO),
+    "one that was unready a generation ago": (having(CUSTOM, {"observedGeneration": 1}, Ready=False), UNTRACKED),
+    "one with conditions of its own shape": (obj(CUSTOM, conditions={"Ready": False}), UNTRACKED),
+    "one whose status is a word": (obj(CUSTOM) | {"status": "fine"}, UNTRACKED),
+}
+
+
+@pytest.mark.parametrize(("live", "reason"), CASES.values(), ids=CASES.keys())
+def test_availability(live, reason):
+    assert availability(live)[:2] == (reason != NO, reason)
