@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from fleet.api.errors import FleetError
+from fleet.cli.go_booleans import as_switches
 
 # name: (module:attribute, summary). The attribute is a command function, or a Typer of subcommands.
 COMMANDS = {
@@ -28,7 +29,8 @@ class _LazyGroup(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in COMMANDS:
             self.add_command(_load(args[0]), args[0])
-        return super().resolve_command(ctx, args)
+        name, command, arguments = super().resolve_command(ctx, args)
+        return name, command, as_switches(command, arguments) if command else arguments
 
 
 def _load(name: str) -> Any:
