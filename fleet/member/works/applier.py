@@ -18,7 +18,7 @@ from fleet.member.objects.manifest import Manifest, is_secret, with_metadata
 from fleet.member.objects.redaction import scrubbed
 from fleet.member.works.claims import Claims, Standing
 from fleet.member.works.cluster import Kinds, Watches, version_of
-from fleet.member.works.outcome import Corrections, Outcome
+from fleet.member.works.outcome import NO_CORRECTIONS, Corrections, Outcome
 from fleet.member.works.views import Work
 from fleet.runtime.client import Client
 from fleet.runtime.errors import ApiError, Conflict, NotFound, RequestFailed, Throttled, Unreachable, WriteFenced
@@ -50,7 +50,7 @@ class Memo:
     version: int | None
     content: bytes
     outcome: Outcome
-    corrections: Corrections = Corrections()
+    corrections: Corrections = NO_CORRECTIONS
 
 
 class _Ended(Exception):
@@ -86,7 +86,7 @@ class Applier:
             mirrors = self._work.mirrors_status and "status" in live
             mirrored = {field: live[field] for field in ("apiVersion", "kind", "status")} if mirrors else None
             outcome = replace(outcome, availability=availability(live), mirrored=mirrored)
-        corrections = standing.corrections if standing else Corrections()
+        corrections = standing.corrections if standing else NO_CORRECTIONS
         if standing and self._wrote:
             corrections = corrections.after_another(time.monotonic())
             log.info("Undid a change on the member", work=self._work.name, object=str(self._manifest.identity))

@@ -48,3 +48,6 @@ class Corrections(NamedTuple):
         count = self.in_a_row + 1 if now < self.not_before + _LONGEST_PAUSE else 1
         pause = min(0.125 * 2 ** min(count - _PROMPT_CORRECTIONS, 10), _LONGEST_PAUSE)
         return Corrections(count, now + (pause if count > _PROMPT_CORRECTIONS else 0))
+
+
+NO_CORRECTIONS = Corrections()
