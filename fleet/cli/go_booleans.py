@@ -1,4 +1,4 @@
-"""Lets every switch take a value as in Go programs, so that `--leader-elect=false` carries over from their manifests."""
+"""Lets every switch take a value, as in Go programs: `--leader-elect=false`."""
 
 from itertools import islice
 from typing import Any
