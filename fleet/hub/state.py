@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fleet.api import kinds
 from fleet.api.meta import Key, ObjectId
 from fleet.hub.families import BothFamilies
+from fleet.hub.mirror import Mirror
 from fleet.hub.settings import Settings
 from fleet.hub.verdicts import Verdicts
 from fleet.hub.views.binding import Binding, Release
@@ -79,6 +80,7 @@ class Hub:
         self._revisions: dict[Key, dict[str, Revision | None]] = {}
         self.resource_snapshots.on_change(self._forget_revisions)
         self.placements.on_change(self._forget_verdicts)
+        self.fleet = Mirror(self, manager)
 
     def cluster(self, name: str) -> MemberCluster | None:
         return self.clusters.get(Key("", name))

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 
-from fleet.scheduler.binding import SCHEDULED
+from fleet.scheduler.binding import SCHEDULED, Binding
 from fleet.scheduler.cycle import schedule
 from fleet.scheduler.gang import ADMITTED, WAITING, Admission, Gang, Pick
 from fleet.scheduler.late_check import gang_objection
@@ -67,13 +67,9 @@ def _why_stale(admission: Admission, fleet: FleetView) -> str | None:
 
 
 def _attempt(gang: Gang, members: list[Placement], fleet: FleetView, now: float) -> GangStep:
-    for member in members:
-        # What a withdrawn admission left behind would be taken for decided.
-        if any(
-            each.state == SCHEDULED and not each.deleting and each.snapshot == member.snapshot
-            for each in fleet.bindings_of(member.key)
-        ):
-            return _waiting(gang, gang.message)
+    # What a withdrawn admission left would be taken for decided, and a held binding may yet leave a reservation.
+    if any(_is_unsettled(each, member) for member in members for each in fleet.bindings_of(member.key)):
+        return _waiting(gang, gang.message)
     if len(members) < gang.min_members:
         present = f": {', '.join(str(member.key) for member in members[:20])}" if members else ""
         return _waiting(gang, f"It has {len(members)} of the {gang.min_members} members that it needs{present}.")
@@ -87,6 +83,12 @@ def _attempt(gang: Gang, members: list[Placement], fleet: FleetView, now: float)
     record = tuple(_admission(member, outcome) for member, outcome in found)
     message = f"{len(record)} members were admitted together."
     return GangStep(replace(gang, phase=ADMITTED, record=record, message=message), outcomes=[each for _, each in found])
+
+
+def _is_unsettled(binding: Binding, member: Placement) -> bool:
+    if binding.deleting:
+        return binding.held
+    return binding.state == SCHEDULED and binding.snapshot == member.snapshot
 
 
 def _admission(member: Placement, outcome: Outcome) -> Admission:

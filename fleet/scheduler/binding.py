@@ -110,6 +110,8 @@ class Binding:
     """Someone has asked for it to be replaced."""
     replaces: str = ""
     groups: tuple[str, ...] = ()
+    held: bool = False
+    """It is being deleted, and waits for the scheduler to let it go."""
 
     @classmethod
     def of(
@@ -147,6 +149,7 @@ class Binding:
             REPLACE in notes,
             notes.get(REPLACES, ""),
             tuple(notes[GROUPS].split(",")) if GROUPS in notes else (),
+            meta.terminating and names.SCHEDULER_BINDING_FINALIZER in meta.finalizers,
         )
 
     @classmethod

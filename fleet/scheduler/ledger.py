@@ -41,10 +41,7 @@ class Balance:
     ) -> "Shortfall | None":
         """Why `requests` do not fit. The placement's own charge, and the reservation that it claims, count for it."""
         own = self.charges.get(placement, NOTHING) if placement else NOTHING
-        claimed = NOTHING
-        if hold is not None:
-            origin = hold.reservation.retained_from
-            claimed = hold.charge if origin and origin[0] == placement else hold.reservation.requests
+        claimed = hold.reservation.requests if hold else NOTHING
         kept = NOTHING if placement in self.released else own
         for resource, amount in requests.items():
             if amount <= kept.get(resource, 0):
@@ -53,6 +50,9 @@ class Balance:
                 return Shortfall(self, resource, amount, None)
             # A claim is good whatever else has come to run there, but not on a cluster that has lost the nodes.
             ceiling = self.cluster.allocatable[resource] - self.staying.get(resource, 0) + kept.get(resource, 0)
+            if own and not kept:
+                # Its draining copy may have handed its room to a successor already.
+                ceiling -= sum(each.reservation.requests.get(resource, 0) for each in self.holds if each is not hold)
             room = min(max(free, 0) + own.get(resource, 0) + claimed.get(resource, 0), ceiling)
             if amount > room:
                 return Shortfall(self, resource, amount, max(room, 0))
@@ -87,14 +87,17 @@ def balance_of(cluster: Cluster, bindings: Collection[Binding], reservations: Co
     charges: dict[Key, Amounts] = {}
     unsettled: dict[Key, Amounts] = {}
     staying: dict[Key, Amounts] = {}
+    holds = _holds(bindings, reservations) if reservations else []
+    handed_over = {origin[1] for hold in holds if (origin := hold.reservation.retained_from)}
     for binding in bindings:
-        key, requests = binding.placement, binding.requests
+        # The room of a binding that has left a reservation is no longer its placement's to use, but for a claim.
+        key = Key("/", binding.uid) if binding.uid in handed_over else binding.placement
+        requests = binding.requests
         charges[key] = larger(charges.get(key, NOTHING), requests)
         if binding.available_since is None or cluster.sampled <= binding.available_since:
             unsettled[key] = larger(unsettled.get(key, NOTHING), requests)
         if not binding.released:
             staying[key] = larger(staying.get(key, NOTHING), requests)
-    holds = _holds(bindings, reservations) if reservations else []
     placed, pending = _total(charges.values()), _total(unsettled.values())
     reserved = _total([hold.charge for hold in holds])
     free = {

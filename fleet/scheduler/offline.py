@@ -98,6 +98,9 @@ def schedule_fleet(
     for key in deleted:
         fleet.set_placement(key, None)
         fleet.apply([Change(each, replace(each, deleting=True)) for each in fleet.bindings_of(key)])
+    for key in before:
+        for binding in [each for each in fleet.bindings_of(key) if each.deleting]:
+            _remove(binding, fleet.placements.get(key), fleet, now)
     outcomes: dict[Key, Outcome] = {}
     for _ in range(_MAX_PASSES):
         decided = _decide_all(fleet, now, outcomes, explain)
@@ -147,7 +150,8 @@ def _roll_out(fleet: FleetView, placements: Iterable[Key], now: float) -> bool:
 def _remove(binding: Binding, placement: Placement | None, fleet: FleetView, now: float) -> None:
     if binding.retention and keeps_its_place(binding, fleet, placement.uid if placement else None):
         kept = Reservation.from_wire(retained_reservation(binding, binding.retention))
-        fleet.set_reservation(kept.name, replace(kept, created=now, expires=now + kept.expires))
+        if kept.name not in fleet.reservations:
+            fleet.set_reservation(kept.name, replace(kept, created=now, expires=now + kept.expires))
     fleet.set_binding(binding.placement, binding.name, None)
     cluster = fleet.clusters.get(binding.cluster)
     if cluster and binding.available_since is not None and cluster.sampled > binding.available_since:

@@ -1,0 +1,37 @@
+"""The scheduler's controller. What it decides is in `fleet.scheduler`; this package wakes it and does its writes."""
+
+from fleet.hub.scheduling.agenda import Agenda, Item, Kind
+from fleet.hub.scheduling.gangs import reconcile_gang
+from fleet.hub.scheduling.placements import PlacementScheduler
+from fleet.hub.scheduling.reports import report_on_group, report_on_profile
+from fleet.hub.scheduling.reservations import reconcile_reservation
+from fleet.hub.scheduling.wakeups import Wakeups
+from fleet.hub.state import Hub
+from fleet.runtime.manager import Manager
+
+
+def register(hub: Hub, manager: Manager) -> None:
+    agenda = Agenda(hub.fleet.view)
+    wakeups = Wakeups(hub, agenda)
+    placements = PlacementScheduler(hub, agenda)
+
+    async def reconcile(item: Item) -> float | None:
+        """Each branch decides before its first `await`, so decisions are made one at a time, in the queue's order."""
+        if agenda.must_give_way(item):
+            return 0.02
+        with agenda.working_on(item):
+            match item.kind:
+                case Kind.PLACEMENT:
+                    return await placements.reconcile(item.key)
+                case Kind.GANG:
+                    return await reconcile_gang(hub, item.key)
+                case Kind.RESERVATION:
+                    return await reconcile_reservation(hub, item.key)
+                case Kind.GROUP:
+                    await report_on_group(hub, item.key)
+                case Kind.PROFILE:
+                    await report_on_profile(hub, item.key)
+        return None
+
+    manager.add_task(wakeups.start)
+    manager.add_controller("scheduler", agenda.queue, reconcile, workers=16)

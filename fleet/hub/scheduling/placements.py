@@ -1,0 +1,192 @@
+"""Runs a placement's cycle and writes what it decided: bindings first, then the policy snapshot's status."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+
+import structlog
+from prometheus_client import Histogram
+
+from fleet.api import names
+from fleet.api.kinds import family_of
+from fleet.api.meta import Key
+from fleet.hub.scheduling.agenda import Agenda, Kind
+from fleet.hub.state import Hub
+from fleet.hub.views import binding as binding_view
+from fleet.hub.views.snapshots import PolicySnapshot
+from fleet.runtime.controller import for_each
+from fleet.runtime.errors import Conflict, Forbidden, Invalid
+from fleet.scheduler.amounts import larger
+from fleet.scheduler.binding import REPLACE, UNSCHEDULED, Binding, Change, Decision, Score
+from fleet.scheduler.booking import keeps_its_place
+from fleet.scheduler.cycle import schedule
+from fleet.scheduler.gang import Gang
+from fleet.scheduler.outcome import Outcome
+from fleet.scheduler.policy import Placement
+from fleet.scheduler.reservation import retained_reservation
+from fleet.scheduler.status import SnapshotStatus, next_status
+
+log = structlog.get_logger()
+
+_CYCLES = Histogram(
+    "fleet_scheduling_cycle_seconds", "Length of a scheduling cycle, without its writes.", buckets=(0.001, 0.01, 0.1, 1)
+)
+
+
+class PlacementScheduler:
+    def __init__(self, hub: Hub, agenda: Agenda) -> None:
+        self._hub, self._view, self._agenda = hub, hub.fleet.view, agenda
+
+    async def reconcile(self, key: Key) -> float | None:
+        leaving = [each for each in self._view.bindings_of(key) if each.held]
+        unretained, copies = list(filter(self._owes_reservation, leaving)), self._idle_copies(key)
+        if unretained or copies:
+            await for_each(unretained, self._retain)
+            await for_each(copies, self._hub.bindings.delete)
+            self._agenda.wake(Kind.PLACEMENT, key)
+            return None
+        # A successor's name derives from its predecessor, so the cycle runs while that is still there.
+        try:
+            return await self._cycle(key)
+        finally:
+            await for_each(leaving, self._let_go)
+
+    def _idle_copies(self, key: Key) -> list[binding_view.Binding]:
+        """Bindings, such as copies made by hand, beside the one that owns the placement's Works on their cluster."""
+        by_cluster: dict[str, list[binding_view.Binding]] = {}
+        for binding in self._hub.bindings_of[key] if key in self._view.placements else ():
+            if not binding.meta.terminating:
+                by_cluster.setdefault(binding.cluster, []).append(binding)
+        copies = []
+        for cluster, bindings in by_cluster.items():
+            if len(bindings) > 1:
+                owners = {work.binding for work in self._hub.works_of[key, cluster]}
+                idle = [each for each in bindings if each.meta.name not in owners]
+                copies += idle if len(idle) < len(bindings) else []
+        return copies
+
+    def _owes_reservation(self, binding: Binding) -> bool:
+        owner = self._hub.placements.get(binding.placement)
+        if not keeps_its_place(binding, self._view, owner.meta.uid if owner and not owner.meta.terminating else None):
+            return False
+        origin = binding.placement, binding.uid
+        return all(each.retained_from != origin for each in self._view.reservations_on(binding.cluster))
+
+    async def _retain(self, binding: Binding) -> None:
+        if binding.retention is not None:
+            await self._hub.fleet.reservations.create(retained_reservation(binding, binding.retention))
+
+    async def _let_go(self, binding: Binding) -> None:
+        if (cached := self._hub.bindings.get(binding.key)) and cached.meta.uid == binding.uid:
+            await self._hub.bindings.remove_finalizers(cached, names.SCHEDULER_BINDING_FINALIZER)
+
+    async def _cycle(self, key: Key) -> float | None:
+        agenda, placement, snapshot = self._agenda, self._view.placements.get(key), self._hub.latest_policy(key)
+        if placement is None:
+            agenda.file(key, None)
+            agenda.informed.discard(key)
+            return None
+        # Bindings follow from a gang's record only once it is stored. Both cases end in a wake-up.
+        if snapshot is None or self._hub.fleet.is_assumed(Gang, Key("", placement.policy.gang)):
+            return None
+        outcome = self._decide(placement)
+        informed = key in agenda.informed
+        agenda.informed.discard(key)
+        try:
+            await self._write_bindings(placement, outcome)
+            await self._write_status(snapshot, outcome, routine=not informed)
+        except Exception:
+            if informed:
+                agenda.informed.add(key)
+            raise
+        return outcome.retry_after
+
+    def _decide(self, placement: Placement) -> Outcome:
+        key, mirror, now = placement.key, self._hub.fleet, time.time()
+        moving = any(each.marked and not each.released for each in self._view.bindings_of(key))
+        with _CYCLES.time():
+            if moving:
+                silent, removable = mirror.silence.doubtful(now), mirror.removable(key)
+                outcome = schedule(placement, self._view, now, silent=silent, removable=removable)
+            else:
+                outcome = schedule(placement, self._view, now)
+        self._agenda.file(key, placement if outcome.open else None, moving=moving)
+        if outcome.error is not None:
+            log.warning("A scheduler plugin failed", placement=str(key), error=str(outcome.error))
+            self._warn(key, "SchedulerPluginFailed", str(outcome.error))
+        return outcome
+
+    async def _write_bindings(self, placement: Placement, outcome: Outcome) -> None:
+        """Nothing is taken away until everything that replaces it has been written."""
+        gains = [each for each in outcome.changes if each.after and each.after.state != UNSCHEDULED]
+        losses = [each for each in outcome.changes if not each.after or each.after.state == UNSCHEDULED]
+        self._agenda.writing.add(placement.key)
+        try:
+            with ExitStack() as assumptions:
+                for _, after in gains if placement.policy.extended else ():
+                    if after is not None:
+                        assumptions.enter_context(self._hub.fleet.assuming(after, partial(_as_charged, after)))
+                await for_each(gains, self._write)
+            await for_each(losses, self._write)
+        except Exception as error:
+            outcome.abandon()
+            if isinstance(error, Invalid | Forbidden):
+                self._warn(placement.key, "BindingRefused", str(error))
+            raise
+        finally:
+            self._agenda.writing.discard(placement.key)
+
+    async def _write(self, change: Change) -> None:
+        before, after = change
+        bindings = self._hub.bindings
+        if before is None:
+            if after is not None:
+                await bindings.of(after.key).create(after.to_wire())
+            return
+        cached = bindings.get(before.key)
+        if cached is None or not _is_as_decided(cached, before):
+            raise Conflict(409, f"The binding {before.key} changed after it was scheduled.")
+        await (bindings.delete(cached) if after is None else bindings.patch(cached, after.patch_from(before)))
+
+    async def _write_status(self, snapshot: PolicySnapshot, outcome: Outcome, *, routine: bool) -> None:
+        decisions = tuple(
+            Decision(x.cluster, x.selected, x.score and Score(*x.score), x.reason) for x in snapshot.decisions
+        )
+        status = next_status(
+            outcome,
+            SnapshotStatus(snapshot.observed_placement_generation, snapshot.conditions, decisions),
+            generation=snapshot.meta.generation,
+            placement_generation=snapshot.placement_generation,
+            now=time.time(),
+            routine=routine,
+        )
+        if status is not None:
+            await self._hub.policy_snapshots.write_status(snapshot, status.to_wire())
+
+    def _warn(self, key: Key, reason: str, message: str) -> None:
+        if placement := self._hub.placements.get(key):
+            self._hub.events.warning(family_of(key.namespace).placement, placement.meta, reason, message)
+
+
+def _is_as_decided(cached: binding_view.Binding, seen: Binding) -> bool:
+    """A new status or revision since the decision does not void it. The write itself is guarded by version."""
+    found = (
+        cached.meta.uid,
+        cached.state,
+        cached.policy_snapshot,
+        cached.meta.terminating,
+        REPLACE in cached.meta.annotations,
+    )
+    return found == (seen.uid, seen.state, seen.snapshot, False, seen.marked)
+
+
+def _as_charged(written: Binding, cached: Binding | None) -> Binding:
+    """What a binding takes counts from the decision on, and what it gives up only once that is stored."""
+    if cached is None:
+        return written
+    if (cached.snapshot, cached.requests, cached.state) == (written.snapshot, written.requests, written.state):
+        return cached
+    state = written.state if cached.state == UNSCHEDULED else cached.state
+    requests = larger(cached.requests, written.requests)
+    return replace(cached, state=state, requests=requests, claimed=written.claimed, available_since=None)
