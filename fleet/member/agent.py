@@ -11,6 +11,7 @@ from fleet.member.membership.heartbeat import Heartbeat, Inventory
 from fleet.member.membership.namespaces import Namespace
 from fleet.member.membership.providers import Collector, load_providers
 from fleet.member.membership.usage import RUNNING_PODS, Node, Pod
+from fleet.member.memory import SmallPageClient, return_freed_memory
 from fleet.member.objects.managed_fields import FIELD_MANAGER
 from fleet.member.works.cluster import stub
 from fleet.member.works.controller import WorkController
@@ -48,11 +49,11 @@ async def run(settings: Settings) -> None:
     providers = load_providers(settings.providers)
     async with AsyncExitStack() as stack:
 
-        async def connect(kubeconfig: Kubeconfig, timeout: float = 60) -> Client:
+        async def connect(kubeconfig: Kubeconfig, timeout: float = 60, kind: type[Client] = Client) -> Client:
             options = {"field_manager": FIELD_MANAGER, "watch_timeout": settings.watch_timeout, "timeout": timeout}
-            return await stack.enter_async_context(await Client.connect(kubeconfig, **options))
+            return await stack.enter_async_context(await kind.connect(kubeconfig, **options))
 
-        member, hub = await connect(settings.member), await connect(settings.hub)
+        member, hub = await connect(settings.member), await connect(settings.hub, kind=SmallPageClient)
         await require(member, [kinds.APPLIED_WORK], "install it with `kubectl apply -k member-manifests`")
         await require(hub, [kinds.INTERNAL_MEMBER_CLUSTER, kinds.WORK], "check that --hub-kubeconfig is the hub's")
         election = None
@@ -121,3 +122,4 @@ def _assemble(
     manager.add_controller("work", controller.queue, controller.reconcile, workers=_WORKS_AT_ONCE)
     manager.add_task(controller.watches.run)
     manager.add_task(events.run)
+    manager.add_task(return_freed_memory, on_standby=True)

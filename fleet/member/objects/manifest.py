@@ -1,6 +1,7 @@
 """A manifest as a Work lists it, and the form in which it is sent."""
 
 import base64
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from sys import intern
@@ -86,7 +87,8 @@ class Manifest:
     identity: Identity
     version: str
     body: bytes
-    """JSON. Parsed, it would take several times the memory."""
+    """Compressed JSON. Parsed, it would take ten times the memory."""
+    size: int
     flaw: Flaw | None = None
     defines: GroupKind | None = None
     claims: bool = False
@@ -94,20 +96,20 @@ class Manifest:
 
     @classmethod
     def of(cls, ordinal: int, raw: Any, confined_to: str = "") -> Self:
-        # orjson's result keeps its whole, larger, buffer. The copy holds only what is used.
-        body = bytes(memoryview(orjson.dumps(raw)))
+        text = orjson.dumps(raw)
+        body, size = zlib.compress(text, 1), len(text)
         if not _is_identifiable(raw):
             flaw = Flaw("DecodingErred", "This is not a Kubernetes object with an apiVersion, a kind and metadata.")
-            return cls(ordinal, Identity("", "", "", ""), "", body, flaw)
+            return cls(ordinal, Identity("", "", "", ""), "", body, size, flaw)
         group, version, kind, namespace, name = map(intern, ObjectId.of(raw))
         identity = Identity(group, kind, namespace, name)
         if flaw_in_name := _naming_flaw(identity, raw, confined_to):
-            return cls(ordinal, identity, version, body, flaw_in_name)
+            return cls(ordinal, identity, version, body, size, flaw_in_name)
         defines = defined_kind(raw) if identity.group_kind == CRD_KIND else None
-        return cls(ordinal, identity, version, body, _metadata_flaw(raw["metadata"]), defines, claims=True)
+        return cls(ordinal, identity, version, body, size, _metadata_flaw(raw["metadata"]), defines, claims=True)
 
     def parse(self) -> Json:
-        parsed: Json = orjson.loads(self.body)
+        parsed: Json = orjson.loads(zlib.decompress(self.body))
         return parsed
 
 

@@ -86,7 +86,7 @@ class Work:
 
     def size_without_status(self) -> int:
         metadata = sum(len(k) + len(v) for each in (self.meta.labels, self.meta.annotations) for k, v in each.items())
-        return 2048 + metadata + sum(len(each.body) + 1 for each in self.manifests)
+        return 2048 + metadata + sum(each.size + 1 for each in self.manifests)
 
 
 @dataclass(frozen=True, slots=True)
