@@ -136,7 +136,8 @@ class Mirror:
         if new is None:
             self._policies.pop(key, None)
         if new != old:
-            self.view.set_placement(key, new)
+            promised = [each.cluster for each in self.view.promised_to(key)]
+            self._change_room(promised, lambda: self.view.set_placement(key, new))
             for observer in self.observers:
                 observer.placement_changed(old, new)
 

@@ -4,7 +4,9 @@ from collections import deque
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 
-from fleet.scheduler.binding import SCHEDULED, Binding
+from fleet.scheduler.amounts import larger
+from fleet.scheduler.binding import SCHEDULED, Binding, Change
+from fleet.scheduler.booking import has_unrecorded_claim
 from fleet.scheduler.cycle import schedule
 from fleet.scheduler.gang import ADMITTED, WAITING, Admission, Gang, Pick
 from fleet.scheduler.late_check import gang_objection
@@ -16,6 +18,7 @@ from fleet.scheduler.view import FleetView
 _MAX_RETRIES = 1000
 _MAX_CLUSTER_VISITS = 40_000
 _MISFITS_SHOWN = 5
+_UNSETTLED_SECONDS = 1.0
 
 _Options = Generator[Outcome | None, None, None]
 
@@ -68,8 +71,8 @@ def _why_stale(admission: Admission, fleet: FleetView) -> str | None:
 
 def _attempt(gang: Gang, members: list[Placement], fleet: FleetView, now: float) -> GangStep:
     # What a withdrawn admission left would be taken for decided, and a held binding may yet leave a reservation.
-    if any(_is_unsettled(each, member) for member in members for each in fleet.bindings_of(member.key)):
-        return _waiting(gang, gang.message)
+    if any(_is_unsettled(each, member, fleet) for member in members for each in fleet.bindings_of(member.key)):
+        return replace(_waiting(gang, gang.message), retry_after=_UNSETTLED_SECONDS)
     if len(members) < gang.min_members:
         present = f": {', '.join(str(member.key) for member in members[:20])}" if members else ""
         return _waiting(gang, f"It has {len(members)} of the {gang.min_members} members that it needs{present}.")
@@ -85,10 +88,10 @@ def _attempt(gang: Gang, members: list[Placement], fleet: FleetView, now: float)
     return GangStep(replace(gang, phase=ADMITTED, record=record, message=message), outcomes=[each for _, each in found])
 
 
-def _is_unsettled(binding: Binding, member: Placement) -> bool:
-    if binding.deleting:
-        return binding.held
-    return binding.state == SCHEDULED and binding.snapshot == member.snapshot
+def _is_unsettled(binding: Binding, member: Placement, fleet: FleetView) -> bool:
+    if binding.held or has_unrecorded_claim(binding, fleet):
+        return True
+    return not binding.deleting and binding.state == SCHEDULED and binding.snapshot == member.snapshot
 
 
 def _admission(member: Placement, outcome: Outcome) -> Admission:
@@ -174,7 +177,7 @@ class _Search:
                 outcome.abandon()
             else:
                 offered.add(picked)
-                with self._fleet.supposing(outcome.changes):
+                with self._fleet.supposing(_gains(outcome)):
                     yield outcome
             if member.policy.type != PICK_FIXED:
                 narrower = [avoid | {name} for name in sorted(picked)]
@@ -187,6 +190,15 @@ class _Search:
         outcome = schedule(member, self._fleet, self._now, gang_trial=True, avoid=avoid)
         self.retry_after = min(filter(None, (self.retry_after, outcome.retry_after)), default=None)
         return outcome
+
+
+def _gains(outcome: Outcome) -> list[Change]:
+    """What a member takes. What it gives up is not the others' to count on, as the admission may be withdrawn."""
+    return [
+        Change(before, replace(after, requests=larger(before.requests, after.requests)) if before else after)
+        for before, after in outcome.changes
+        if after is not None and not after.released
+    ]
 
 
 def _is_met(member: Placement, outcome: Outcome) -> bool:

@@ -33,6 +33,14 @@ def standing_of(reservation: Reservation, fleet: FleetView, now: float) -> Stand
     return Standing(AVAILABLE)
 
 
+def has_unrecorded_claim(binding: Binding, fleet: FleetView) -> bool:
+    """Until the reservation says Consumed, the binding is the only record of its claim, and must stay as it is."""
+    return bool(binding.claimed) and any(
+        each.uid == binding.claimed and each.phase in (PENDING, AVAILABLE)
+        for each in fleet.reservations_on(binding.cluster)
+    )
+
+
 def keeps_its_place(binding: Binding, fleet: FleetView, owner_uid: str | None) -> bool:
     """Whether a binding that is being deleted leaves a reservation: after a scale-down, or with its placement.
 

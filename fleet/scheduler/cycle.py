@@ -7,7 +7,7 @@ from fleet.scheduler.binding import Binding, Decision
 from fleet.scheduler.classes import classify, scale_down_order
 from fleet.scheduler.draft import Draft
 from fleet.scheduler.framework import Framework, Rejection
-from fleet.scheduler.gang import Admission, Pick
+from fleet.scheduler.gang import Pick
 from fleet.scheduler.guard import PluginError
 from fleet.scheduler.outcome import (
     Outcome,
@@ -107,15 +107,10 @@ class _Run:
             return
         for binding in list(draft.selected.values()):
             draft.grow(binding)
-        if not gang_trial and (admission := self._admission()):
+        if not gang_trial and (admission := self.fleet.admission_of(self.placement)):
             self._apply([pick for pick in admission.picks if self._is_candidate(pick.cluster)], granted=True)
         elif not satisfied or self.explain:
             self._select(silent if self.marked else (), avoid, gang_trial)
-
-    def _admission(self) -> Admission | None:
-        gang, placement = self.fleet.gangs.get(self.policy.gang), self.placement
-        identity = placement.uid, placement.snapshot
-        return next((each for each in gang.pending if (each.uid, each.snapshot) == identity), None) if gang else None
 
     def _is_candidate(self, cluster: str) -> bool:
         return cluster not in self.classes.active and cluster not in self.marked and self.fleet.is_live(cluster)

@@ -89,10 +89,12 @@ def balance_of(cluster: Cluster, bindings: Collection[Binding], reservations: Co
     staying: dict[Key, Amounts] = {}
     holds = _holds(bindings, reservations) if reservations else []
     handed_over = {origin[1] for hold in holds if (origin := hold.reservation.retained_from)}
+    unconsumed = {each.uid: each.requests for each in reservations if each.phase == AVAILABLE}
     for binding in bindings:
         # The room of a binding that has left a reservation is no longer its placement's to use, but for a claim.
         key = Key("/", binding.uid) if binding.uid in handed_over else binding.placement
-        requests = binding.requests
+        # A claim can still come to nothing, so a smaller one frees the rest only once the reservation is Consumed.
+        requests = larger(unconsumed.get(binding.claimed, NOTHING), binding.requests)
         charges[key] = larger(charges.get(key, NOTHING), requests)
         if binding.available_since is None or cluster.sampled <= binding.available_since:
             unsettled[key] = larger(unsettled.get(key, NOTHING), requests)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from fleet.api.meta import Key
 from fleet.scheduler.binding import Binding, Change
 from fleet.scheduler.cluster import Cluster
-from fleet.scheduler.gang import Gang
+from fleet.scheduler.gang import Admission, Gang
 from fleet.scheduler.group import Group
 from fleet.scheduler.ledger import Balance, balance_of
 from fleet.scheduler.policy import Placement
@@ -81,6 +81,14 @@ class FleetView:
     def gang_members(self, gang: str) -> Collection[Placement]:
         return self._gang_members[gang]
 
+    def admission_of(self, placement: Placement) -> Admission | None:
+        """Its line in its gang's record, while bindings follow from that and its policy is the one admitted."""
+        gang, identity = self.gangs.get(placement.policy.gang), (placement.uid, placement.snapshot)
+        return next((each for each in gang.pending if (each.uid, each.snapshot) == identity), None) if gang else None
+
+    def promised_to(self, placement: Key) -> Collection[Binding]:
+        return self._promises[placement]
+
     def group_members(self, group: str) -> Collection[Placement]:
         return self._group_members[group]
 
@@ -126,6 +134,7 @@ class FleetView:
                 if each.policy.gang:
                     self._gang_members.set(each.policy.gang, key, value)
         _set(self.placements, key, placement)
+        self._file_promises(key)
 
     def set_binding(self, placement: Key, name: str, binding: Binding | None) -> None:
         self._file(self._bindings, placement, name, binding)
@@ -139,11 +148,10 @@ class FleetView:
         _set(self.reservations, name, reservation)
 
     def set_gang(self, name: str, gang: Gang | None) -> None:
-        for each, keep in ((self.gangs.get(name), False), (gang, True)):
-            for admission in each.pending if each else ():
-                for promise in admission.promises():
-                    self._file(self._promises, promise.placement, f"{name}/{promise.name}", promise if keep else None)
+        old = self.gangs.get(name)
         _set(self.gangs, name, gang)
+        for key in {admission.placement for each in (old, gang) if each for admission in each.pending}:
+            self._file_promises(key)
 
     def set_group(self, name: str, group: Group | None) -> None:
         _set(self.groups, name, group)
@@ -164,6 +172,13 @@ class FleetView:
             yield
         finally:
             self.apply(Change(after, before) for before, after in changes)
+
+    def _file_promises(self, key: Key) -> None:
+        for promise in list(self._promises[key]):
+            self._file(self._promises, key, promise.name, None)
+        if (placement := self.placements.get(key)) and (admission := self.admission_of(placement)):
+            for promise in admission.promises():
+                self._file(self._promises, key, promise.name, promise)
 
     def _file(self, index: _Buckets[Key, Binding], placement: Key, name: str, binding: Binding | None) -> None:
         for each, value in ((index.get(placement, name), None), (binding, binding)):

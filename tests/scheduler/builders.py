@@ -1,5 +1,6 @@
 """Small fleets, written as the API objects that the hub would read."""
 
+import itertools
 from dataclasses import replace
 
 from fleet.api.meta import Key
@@ -16,6 +17,7 @@ from fleet.scheduler.profiles import BUILT_IN_PROFILES
 from fleet.scheduler.reservation import AVAILABLE, Reservation
 from fleet.scheduler.view import FleetView
 
+_uids = itertools.count()
 NOW = 1_800_000_000.0
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -103,7 +105,7 @@ def put(fleet, thing):
 
 def store(fleet, changes):
     """Apply changes as the API server would, which gives each new binding a UID."""
-    fleet.apply(Change(old, new and replace(new, uid=new.uid or f"uid-{new.name}")) for old, new in changes)
+    fleet.apply(Change(old, new and replace(new, uid=new.uid or f"uid-{next(_uids)}")) for old, new in changes)
 
 
 def run(wanted, fleet, **options):

@@ -19,7 +19,7 @@ from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Conflict, Forbidden, Invalid
 from fleet.scheduler.amounts import larger
 from fleet.scheduler.binding import REPLACE, UNSCHEDULED, Binding, Change, Decision, Score
-from fleet.scheduler.booking import keeps_its_place
+from fleet.scheduler.booking import has_unrecorded_claim, keeps_its_place
 from fleet.scheduler.cycle import schedule
 from fleet.scheduler.gang import Gang
 from fleet.scheduler.outcome import Outcome
@@ -29,6 +29,7 @@ from fleet.scheduler.status import SnapshotStatus, next_status
 
 log = structlog.get_logger()
 
+_CLAIM_SECONDS = 0.1
 _CYCLES = Histogram(
     "fleet_scheduling_cycle_seconds", "Length of a scheduling cycle, without its writes.", buckets=(0.001, 0.01, 0.1, 1)
 )
@@ -39,6 +40,8 @@ class PlacementScheduler:
         self._hub, self._view, self._agenda = hub, hub.fleet.view, agenda
 
     async def reconcile(self, key: Key) -> float | None:
+        if any(has_unrecorded_claim(each, self._view) for each in self._view.bindings_of(key)):
+            return _CLAIM_SECONDS
         leaving = [each for each in self._view.bindings_of(key) if each.held]
         unretained, copies = list(filter(self._owes_reservation, leaving)), self._idle_copies(key)
         if unretained or copies:

@@ -1,0 +1,186 @@
+from dataclasses import replace
+
+import pytest
+
+from fleet.api.meta import Key
+from fleet.scheduler.amounts import UNIT
+from fleet.scheduler.binding import BOUND, SCHEDULED
+from fleet.scheduler.gang import Admission, Gang
+from fleet.scheduler.late_check import why_not_bind
+from fleet.scheduler.violations import violations_of
+from tests.scheduler.builders import (
+    binding,
+    cluster,
+    fleet_of,
+    group,
+    labelled,
+    on,
+    placement,
+    put,
+    refusals,
+    run,
+    step,
+)
+
+
+@pytest.mark.parametrize("policy", [{"profile": "x"}, {"gang": "x"}, {"groups": ["x"]}])
+def test_a_placement_that_names_something_missing_says_so_and_keeps_its_clusters(policy):
+    fleet = fleet_of(cluster("a"), cluster("b"), binding("a", snapshot=0))
+    outcome = run(placement(2, **policy), fleet)
+    assert (outcome.changes, outcome.fulfilled, list(outcome.selected)) == ([], False, ["a"])
+    assert '"x", which does not exist' in outcome.message
+
+
+def members(*cpus, **policy):
+    return [placement(1, name=f"m{n}", cpu=cpu, gang="g", **policy) for n, cpu in enumerate(cpus)]
+
+
+def where(gang):
+    return {each.placement.name: [pick.cluster for pick in each.picks] for each in gang.record}
+
+
+def test_members_wait_for_the_quorum_whatever_their_profiles():
+    first, last = placement(1, name="m0", gang="g", profile="pack"), placement(None, name="m1", gang="g")
+    fleet = fleet_of(cluster("a"), Gang("g", 2), first)
+    assert "1 of the 2 members" in step(fleet).message
+    assert "1 of the 2 members" in run(first, fleet).message
+    assert on(fleet, "m0") == []
+    put(fleet, last)
+    assert where(step(fleet)) == {"m0": ["a"], "m1": ["a"]}
+
+
+def test_the_record_is_charged_until_its_bindings_exist_and_no_member_starts_before_all_do():
+    fleet = fleet_of(cluster("a", cpu=8), Gang("g", 2), *(both := members(3, 4)))
+    gang = step(fleet)
+    assert [Admission.from_wire(each.to_wire()) for each in gang.record] == list(gang.record)
+    assert not run(placement(1, cpu=2), fleet).fulfilled
+    made = run(both[0], fleet).selected["a"]
+    assert fleet.balance("a").placed == {"cpu": 7 * UNIT}
+    assert not step(fleet).released
+    assert "does not have all of its bindings" in why_not_bind(made, both[0], fleet)
+    run(both[1], fleet)
+    assert step(fleet).released
+    assert why_not_bind(made, both[0], fleet) is None
+    assert fleet.balance("a").placed == {"cpu": 7 * UNIT}
+
+
+def test_backtracking_finds_what_the_greedy_order_misses():
+    fleet = fleet_of(cluster("a", cpu=6), cluster("b", cpu=6), Gang("g", 5), *members(3, 3, 2, 2, 2, profile="spread"))
+    clusters = where(step(fleet))
+    assert clusters["m0"] == clusters["m1"] != clusters["m2"] == clusters["m3"] == clusters["m4"]
+
+
+@pytest.mark.parametrize(("cpus", "message"), [((5, 5), "no room for 2 together"), ((1, 9), "m1: Found 0 of the 1")])
+def test_a_gang_that_does_not_fit_says_why_and_holds_nothing(cpus, message):
+    fleet = fleet_of(cluster("a", cpu=8), Gang("g", 2), *members(*cpus))
+    gang = step(fleet)
+    assert (gang.phase, fleet.balance("a").placed) == ("Waiting", {})
+    assert message in gang.message
+    assert "needs cpu" in gang.message
+
+
+def test_a_quorum_is_enough_even_if_the_largest_member_must_stay_out():
+    fleet = fleet_of(cluster("a", cpu=8), Gang("g", 2), *members(7, 4, 4))
+    assert sorted(where(step(fleet))) == ["m1", "m2"]
+
+
+def test_a_running_placement_that_joins_a_waiting_gang_keeps_its_cluster():
+    fleet = fleet_of(cluster("a"), Gang("g", 2), binding("a", snapshot=0))
+    assert run(placement(1, gang="g", require=[labelled(no="where")]), fleet).changes == []
+
+
+def test_an_admission_that_loses_a_member_before_its_release_is_withdrawn_whole():
+    fleet = fleet_of(cluster("a", cpu=8), Gang("g", 2), *(both := members(3, 4)))
+    step(fleet)
+    run(both[0], fleet)
+    fleet.set_placement(both[1].key, None)
+    assert "m1 was deleted" in step(fleet).message
+    run(both[0], fleet)
+    assert (on(fleet, "m0"), fleet.balance("a").placed) == ([], {})
+
+
+def released_gang():
+    fleet = fleet_of(cluster("a", cpu=8), Gang("g", 2), *(both := members(3, 4)))
+    step(fleet)
+    made = [run(each, fleet).selected["a"] for each in both]
+    assert step(fleet).released
+    return fleet, both, made
+
+
+def test_a_gangs_bindings_fail_the_late_check_together():
+    fleet, both, made = released_gang()
+    put(fleet, binding("a", of="rival", cpu=3))
+    assert all(why_not_bind(each, member, fleet) for each, member in zip(made, both, strict=True))
+    assert step(fleet).phase == "Waiting"
+    assert [list(run(member, fleet).selected) for member in both] == [[], []]
+
+
+def test_once_one_is_bound_the_rest_count_as_bound():
+    fleet, both, _ = released_gang()
+    put(fleet, replace(*fleet.bindings_of(both[0].key), state=BOUND))
+    put(fleet, late := binding("a", SCHEDULED, cpu=3))
+    assert why_not_bind(late, placement(1, cpu=3), fleet)
+
+
+def test_later_members_go_singly_and_an_empty_gang_waits_again():
+    fleet, both, _ = released_gang()
+    late = placement(1, name="late", gang="g")
+    assert run(late, fleet).fulfilled
+    for member in both:
+        fleet.set_placement(member.key, None)
+    assert step(fleet).released
+    fleet.set_placement(late.key, None)
+    assert step(fleet).phase == "Waiting"
+
+
+SOFT = {"whenUnsatisfiable": "ScheduleAnyway"}
+ZONE = {"topologyKey": "zone"}
+GROUPS = {
+    "one per cluster": (group("g", {"max": 1}), ["x"], 4, ["a1", "a2", "b1"]),
+    "one per zone, and none without the label": (group("g", ZONE | {"max": 1}), ["b1"], 3, ["a2"]),
+    "its own picks count": (group("g", ZONE | {"max": 1}), [], None, ["a1", "b1"]),
+    "a soft limit is a preference": (group("g", ZONE | SOFT | {"max": 1}), ["b1"], 1, ["a2"]),
+    "that gives way": (group("g", SOFT | {"max": 1}), ["b1"], 4, ["a1", "a2", "b1", "x"]),
+    "the first member goes anywhere": (group("g", colocate={}), [], 1, ["x"]),
+    "the others follow to its cluster": (group("g", colocate={}), ["a1"], 2, ["a1"]),
+    "or to its zone": (group("g", colocate=ZONE), ["a1"], 3, ["a1", "a2"]),
+    "soft colocation": (group("g", colocate=SOFT), ["a1"], 2, ["a1", "x"]),
+    "same zone, other cluster": (group("g", {"max": 1}, colocate=ZONE), ["a1"], 1, ["a2"]),
+    "PickFixed keeps limits too": (group("g", {"max": 1}), ["a1"], ["a1", "a2"], ["a2"]),
+}
+
+
+def zones(*more):
+    return fleet_of(*(cluster(name, {"zone": name[0]}) for name in ("a1", "a2", "b1")), cluster("x"), *more)
+
+
+@pytest.mark.parametrize(("rules", "taken", "pick", "clusters"), GROUPS.values(), ids=GROUPS.keys())
+def test_groups(rules, taken, pick, clusters):
+    fleet = zones(rules, placement(1, name="other", groups=["g"]), *(binding(each, of="other") for each in taken))
+    run(placement(pick, groups=["g"]), fleet)
+    assert on(fleet) == clusters
+
+
+def test_groups_that_contradict_each_other_are_both_named():
+    other = placement(1, name="other", groups=["apart", "together"])
+    fleet = zones(group("apart", {"max": 1}), group("together", colocate={}), other, binding("a1", of="other"))
+    outcome = run(placement(1, groups=["apart", "together"]), fleet)
+    assert on(fleet) == []
+    assert "apart, together" in outcome.message
+    assert refusals(outcome)["a1"].endswith('group "apart" allows 1 in cluster a1 and has 1')
+    assert '"together"' in refusals(outcome)["a2"]
+
+
+def test_the_draining_copy_of_a_deleted_member_still_takes_its_place():
+    fleet = fleet_of(cluster("a"), group("g", {"max": 1}), binding("a", of="gone", deleting=True, groups=("g",)))
+    assert not run(placement(1, groups=["g"]), fleet).fulfilled
+    fleet.set_binding(Key("", "gone"), "gone-a", None)
+    assert run(placement(1, groups=["g"]), fleet).fulfilled
+
+
+def test_lowering_a_limit_moves_nothing_but_turns_back_what_is_not_bound_yet():
+    three = [placement(1, name=name, groups=["g"]) for name in "pqr"]
+    bindings = binding("a1", of="p"), binding("a1", of="q"), binding("a1", SCHEDULED, of="r")
+    fleet = zones(rules := group("g", {"max": 1}), *three, *bindings)
+    assert [list(run(each, fleet).selected) for each in three] == [["a1"], ["a1"], ["x"]]
+    assert list(map(str, violations_of(rules, fleet))) == ["cluster a1 has 2 members, and the limit is 1"]
