@@ -29,8 +29,12 @@ class Snapshotted(NamedTuple):
     """The selectors are at fault, and nothing else of the placement moves."""
     pending: tuple[str, str] | None = None
     """Reason and message, while the latest revision is behind the hub's objects."""
+    unmatched: tuple[str, ...] = ()
+    """The selectors that find nothing."""
     selected: tuple[ObjectId, ...] = ()
     """The ids of the live selection, for a placement whose revisions are made by staged runs."""
+    unreleased: bool = False
+    """Whether that selection differs from the latest revision."""
 
 
 class Hold(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any
 
 import structlog
 
+from fleet.api.meta import Resource
 from fleet.runtime.client import Client
 from fleet.runtime.controller import Controller, Reconcile
 from fleet.runtime.endpoints import OFF, serving
@@ -36,6 +37,11 @@ class Manager:
         if self._election is not None:
             for client in clients:
                 client.may_write = self._election.is_leading
+
+    @property
+    def resources(self) -> list[Resource]:
+        """The kinds that must be served for the caches to sync."""
+        return [informer.resource for informer in self._informers]
 
     def add_informer(self, informer: Informer[T]) -> Informer[T]:
         self._informers.append(informer)

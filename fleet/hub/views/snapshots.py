@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from sys import intern
-from typing import NamedTuple, Self
+from typing import Self
 
 from fleet.api import names
 from fleet.api.canonical import canonical_json, fingerprint
@@ -14,6 +14,7 @@ from fleet.api.conditions import Condition, Conditions, find, read_conditions
 from fleet.api.envelopes import is_envelope, wrapped_ids
 from fleet.api.meta import Json, Key, Meta, ObjectId
 from fleet.hub.views.placement import placement_type
+from fleet.scheduler.binding import Decision
 
 
 def parent_of(meta: Meta) -> Key:
@@ -25,20 +26,6 @@ def number_in(strings: Mapping[str, str], key: str) -> int | None:
     """A label or annotation that holds a count or an index. None if it is missing or was spoilt by hand."""
     text = strings.get(key, "")
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
-
-
-class Decision(NamedTuple):
-    cluster: str
-    selected: bool
-    reason: str
-    score: tuple[int, int] | None
-    """Topology spread, then affinity."""
-
-    @classmethod
-    def from_wire(cls, raw: Json) -> Self:
-        scores = raw.get("clusterScore")
-        score = None if scores is None else (scores.get("priorityScore", 0), scores.get("affinityScore", 0))
-        return cls(intern(raw.get("clusterName", "")), bool(raw.get("selected")), intern(raw.get("reason", "")), score)
 
 
 @dataclass(slots=True)

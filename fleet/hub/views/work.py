@@ -12,6 +12,8 @@ from fleet.api.strategy import ApplyStrategy
 from fleet.hub.views.packed import Packed
 
 MAX_PROBLEMS = 100
+MAX_MANIFEST_BYTES = 1_400_000
+"""Of all manifests of one Work together. etcd stores 1.5 MiB, and the status needs room too."""
 _STAGES = ("Applied", "Available", "DiffReported")
 
 

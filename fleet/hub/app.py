@@ -1,0 +1,48 @@
+"""Puts the hub together."""
+
+from fleet.hub import scheduling
+from fleet.hub.membership.controller import MembershipController
+from fleet.hub.membership.profiles import ProfileExport
+from fleet.hub.overrides.controller import OverrideController
+from fleet.hub.overrides.releases import Releases
+from fleet.hub.placement.controller import PlacementController
+from fleet.hub.placement.revisions import Revisions
+from fleet.hub.rollout.controller import RolloutController
+from fleet.hub.selection.live import LiveSelections
+from fleet.hub.selection.watches import Watches
+from fleet.hub.settings import Settings
+from fleet.hub.state import Hub
+from fleet.hub.status.controller import StatusController
+from fleet.hub.works.controller import WorkController
+from fleet.hub.works.renderer import Renderer
+from fleet.hub.works.report_back import ReportBack
+from fleet.hub.works.sync import WorkSync
+from fleet.hub.works.unclaimed import UnclaimedWorks
+from fleet.runtime.client import Client
+from fleet.runtime.discovery import require
+from fleet.runtime.manager import Manager
+
+LEASE_NAME = "fleet-hub"
+
+
+async def run_hub(client: Client, manager: Manager, settings: Settings) -> None:
+    """Run until cancelled."""
+    hub = Hub(client, manager, settings)
+    watches = Watches(client, manager, settings.propagation)
+    revisions = Revisions(hub, LiveSelections(hub, watches))
+    releases = Releases(hub)
+
+    MembershipController(hub, manager)
+    ProfileExport(hub, manager, watches)
+    PlacementController(hub, manager, revisions)
+    OverrideController(hub, manager, releases)
+    scheduling.register(hub, manager)
+    RolloutController(hub, manager, releases)
+    WorkController(hub, manager, WorkSync(hub, Renderer(hub, watches)))
+    UnclaimedWorks(hub, manager)
+    ReportBack(hub, manager, watches)
+    StatusController(hub, manager, releases)
+
+    await require(client, manager.resources, "install Fleet's CRDs with `kubectl apply --server-side -k apis/crds`")
+    manager.fence(client)
+    await manager.run()

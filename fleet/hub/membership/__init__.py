@@ -1,0 +1,1 @@
+"""Members joining, reporting and leaving."""

@@ -1,0 +1,57 @@
+"""A MemberCluster's status, from what its agents report. Pure."""
+
+from fleet.api.conditions import (
+    FALSE,
+    TRUE,
+    UNKNOWN,
+    Condition,
+    find,
+    read_conditions,
+    stamped,
+    with_condition,
+    write_conditions,
+)
+from fleet.api.meta import Json, without_empty
+from fleet.hub.views.cluster import member_agent
+
+_MAX_NAME = 50
+_MAX_CONDITIONS = 32
+_READY = Condition("ReadyToJoin", TRUE, "MemberClusterReadyToJoin", "Its namespace and rights on the hub are in place")
+_JOINED = {
+    TRUE: Condition("Joined", TRUE, "MemberClusterJoined", "The member agent has joined"),
+    FALSE: Condition("Joined", FALSE, "MemberClusterLeft", "The member agent has left"),
+    UNKNOWN: Condition("Joined", UNKNOWN, "MemberClusterJoinStateUnknown", "Waiting for the member agent to report"),
+}
+
+
+def name_fault(name: str) -> str:
+    if len(name) > _MAX_NAME or "." in name:
+        return f"Its name is part of a namespace's; use one of at most {_MAX_NAME} characters, without dots"
+    return ""
+
+
+def cluster_status(old: Json, reported: Json, generation: int, now: float, obstacle: str = "") -> Json:
+    """`reported` is the InternalMemberCluster's status. `obstacle` says why the member cannot join."""
+    agents = [_at_generation(each, generation) for each in reported.get("agentStatus") or ()] or old.get("agentStatus")
+    status = {"agentStatus": agents} | {
+        name: reported.get(name) for name in ("properties", "resourceUsage", "namespaces")
+    }
+    agent = find(read_conditions(member_agent(status)), "Joined")
+    joined = _JOINED[agent.status if agent else UNKNOWN]
+    obstacle = obstacle or (joined.message if joined.is_false else "")
+    ready = Condition("ReadyToJoin", FALSE, "MemberClusterNotReadyToJoin", obstacle) if obstacle else _READY
+
+    before = read_conditions(old)
+    conditions = stamped([ready, joined], before, generation, now)
+    conditions += tuple(each for each in before if each.type not in (ready.type, joined.type))
+    for each in read_conditions(reported):
+        known = find(conditions, each.type) is not None
+        if each.type not in (ready.type, joined.type) and (known or len(conditions) < _MAX_CONDITIONS):
+            conditions = with_condition(conditions, each, generation, now)
+    status["conditions"] = write_conditions(each._replace(generation=generation) for each in conditions)
+    return without_empty(status)
+
+
+def _at_generation(agent: Json, generation: int) -> Json:
+    conditions = [each | {"observedGeneration": generation} for each in agent.get("conditions") or ()]
+    return agent | {"conditions": conditions} if conditions else agent

@@ -1,0 +1,1 @@
+"""Overrides: their snapshots, which of them apply where, and the patching itself."""

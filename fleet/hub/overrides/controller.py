@@ -1,0 +1,106 @@
+"""Keeps each override's snapshots, and warns of an override that does nothing or overlaps another."""
+
+import base64
+import time
+
+from fleet.api import names
+from fleet.api.canonical import json_hash
+from fleet.api.meta import Key
+from fleet.hub.overrides.matching import override_keys
+from fleet.hub.overrides.releases import Releases
+from fleet.hub.placement.policy_snapshots import latest_label
+from fleet.hub.state import Hub
+from fleet.hub.views.override import Override, OverrideSnapshot
+from fleet.runtime.controller import for_each
+from fleet.runtime.manager import Manager
+from fleet.runtime.queue import WorkQueue
+
+_HISTORY = 10
+_PATIENCE_SECONDS = 3
+"""A pipeline may apply an override a moment before its placement."""
+
+
+class OverrideController:
+    def __init__(self, hub: Hub, manager: Manager, releases: Releases) -> None:
+        self._hub, self._releases, self._snapshots = hub, releases, hub.override_snapshots
+        self._queue = WorkQueue[Key]("override")
+        hub.overrides.on_change(self._override_changed)
+        hub.override_snapshots.on_change(self._snapshot_changed)
+        manager.add_controller("override", self._queue, self._reconcile, workers=4)
+
+    def _override_changed(self, old: Override | None, new: Override | None) -> None:
+        if new is not None:
+            self._queue.add(new.meta.key)
+
+    def _snapshot_changed(self, old: OverrideSnapshot | None, new: OverrideSnapshot | None) -> None:
+        for snapshot in filter(None, (old, new)):
+            self._queue.add(snapshot.override)
+
+    async def _reconcile(self, key: Key) -> float | None:
+        if (override := self._hub.overrides.get(key)) is None:
+            return None
+        if override.meta.terminating:
+            await for_each(self._hub.override_snapshots_of[key], self._delete)
+            await self._hub.overrides.remove_finalizers(override, names.OVERRIDE_FINALIZER)
+            return None
+        override = await self._hub.overrides.add_finalizers(override, names.OVERRIDE_FINALIZER)
+        await self._ensure_snapshot(override)
+        await self._prune(key)
+        if (age := time.time() - override.meta.created) < _PATIENCE_SECONDS:
+            return min(_PATIENCE_SECONDS, _PATIENCE_SECONDS - age)
+        self._warn(override)
+        return None
+
+    def _history(self, key: Key) -> list[OverrideSnapshot]:
+        snapshots = [each for each in self._hub.override_snapshots_of[key] if each.index is not None]
+        return sorted(snapshots, key=lambda each: each.index or 0)
+
+    async def _ensure_snapshot(self, override: Override) -> None:
+        key, history = override.meta.key, self._history(override.meta.key)
+        index = (history[-1].index or 0) + 1 if history else 0
+        current = history.pop() if history and history[-1].spec.digest == override.spec.digest else None
+        for older in history:
+            if older.latest:
+                await self._snapshots.patch(older, latest_label(False))
+        if current is not None:
+            if not current.latest:
+                await self._snapshots.patch(current, latest_label(True))
+            return
+        kind = self._hub.overrides.of(key).resource
+        labels = {names.PARENT_OVERRIDE: names.label_value(key.name), names.OVERRIDE_INDEX: str(index)}
+        await self._snapshots.create(
+            Key(key.namespace, f"{key.name}-{index}"),
+            metadata={
+                "labels": labels | {names.IS_LATEST: "true"},
+                "ownerReferences": [override.meta.owner_reference(kind, controller=True, blockOwnerDeletion=True)],
+            },
+            spec={
+                "overrideSpec": override.spec.wire,
+                "overrideHash": base64.b64encode(json_hash(override.spec.wire).encode()).decode(),
+            },
+        )
+
+    async def _prune(self, key: Key) -> None:
+        if not (surplus := self._history(key)[:-_HISTORY]):
+            return
+        releases = {each for p in self._hub.placements.values() for each in self._hub.releases_in_use(p.meta.key)}
+        used = {snapshot for release in releases for snapshot in override_keys(release)}
+        await for_each([each for each in surplus if each.meta.key not in used], self._delete)
+
+    async def _delete(self, snapshot: OverrideSnapshot) -> None:
+        await self._snapshots.delete(snapshot, any_version=True)
+
+    def _warn(self, override: Override) -> None:
+        meta, kind = override.meta, self._hub.overrides.of(override.meta.key).resource
+        if not self._releases.placements_reached_by(override.spec):
+            whose = f"the placement {override.spec.placement}" if override.spec.placement else "any placement"
+            targets = ", ".join(f"{each} ({each.version})" for each in sorted(override.spec.targets))
+            message = f"This override changes nothing: no revision of {whose} holds {targets}"
+            self._hub.events.warning(kind, meta, "OverrideMatchesNothing", message)
+        for target in sorted(override.spec.targets):
+            for other in self._releases.overrides_targeting[target]:
+                placements = {other.spec.placement, override.spec.placement}
+                if other.meta.key != meta.key and (len(placements) == 1 or None in placements):
+                    both = f"{meta.name} and {other.meta.name}"
+                    message = f"{target} has been selected by both {both}; they apply in the order of their names"
+                    self._hub.events.warning(kind, meta, "OverridesOverlap", message)

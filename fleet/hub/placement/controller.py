@@ -1,0 +1,153 @@
+"""The placement controller."""
+
+import time
+from datetime import UTC, datetime
+
+from fleet.api import names
+from fleet.api.meta import Key, Meta
+from fleet.api.selectors import is_label_value
+from fleet.api.times import parse_time
+from fleet.hub.placement.deletion import FINALIZERS, Deletion
+from fleet.hub.placement.policy_snapshots import ensure_policy_snapshot
+from fleet.hub.placement.revisions import Revisions, TooLarge
+from fleet.hub.selection.live import Doubtful, NotYet
+from fleet.hub.selection.select import Selection, is_namespace_selector
+from fleet.hub.state import Hub, Snapshotted
+from fleet.hub.views.binding import Binding
+from fleet.hub.views.placement import Placement
+from fleet.hub.views.snapshots import PolicySnapshot, ResourceSnapshot
+from fleet.runtime.errors import Forbidden, Invalid
+from fleet.runtime.manager import Manager
+from fleet.runtime.queue import WorkQueue
+
+_SOON, _LATER = 0.1, 2.0
+
+
+class PlacementController:
+    def __init__(self, hub: Hub, manager: Manager, revisions: Revisions) -> None:
+        self._hub, self._revisions = hub, revisions
+        self._deletion = Deletion(hub)
+        self._queue = WorkQueue[Key]("placement")
+        hub.placements.on_change(self._placement_changed)
+        hub.policy_snapshots.on_change(self._snapshot_changed)
+        hub.resource_snapshots.on_change(self._snapshot_changed)
+        hub.bindings.on_change(self._binding_changed)
+        revisions.selections.on_change.append(self._queue.add)
+        manager.add_controller("placement", self._queue, self._reconcile, workers=8)
+
+    def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
+        same = old and new and (old.meta.generation, old.meta.finalizers) == (new.meta.generation, new.meta.finalizers)
+        if not same and (placement := new or old):
+            self._queue.add(placement.meta.key)
+
+    def _snapshot_changed(
+        self, old: PolicySnapshot | ResourceSnapshot | None, new: PolicySnapshot | ResourceSnapshot | None
+    ) -> None:
+        if old and new and _apart_from_status(old.meta) == _apart_from_status(new.meta):
+            return
+        for snapshot in filter(None, (old, new)):
+            self._queue.add(snapshot.placement)
+
+    def _binding_changed(self, old: Binding | None, new: Binding | None) -> None:
+        if old is None and new is not None:
+            placement = self._hub.placements.get(new.placement)
+            if placement is None or placement.meta.terminating:
+                self._queue.add(new.placement)
+        elif old is not None and old.release.snapshot and (new is None or new.release.snapshot != old.release.snapshot):
+            master = self._hub.newest_master(old.placement)
+            if master is not None and names.PRUNE_BELOW in master.meta.annotations:
+                self._queue.add(old.placement)
+
+    async def _reconcile(self, key: Key) -> float | None:
+        hub = self._hub
+        if (placement := hub.placements.get(key)) is None:
+            await self._deletion.sweep(key)
+            return None
+        if placement.meta.terminating:
+            await self._deletion.finalize(placement)
+            return None
+        placement = await hub.placements.add_finalizers(placement, *FINALIZERS)
+        verdict = Snapshotted(placement.meta.generation)
+        try:
+            verdict, again = await self._snapshot(placement, verdict)
+        except NotYet:
+            return _SOON
+        except Doubtful as doubt:
+            await ensure_policy_snapshot(hub, placement)
+            verdict, again = verdict._replace(pending=("SelectionUncertain", str(doubt))), _LATER
+        except TooLarge as error:
+            verdict, again = verdict._replace(pending=("SnapshotFailed", str(error))), None
+        except (Forbidden, Invalid) as error:
+            hub.snapshotted.set(key, verdict._replace(pending=("SnapshotFailed", f"Cannot store a snapshot: {error}")))
+            raise
+        if hub.placements.get(key) is not None:
+            hub.snapshotted.set(key, verdict)
+        return again
+
+    async def _snapshot(self, placement: Placement, verdict: Snapshotted) -> tuple[Snapshotted, float | None]:
+        key = placement.meta.key
+        selection = self._revisions.selections.select(placement)
+        if invalid := selection.invalid or _other_fault(placement):
+            return verdict._replace(invalid=invalid), None
+        await ensure_policy_snapshot(self._hub, placement)
+        # Objects applied together with the placement have had that write's time to reach us.
+        selection = self._revisions.selections.select(placement)
+        if selection.invalid:
+            return verdict._replace(invalid=selection.invalid), None
+        verdict = verdict._replace(unmatched=tuple(selection.unmatched))
+        if placement.external:
+            await self._revisions.tidy(key)
+            unreleased = not self._revisions.is_current(key, selection.entries)
+            return verdict._replace(selected=tuple(each.id for each in selection.entries), unreleased=unreleased), None
+        if (wait := await self._throttle(key, selection)) > 0:
+            return verdict._replace(pending=("ChangesPending", "Changes are being collected for a new revision")), wait
+        await self._revisions.snapshot(placement, selection.entries)
+        return verdict, None
+
+    async def _throttle(self, key: Key, selection: Selection) -> float:
+        """The seconds for which a new revision must still wait."""
+        settings, latest = self._hub.settings, self._hub.latest_revision(key)
+        if latest is None:
+            return 0.0
+        master, now = latest.master, time.time()
+        if self._revisions.is_current(key, selection.entries):
+            if names.CHANGE_DETECTED_AT in master.meta.annotations:
+                await self._note_change(master, None)
+            return 0.0
+        if not settings.changes_collection_duration and not settings.snapshot_minimum_interval:
+            return 0.0
+        detected = _detection_time(master, now)
+        if detected is None:
+            detected = now
+            await self._note_change(master, datetime.fromtimestamp(now, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"))
+        collected = detected + settings.changes_collection_duration
+        return max(collected, min(now, master.meta.created) + settings.snapshot_minimum_interval) - now
+
+    async def _note_change(self, master: ResourceSnapshot, at: str | None) -> None:
+        await self._hub.resource_snapshots.patch(master, {"metadata": {"annotations": {names.CHANGE_DETECTED_AT: at}}})
+
+
+def _apart_from_status(meta: Meta) -> tuple[object, ...]:
+    return meta.generation, meta.labels, meta.annotations
+
+
+def _detection_time(master: ResourceSnapshot, now: float) -> float | None:
+    try:
+        detected = parse_time(master.meta.annotations.get(names.CHANGE_DETECTED_AT, ""))
+    except ValueError:
+        return None
+    return detected if detected <= now + 1 else None
+
+
+def _other_fault(placement: Placement) -> str:
+    if not is_label_value(placement.meta.name):
+        return "a placement's name may have at most 63 characters; create it under a shorter one"
+    if not placement.copies_status:
+        return ""
+    name = next((each.get("name") for each in placement.selectors if is_namespace_selector(each)), None)
+    if not name:
+        return "statusReportingScope NamespaceAccessible needs a Namespace selector with a name"
+    for placed in placement.status.unpack().get("selectedResources") or ():
+        if placed["kind"] == "Namespace" and not placed.get("group") and placed["name"] != name:
+            return f"with statusReportingScope NamespaceAccessible the namespace cannot change from {placed['name']}"
+    return ""

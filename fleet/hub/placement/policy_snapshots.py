@@ -1,0 +1,67 @@
+"""Keeps the latest policy snapshot equal to the placement's policy."""
+
+import base64
+
+from fleet.api import names
+from fleet.api.kinds import family_of
+from fleet.api.meta import Json, Key, Meta, without_empty
+from fleet.api.policy_hash import policy_hash
+from fleet.hub.state import Hub
+from fleet.hub.views.placement import Placement
+from fleet.hub.views.snapshots import PolicySnapshot
+
+
+def owned_by(placement: Meta) -> list[Json]:
+    kind = family_of(placement.namespace).placement
+    return [placement.owner_reference(kind, controller=True, blockOwnerDeletion=True)]
+
+
+def latest_label(value: bool) -> Json:
+    return {"metadata": {"labels": {names.IS_LATEST: str(value).lower()}}}
+
+
+def index_in(snapshot_name: str) -> int:
+    """The index in `<placement>-<index>` or `<placement>-<index>-snapshot`, or -1."""
+    index = snapshot_name.removesuffix("-snapshot").rpartition("-")[2]
+    return int(index) if index.isascii() and index.isdigit() else -1
+
+
+async def ensure_policy_snapshot(hub: Hub, placement: Placement) -> None:
+    key = placement.meta.key
+    history = sorted((s for s in hub.policy_snapshots_of[key] if s.index is not None), key=lambda s: s.index or 0)
+    digest = policy_hash(placement.policy)
+    # The stored policy is hashed again, so that one edited by hand is replaced.
+    current = history.pop() if history and policy_hash(history[-1].policy) == digest else None
+    for older in history:
+        if older.latest:
+            await hub.policy_snapshots.patch(older, latest_label(False))
+    if current is not None:
+        await _refresh(hub, current, _annotations(placement))
+        return
+    used = [index_in(each.meta.name) for each in history]
+    used += [index_in(binding.policy_snapshot) for binding in hub.bindings_of[key]]
+    index = max(used, default=-1) + 1
+    await hub.policy_snapshots.create(
+        Key(key.namespace, f"{key.name}-{index}"),
+        metadata={
+            "labels": {names.PARENT_PLACEMENT: key.name, names.POLICY_INDEX: str(index), names.IS_LATEST: "true"},
+            "annotations": _annotations(placement),
+            "ownerReferences": owned_by(placement.meta),
+        },
+        spec=without_empty({"policy": placement.policy, "policyHash": base64.b64encode(digest.encode()).decode()}),
+    )
+    for surplus in history[: max(0, len(history) + 1 - placement.history_limit)]:
+        await hub.policy_snapshots.delete(surplus, any_version=True)
+
+
+def _annotations(placement: Placement) -> dict[str, str]:
+    annotations = {names.PLACEMENT_GENERATION: str(placement.meta.generation)}
+    if placement.placement_type == "PickN":
+        annotations[names.NUMBER_OF_CLUSTERS] = str((placement.policy or {}).get("numberOfClusters", 0))
+    return annotations
+
+
+async def _refresh(hub: Hub, snapshot: PolicySnapshot, annotations: dict[str, str]) -> None:
+    if not snapshot.latest or not annotations.items() <= snapshot.meta.annotations.items():
+        metadata = {"labels": {names.IS_LATEST: "true"}, "annotations": annotations}
+        await hub.policy_snapshots.patch(snapshot, {"metadata": metadata})

@@ -1,0 +1,1 @@
+"""Rolling updates: which binding moves to the latest release, and when."""

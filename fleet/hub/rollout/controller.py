@@ -1,0 +1,149 @@
+"""The rollout controller."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection
+
+from fleet.api import names
+from fleet.api.meta import Key
+from fleet.hub.overrides.releases import Desired, Releases
+from fleet.hub.rollout.budget import Copy, Goal, Need, Steps, next_steps
+from fleet.hub.rollout.health import is_failing, ready_at, was_refused
+from fleet.hub.state import Hold, Hub, Rolled
+from fleet.hub.triggers import on_cluster_departure, on_parts_change
+from fleet.hub.views.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
+from fleet.hub.views.placement import Placement
+from fleet.hub.views.snapshots import PolicySnapshot
+from fleet.runtime.controller import for_each
+from fleet.runtime.manager import Manager
+from fleet.runtime.queue import WorkQueue
+
+
+class RolloutController:
+    def __init__(self, hub: Hub, manager: Manager, releases: Releases) -> None:
+        self._hub, self._releases = hub, releases
+        self._queue = WorkQueue[Key]("rollout")
+        on_parts_change(hub, self._queue.add)
+        on_cluster_departure(hub, lambda binding: self._queue.add(binding.placement))
+        releases.on_change.append(self._queue.add)
+        manager.add_controller("rollout", self._queue, self._reconcile, workers=32)
+
+    async def _reconcile(self, key: Key) -> float | None:
+        hub, now = self._hub, time.time()
+        placement, policy, snapshotted = hub.placements.get(key), hub.latest_policy(key), hub.snapshotted.get(key)
+        if placement is None or placement.meta.terminating or placement.external:
+            return None
+        # An edit of selectors and policy together must not bind the new clusters to the old revision.
+        if policy is None or snapshotted is None or snapshotted.generation != placement.meta.generation:
+            return None
+        bindings = {each.meta.name: each for each in hub.bindings_of[key]}
+        desired = self._releases.latest(key)
+        if desired is not None and desired.waiting_for:
+            desired = None
+
+        crowded = _crowded_out(bindings.values())
+        copies = [self._copy(b, placement, None if name in crowded else desired, now) for name, b in bindings.items()]
+        steps = next_steps(copies, _goal(policy, bindings.values()), placement.rolling_update)
+        self._publish(key, bindings, steps.held | crowded, decided=desired is not None and policy.verdict is not None)
+        await self._carry_out(placement, bindings, steps, desired)
+
+        period = placement.rolling_update.unavailable_period
+        pending = [at - now for each in bindings.values() if (at := ready_at(each, period)) is not None and at > now]
+        return min(pending) if pending and any(copy.need is not Need.NOTHING for copy in copies) else None
+
+    def _copy(self, binding: Binding, placement: Placement, desired: Desired | None, now: float) -> Copy:
+        name, terminating = binding.meta.name, binding.meta.terminating
+        leaving = binding.state == UNSCHEDULED and not terminating
+        if not binding.release.snapshot or not self._hub.is_member(binding.cluster):
+            # Nothing of ours runs there, or what runs there is no longer ours.
+            wanted = binding.is_selected and desired is not None and self._hub.is_member(binding.cluster)
+            need = Need.REMOVE if leaving else Need.BIND if wanted else Need.NOTHING
+            return Copy(name, need, ready=False, down=True, occupying=False)
+        need = Need.REMOVE if leaving else Need.NOTHING
+        if desired is not None and binding.is_selected:
+            if binding.state == SCHEDULED:
+                need = Need.BIND
+            elif not binding.release.satisfies(desired.release(binding.cluster)):
+                need = Need.UPDATE
+        if self._keeps_last_good_copy(binding):
+            return Copy(name, need, ready=not terminating, down=False, occupying=True)
+        since = ready_at(binding, placement.rolling_update.unavailable_period)
+        only_reports = binding.fresh("DiffReported")
+        return Copy(
+            name,
+            need,
+            ready=since is not None and since <= now and not terminating,
+            down=is_failing(binding) or (only_reports is not None and only_reports.is_false),
+            occupying=binding.state != SCHEDULED and only_reports is None and not was_refused(binding),
+        )
+
+    def _keeps_last_good_copy(self, binding: Binding) -> bool:
+        """An override that fails for one cluster leaves that cluster serving, and need not stop the others."""
+        overridden = binding.fresh("Overridden")
+        if overridden is None or not overridden.is_false:
+            return False
+        reports = [work.fresh("Available") for work in self._hub.works_of[binding.placement, binding.cluster]]
+        return bool(reports) and all(each is not None and each.is_true for each in reports)
+
+    def _publish(self, key: Key, bindings: dict[str, Binding], held: dict[str, str], *, decided: bool) -> None:
+        holds = {name: Hold(bindings[name].meta.generation, why) for name, why in held.items()}
+        previous = self._hub.rolled.get(key)
+        if previous is not None:
+            # A hold lasts until the write that ends it has landed, or the status would flicker in between.
+            for name, hold in previous.held.items():
+                binding = bindings.get(name)
+                if binding and binding.meta.generation == hold.generation and (not decided or self._is_behind(binding)):
+                    holds.setdefault(name, hold)
+        if decided or previous is not None or holds:
+            self._hub.rolled.set(key, Rolled(holds))
+
+    def _is_behind(self, binding: Binding) -> bool:
+        desired = self._releases.latest(binding.placement)
+        return binding.state != BOUND or not (desired and binding.release.satisfies(desired.release(binding.cluster)))
+
+    async def _carry_out(
+        self, placement: Placement, bindings: dict[str, Binding], steps: Steps, desired: Desired | None
+    ) -> None:
+        store, strategy = self._hub.bindings, placement.apply_strategy
+        removing = set(steps.remove)
+        moving = removing.union(steps.advance)
+
+        async def act(binding: Binding) -> None:
+            if binding.meta.name in removing:
+                await store.delete(binding)
+            elif binding.meta.name in moving and desired is not None:
+                # The finalizer rides along, which saves Work generation a write.
+                finalizers = list(dict.fromkeys([*binding.meta.finalizers, names.WORK_FINALIZER]))
+                spec = binding.spec_patch(desired.release(binding.cluster), strategy)
+                await store.patch(binding, {"metadata": {"finalizers": finalizers}, "spec": spec})
+            else:
+                await store.patch(binding, {"spec": {"applyStrategy": strategy.to_patch()}})
+
+        def needs_strategy(binding: Binding) -> bool:
+            about_to_be_bound = desired is None and binding.apply_strategy is None
+            return binding.apply_strategy != strategy and not binding.meta.terminating and not about_to_be_bound
+
+        await for_each([b for name, b in bindings.items() if name in moving or needs_strategy(b)], act)
+
+
+def _goal(policy: PolicySnapshot, bindings: Collection[Binding]) -> Goal:
+    wanted, verdict = policy.wanted, policy.verdict
+    if wanted is None:
+        wanted = sum(binding.state != UNSCHEDULED for binding in bindings)
+    if verdict is None:
+        return Goal(wanted, None)
+    return Goal(wanted, wanted if verdict.is_true else sum(binding.state != UNSCHEDULED for binding in bindings))
+
+
+def _crowded_out(bindings: Collection[Binding]) -> dict[str, str]:
+    """A cluster's new binding waits until its old one is gone, since both would claim the same Works."""
+    by_cluster = defaultdict(list)
+    for binding in bindings:
+        by_cluster[binding.cluster].append(binding)
+    return {
+        binding.meta.name: "an earlier binding for this cluster is still being removed"
+        for rivals in by_cluster.values()
+        if len(rivals) > 1
+        for binding in rivals
+        if binding.state == SCHEDULED
+    }

@@ -1,0 +1,81 @@
+"""Selects from the hub as it is now, and refuses to answer when the answer could be short."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from fleet.api.errors import FleetError
+from fleet.api.meta import Key
+from fleet.hub.selection.inventory import Entry
+from fleet.hub.selection.select import Interest, Selection, interests_in, select
+from fleet.hub.selection.watches import Watches
+from fleet.hub.state import Hub
+from fleet.hub.views.placement import Placement
+
+
+class NotYet(FleetError):
+    """The hub is still learning of its objects. Ask again in a moment."""
+
+
+class Doubtful(FleetError):
+    """Objects that were placed may or may not still exist, so no new revision may leave them out."""
+
+
+class LiveSelections:
+    def __init__(self, hub: Hub, watches: Watches) -> None:
+        self._hub, self._watches = hub, watches
+        self.bodies = watches.bodies
+        self.on_change: list[Callable[[Key], None]] = []
+        """Called with a placement whose selection may be different now."""
+        self._interests_of: dict[Key, set[Interest]] = {}
+        self._interested: dict[Interest, set[Key]] = defaultdict(set)
+        watches.on_entry_change.append(self._entry_changed)
+        watches.on_kinds_change.append(self._kinds_changed)
+        hub.placements.on_change(self._placement_changed)
+
+    def select(self, placement: Placement) -> Selection:
+        """Raises NotYet or Doubtful."""
+        key, watches = placement.meta.key, self._watches
+        selection = select(key, placement.selectors, watches.inventory, watches.catalog, self._hub.settings.propagation)
+        self._follow(key, selection.interests)
+        watches.watch_also(selection.named_kinds)
+        if watches.is_settling(None if selection.expands_namespaces or selection.invalid else selection.named_kinds):
+            raise NotYet("The hub is still listing its objects.")
+        if not selection.invalid:
+            self._check_nothing_is_hidden(key, selection)
+        return selection
+
+    def _check_nothing_is_hidden(self, placement: Key, selection: Selection) -> None:
+        at_risk = {(resource.group, resource.kind) for resource in selection.named_kinds}
+        if selection.expands_namespaces:
+            placed = {id_ for snapshot in self._hub.resource_snapshots_of[placement] for id_ in snapshot.ids}
+            at_risk |= {(id_.group, id_.kind) for id_ in placed if id_.namespace}
+        for group, kind in sorted(at_risk):
+            if doubt := self._watches.doubt_about(group, kind):
+                raise Doubtful(f"No new revision is made while {doubt}")
+
+    def _follow(self, placement: Key, interests: set[Interest]) -> None:
+        for interest in self._interests_of.pop(placement, set()) - interests:
+            self._interested[interest].discard(placement)
+            if not self._interested[interest]:
+                del self._interested[interest]
+        for interest in interests:
+            self._interested[interest].add(placement)
+        if interests:
+            self._interests_of[placement] = interests
+
+    def _entry_changed(self, entry: Entry) -> None:
+        for interest in interests_in(entry):
+            for placement in self._interested.get(interest, ()):
+                self._announce(placement)
+
+    def _kinds_changed(self) -> None:
+        for placement in self._hub.placements.values():
+            self._announce(placement.meta.key)
+
+    def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
+        if old is not None and new is None:
+            self._follow(old.meta.key, set())
+
+    def _announce(self, placement: Key) -> None:
+        for handler in self.on_change:
+            handler(placement)

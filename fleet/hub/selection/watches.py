@@ -1,0 +1,153 @@
+"""Follows discovery, and keeps a watch on every kind that could be selected."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import structlog
+
+from fleet.api.errors import FleetError
+from fleet.api.kinds import CRD, NAMESPACE
+from fleet.api.meta import Json, Meta, Resource
+from fleet.hub.selection.bodies import Bodies
+from fleet.hub.selection.inventory import Entry, Inventory
+from fleet.hub.selection.rules import PropagationRules
+from fleet.runtime.client import Client
+from fleet.runtime.discovery import Catalog, discover
+from fleet.runtime.informer import Informer
+from fleet.runtime.manager import Manager
+
+log = structlog.get_logger()
+
+_REDISCOVER_SECONDS = 30
+_DISCOVERY_LAG_SECONDS = 3
+
+
+@dataclass(slots=True)
+class _Definition:
+    meta: Meta
+    group: str
+    kind: str
+    served: frozenset[str]
+
+    @classmethod
+    def of(cls, obj: Json) -> Self:
+        spec, meta = obj["spec"], Meta.of(obj)
+        conditions = (obj.get("status") or {}).get("conditions") or ()
+        refused = any(each["type"] == "NamesAccepted" and each["status"] == "False" for each in conditions)
+        served = frozenset(each["name"] for each in spec["versions"] if each["served"] and not refused)
+        return cls(meta, spec["group"], spec["names"]["kind"], served)
+
+
+class Watches:
+    def __init__(self, client: Client, manager: Manager, rules: PropagationRules) -> None:
+        self.catalog = Catalog()
+        self.inventory = Inventory()
+        self.bodies = Bodies(client)
+        self.on_entry_change: list[Callable[[Entry], None]] = []
+        self.on_kinds_change: list[Callable[[], None]] = []
+        self._client, self._rules = client, rules
+        self._informers: dict[Resource, tuple[Informer[Entry], asyncio.Task[None]]] = {}
+        self._named: set[Resource] = {NAMESPACE}
+        self._rediscover = asyncio.Event()
+        self._definitions_changed_at = 0.0
+        self._definitions = manager.add_informer(Informer(client, CRD, _Definition.of))
+        self._definitions.on_change(self._definition_changed)
+        manager.add_task(self._run, on_standby=True)
+
+    def watch_also(self, resources: Iterable[Resource]) -> None:
+        """Selectors may name a version other than the preferred one."""
+        if new := set(resources) - self._informers.keys():
+            self._named |= new
+            self._adjust()
+
+    def is_settling(self, resources: Iterable[Resource] | None = None) -> bool:
+        """Whether these kinds, or all kinds, are about to be known better: a first list or a discovery is under way."""
+        if not self.catalog.served:
+            return True
+        if time.monotonic() - self._definitions_changed_at < _DISCOVERY_LAG_SECONDS and self._undiscovered():
+            return True
+        informers = (self._informers[each][0] for each in resources or self._informers if each in self._informers)
+        return any(not each.synced.is_set() and each.error is None for each in informers)
+
+    def doubt_about(self, group: str, kind: str) -> str | None:
+        """Why the absence of an object of this kind from the inventory proves nothing."""
+        if (group, kind) in self._undiscovered():
+            return f"the hub's discovery does not list {kind} though its CRD exists"
+        if group in self.catalog.failed_groups:
+            return f"the API of {group} does not answer"
+        for resource, (informer, _) in self._informers.items():
+            if (resource.group, resource.kind) == (group, kind) and not informer.synced.is_set():
+                return f"{resource} cannot be listed: {informer.error or 'no answer yet'}"
+        return None
+
+    async def catch_up(self) -> None:
+        """Wait until the working watches have all that the server had at the call."""
+        working = [each for each, _ in self._informers.values() if each.synced.is_set() and each.error is None]
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*(informer.catch_up() for informer in working)), 10)
+
+    def _undiscovered(self) -> set[tuple[str, str]]:
+        """An API server that has just started lists no custom kinds for a moment."""
+        return {
+            (each.group, each.kind)
+            for each in self._definitions.values()
+            if not all(self.catalog.find(each.group, version, each.kind) for version in each.served)
+        }
+
+    def _definition_changed(self, old: _Definition | None, new: _Definition | None) -> None:
+        if old is None or new is None or old.served != new.served:
+            self._definitions_changed_at = time.monotonic()
+            self._rediscover.set()
+
+    async def _run(self) -> None:
+        try:
+            while True:
+                self._rediscover.clear()
+                complete = await self._discover()
+                lagging = time.monotonic() - self._definitions_changed_at < _DISCOVERY_LAG_SECONDS
+                pause = (0.1 if self._undiscovered() else 1) if lagging else (_REDISCOVER_SECONDS if complete else 2)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._rediscover.wait(), pause)
+        finally:
+            for _, task in self._informers.values():
+                task.cancel()
+
+    async def _discover(self) -> bool:
+        try:
+            catalog = await discover(self._client)
+        except FleetError as error:
+            log.warning("Discovery failed", error=str(error))
+            return False
+        if catalog != self.catalog:
+            self.catalog = catalog
+            self._adjust()
+            for handler in self.on_kinds_change:
+                handler()
+        return not self._undiscovered()
+
+    def _adjust(self) -> None:
+        allowed = filter(self._rules.allows_kind, self.catalog.preferred.values())
+        wanted = self._named.union(allowed) & self.catalog.watchable
+        for resource in wanted - self._informers.keys():
+            informer = Informer(self._client, resource, partial(self.bodies.read, resource))
+            informer.on_change(self._entry_changed)
+            self._informers[resource] = informer, asyncio.create_task(informer.run())
+        for resource in self._informers.keys() - wanted:
+            informer, task = self._informers.pop(resource)
+            task.cancel()
+            for entry in informer.values():
+                self.inventory.remove(resource, entry.meta.key)
+
+    def _entry_changed(self, old: Entry | None, new: Entry | None) -> None:
+        if new is not None:
+            self.inventory.put(new)
+        elif old is not None:
+            self.inventory.remove(old.resource, old.meta.key)
+        if (entry := new or old) and (old and old.digest) != (new and new.digest):
+            for handler in self.on_entry_change:
+                handler(entry)

@@ -1,0 +1,109 @@
+"""The status controller: the only writer of a placement's status."""
+
+import time
+
+from fleet.api.conditions import Condition, find, is_true, read_conditions, with_condition, write_conditions
+from fleet.api.meta import Json, Key
+from fleet.hub.overrides.releases import Releases
+from fleet.hub.pacing import Pacer
+from fleet.hub.state import Hub, Snapshotted
+from fleet.hub.status.build import build_status
+from fleet.hub.status.copies import StatusCopies
+from fleet.hub.status.progress import Facts, progress_of
+from fleet.hub.status.ready import ready_condition
+from fleet.hub.status.silence import Silence
+from fleet.hub.triggers import on_parts_change
+from fleet.hub.views.placement import Placement
+from fleet.runtime.manager import Manager
+from fleet.runtime.queue import WorkQueue
+
+_FINAL_REASONS = ("Ready", "InvalidResourceSelectors", "SnapshotFailed", "SelectionUncertain")
+_STAGE_EVENTS = {
+    "RolloutStarted": "PlacementRolloutStarted",
+    "Overridden": "PlacementOverriddenSucceeded",
+    "WorkSynchronized": "PlacementWorkSynchronized",
+    "Applied": "PlacementApplied",
+    "Available": "PlacementAvailable",
+}
+_COPY_RETRY_SECONDS = 3.0
+
+
+class StatusController:
+    def __init__(self, hub: Hub, manager: Manager, releases: Releases) -> None:
+        self._hub, self._releases = hub, releases
+        self._pacer = Pacer(hub.client)
+        self._queue = WorkQueue[Key]("placement-status")
+        self._silence = Silence(hub, manager, self._wake)
+        self._copies = StatusCopies(hub, manager)
+        self._copies.informer.on_change(lambda old, _new: self._wake(Key("", old.meta.name)) if old else None)
+        on_parts_change(hub, self._wake)
+        releases.on_change.append(self._wake)
+        manager.add_controller("placement-status", self._queue, self._reconcile, workers=8)
+
+    def _wake(self, key: Key) -> None:
+        # A look at a placement costs in proportion to its bindings, so the changes of a large one are gathered.
+        self._queue.add_after(key, self._hub.bindings_of.count(key) * 0.0003)
+
+    async def _reconcile(self, key: Key) -> float | None:
+        placement, snapshotted = self._hub.placements.get(key), self._hub.snapshotted.get(key)
+        if placement is None or placement.meta.terminating:
+            self._pacer.reset(key)
+            return None
+        if snapshotted is None or snapshotted.generation != placement.meta.generation:
+            return None
+        facts = self._facts(placement, snapshotted)
+        progress = progress_of(facts)
+        ready = ready_condition(facts, progress)
+        if wait := self._delay(placement, ready, len(facts.bindings)):
+            return wait
+        self._pacer.reset(key)
+
+        old, again = placement.status.unpack(), None
+        status = build_status(facts, progress, ready, old, time.time())
+        if placement.copies_status and not snapshotted.invalid:
+            copied = await self._copies.sync(placement, status)
+            conditions = with_condition(read_conditions(status), copied, placement.meta.generation, time.time())
+            status["conditions"] = write_conditions(conditions)
+            again = None if copied.is_true else _COPY_RETRY_SECONDS
+        if status != old:
+            await self._hub.placements.write_status(placement, status)
+            self._record_events(placement, status)
+        return again
+
+    def _facts(self, placement: Placement, snapshotted: Snapshotted) -> Facts:
+        hub, key = self._hub, placement.meta.key
+        bindings, desired = hub.bindings_of[key], self._releases.latest(key)
+        known = desired is not None and not desired.waiting_for and not snapshotted.unreleased
+        return Facts(
+            placement=placement,
+            snapshotted=snapshotted,
+            policy=hub.latest_policy(key),
+            bindings=bindings,
+            revision=desired.revision if desired else None,
+            revision_named=lambda name: hub.revision(key, name),
+            desired_release=desired.release if desired and known else None,
+            silent_clusters=self._silence.clusters,
+        )
+
+    def _delay(self, placement: Placement, ready: Condition, size: int) -> float:
+        """A write costs in proportion to its size, so a large status in mid-rollout is written seldom."""
+        stored = find(placement.conditions, "Ready")
+        if ready.reason in _FINAL_REASONS or (stored is not None and stored.is_true):
+            return 0.0
+        return self._pacer.wait(placement.meta.key, 0.75 + min(size * 0.03, 10), 10 + min(size * 0.1, 50))
+
+    def _record_events(self, placement: Placement, status: Json) -> None:
+        events, meta = self._hub.events, placement.meta
+        kind, old, new = self._hub.placements.of(meta.key).resource, placement.conditions, read_conditions(status)
+        for stage, reason in _STAGE_EVENTS.items():
+            type_ = placement.condition_prefix + stage
+            if is_true(new, type_, meta.generation) and not is_true(old, type_):
+                events.normal(kind, meta, reason, f"{stage} holds for every selected cluster")
+        before, after = find(old, "Ready"), find(new, "Ready")
+        if after is not None and (before is None or before.reason != after.reason):
+            if after.is_true:
+                events.normal(kind, meta, "PlacementRolloutCompleted", after.message)
+            elif after.reason.endswith(
+                ("Failed", "Unreachable", "Uncertain", "Selectors", "Unfulfilled", "NoClusters")
+            ):
+                events.warning(kind, meta, after.reason, after.message)

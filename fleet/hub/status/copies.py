@@ -1,0 +1,62 @@
+"""The copy of a ClusterResourcePlacement's status that the users of its namespace can read."""
+
+import time
+from dataclasses import dataclass
+from typing import Self
+
+from fleet.api.canonical import canonical_json, fingerprint
+from fleet.api.conditions import FALSE, TRUE, Condition
+from fleet.api.kinds import CLUSTER_SCOPED, PLACEMENT_STATUS
+from fleet.api.meta import Json, Key, Meta
+from fleet.api.times import format_time
+from fleet.hub.selection.select import is_namespace_selector
+from fleet.hub.state import Hub
+from fleet.hub.status.build import STATUS_COPIED
+from fleet.hub.views.placement import Placement
+from fleet.runtime.errors import Forbidden, Invalid, NotFound
+from fleet.runtime.informer import Informer
+from fleet.runtime.manager import Manager
+
+_FIELDS = (
+    "conditions",
+    "observedGeneration",
+    "observedResourceIndex",
+    "placementStatuses",
+    "selectedResources",
+    "summary",
+)
+
+
+@dataclass(slots=True)
+class _Copy:
+    meta: Meta
+    digest: str
+    owners: list[str]
+
+    @classmethod
+    def of(cls, obj: Json) -> Self:
+        owners = [each["uid"] for each in obj["metadata"].get("ownerReferences") or ()]
+        return cls(Meta.of(obj), fingerprint(canonical_json(obj.get("sourceStatus"))), owners)
+
+
+class StatusCopies:
+    def __init__(self, hub: Hub, manager: Manager) -> None:
+        self.informer = manager.add_informer(Informer(hub.client, PLACEMENT_STATUS, _Copy.of))
+
+    async def sync(self, placement: Placement, status: Json) -> Condition:
+        """Write the copy if it differs, and return the condition that says how that went."""
+        namespace = next(each.get("name", "") for each in placement.selectors if is_namespace_selector(each))
+        key = Key(namespace, placement.meta.name)
+        source = status | {"conditions": [each for each in status["conditions"] if each["type"] != STATUS_COPIED]}
+        owner = placement.meta.owner_reference(CLUSTER_SCOPED.placement, controller=True, blockOwnerDeletion=True)
+        fields: Json = {"metadata": {"ownerReferences": [owner]}, "lastUpdatedTime": format_time(time.time())}
+        try:
+            if (copy := self.informer.get(key)) is None:
+                await self.informer.create(PLACEMENT_STATUS.new(key, sourceStatus=source, **fields))
+            elif copy.digest != fingerprint(canonical_json(source)) or copy.owners != [placement.meta.uid]:
+                await self.informer.patch(copy, fields | {"sourceStatus": dict.fromkeys(_FIELDS) | source})
+        except (NotFound, Forbidden, Invalid) as error:
+            return Condition(
+                STATUS_COPIED, FALSE, "StatusSyncFailed", f"Cannot copy the status to {namespace}: {error}"
+            )
+        return Condition(STATUS_COPIED, TRUE, "StatusSyncSucceeded", f"The status is copied to {namespace}")

@@ -1,0 +1,41 @@
+"""Changes that several controllers react to."""
+
+from collections.abc import Callable
+
+from fleet.api.meta import Key
+from fleet.hub.state import Hub
+from fleet.hub.views.binding import Binding
+from fleet.hub.views.cluster import MemberCluster
+from fleet.hub.views.placement import Placement
+from fleet.hub.views.snapshots import PolicySnapshot, ResourceSnapshot
+
+_Part = Binding | PolicySnapshot | ResourceSnapshot
+
+
+def on_parts_change(hub: Hub, wake: Callable[[Key], None]) -> None:
+    """Call `wake` with a placement when its spec, one of its snapshots or one of its bindings changes."""
+
+    def placement_changed(old: Placement | None, new: Placement | None) -> None:
+        if (placement := new or old) and not (old and new and old.meta.generation == new.meta.generation):
+            wake(placement.meta.key)
+
+    def part_changed(old: _Part | None, new: _Part | None) -> None:
+        for placement in {each.placement for each in (old, new) if each is not None}:
+            wake(placement)
+
+    hub.placements.on_change(placement_changed)
+    hub.policy_snapshots.on_change(part_changed)
+    hub.resource_snapshots.on_change(part_changed)
+    hub.bindings.on_change(part_changed)
+    hub.snapshotted.on_change(lambda placement, _old, _new: wake(placement))
+
+
+def on_cluster_departure(hub: Hub, wake: Callable[[Binding], None]) -> None:
+    """Call `wake` with each binding of a cluster that starts or stops being a member."""
+
+    def changed(old: MemberCluster | None, new: MemberCluster | None) -> None:
+        if (cluster := new or old) and not (old and new and old.meta.terminating == new.meta.terminating):
+            for binding in hub.bindings_on[cluster.meta.name]:
+                wake(binding)
+
+    hub.clusters.on_change(changed)

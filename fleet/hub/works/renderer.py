@@ -1,0 +1,75 @@
+"""Renders a binding from the hub's caches, once for all the clusters that get the same."""
+
+from collections import OrderedDict
+from collections.abc import Mapping
+
+from fleet.api.meta import ObjectId
+from fleet.hub.overrides.matching import content_digest, override_keys
+from fleet.hub.overrides.patching import OverrideFailed
+from fleet.hub.selection.watches import Watches
+from fleet.hub.state import Hub
+from fleet.hub.views.binding import Binding
+from fleet.hub.views.override import OverrideSnapshot
+from fleet.hub.views.snapshots import Revision
+from fleet.hub.works.render import CannotRender, Destination, Rendered, render
+
+_CACHE_BYTES = 16_000_000
+_CACHE_ENTRIES = 256
+
+
+class SnapshotMissing(CannotRender):
+    pass
+
+
+class OverrideMissing(OverrideFailed):
+    pass
+
+
+class Renderer:
+    def __init__(self, hub: Hub, watches: Watches) -> None:
+        self._hub, self._watches = hub, watches
+        self._plain: OrderedDict[tuple[str, ...], list[Rendered]] = OrderedDict()
+
+    def labels_for(self, binding: Binding) -> Mapping[str, str]:
+        """The cluster's labels as the rollout recorded them, or as they are now if its driver records none."""
+        if not binding.release.has_overrides:
+            return {}
+        if binding.release.inputs is not None:
+            return dict(binding.release.inputs.cluster_labels)
+        cluster = self._hub.cluster(binding.cluster)
+        return cluster.meta.labels if cluster else {}
+
+    def render(self, binding: Binding) -> tuple[Revision, list[Rendered]]:
+        """Raises CannotRender or OverrideFailed."""
+        name = binding.release.snapshot
+        if (revision := self._hub.revision(binding.placement, name)) is None:
+            raise SnapshotMissing(f"the resource snapshot {name or '(none)'} is gone, incomplete or edited by hand")
+        to = Destination(binding.cluster, self.labels_for(binding), self._overrides(binding))
+        if to.overrides:
+            return revision, render(revision, to, self._is_cluster_scoped)
+        identity = tuple(each.meta.uid for each in revision.snapshots)
+        if identity not in self._plain:
+            self._plain[identity] = render(revision, to, self._is_cluster_scoped)
+            self._trim()
+        return revision, self._plain[identity]
+
+    def _overrides(self, binding: Binding) -> list[OverrideSnapshot]:
+        snapshots = []
+        for key in override_keys(binding.release):
+            foreign = binding.meta.namespace and key.namespace not in ("", binding.meta.namespace)
+            if foreign or (snapshot := self._hub.override_snapshots.get(key)) is None:
+                raise OverrideMissing(f"the override snapshot {key} no longer exists")
+            snapshots.append(snapshot)
+        if binding.release.inputs and binding.release.inputs.digest != content_digest(snapshots):
+            listed = ", ".join(str(each.meta.key) for each in snapshots)
+            raise OverrideMissing(f"one of the override snapshots {listed} was replaced under the same name")
+        return snapshots
+
+    def _is_cluster_scoped(self, id_: ObjectId) -> bool:
+        resource = self._watches.catalog.preferred.get((id_.group, id_.kind))
+        return resource is not None and not resource.namespaced
+
+    def _trim(self) -> None:
+        size = sum(len(work.manifests) for works in self._plain.values() for work in works)
+        while len(self._plain) > 1 and (size > _CACHE_BYTES or len(self._plain) > _CACHE_ENTRIES):
+            size -= sum(len(work.manifests) for work in self._plain.popitem(last=False)[1])
