@@ -1,8 +1,11 @@
 """Where an API server is and how to prove who we are. The only module that touches kr8s."""
 
+import importlib.util
 import os
 import ssl
+import sys
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,14 +40,11 @@ class Kubeconfig:
     context: str | None = None
 
     async def load(self) -> Credentials:
-        # Imported here because it takes a good part of a second.
-        from kr8s._auth import KubeAuth
-
         files = self._files()
         source = f"kubeconfig {files}" if files else "the pod's service account"
         # Only one source is offered, so that a bad kubeconfig never falls back to another cluster.
         account = "" if files else str(_SERVICE_ACCOUNT)
-        auth = KubeAuth(files or str(_SERVICE_ACCOUNT / "none"), serviceaccount=account, context=self.context)
+        auth = _kube_auth()(files or str(_SERVICE_ACCOUNT / "none"), serviceaccount=account, context=self.context)
         try:
             await auth.reauthenticate()
             return await _read(auth)
@@ -62,6 +62,21 @@ class Kubeconfig:
         if existing := [str(path) for path in paths if path.is_file()]:
             return os.pathsep.join(existing)
         raise FleetError(f"There is no kubeconfig at {chosen}; give the path of one with --kubeconfig or KUBECONFIG.")
+
+
+@cache
+def _kube_auth() -> "type[KubeAuth]":
+    """Skips the package's `__init__`, whose HTTP client and object model cost 15 MB and go unused."""
+    spec = None if "kr8s" in sys.modules else importlib.util.find_spec("kr8s")
+    if spec is not None:
+        sys.modules["kr8s"] = importlib.util.module_from_spec(spec)
+    try:
+        from kr8s._auth import KubeAuth
+    finally:
+        if spec is not None:  # A plugin may still import kr8s whole.
+            for name in [each for each in sys.modules if each.partition(".")[0] == "kr8s"]:
+                del sys.modules[name]
+    return KubeAuth
 
 
 async def _read(auth: "KubeAuth") -> Credentials:
