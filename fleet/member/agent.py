@@ -49,17 +49,19 @@ async def run(settings: Settings) -> None:
     providers = load_providers(settings.providers)
     async with AsyncExitStack() as stack:
 
-        async def connect(kubeconfig: Kubeconfig, timeout: float = 60, kind: type[Client] = Client) -> Client:
-            options = {"field_manager": FIELD_MANAGER, "watch_timeout": settings.watch_timeout, "timeout": timeout}
-            return await stack.enter_async_context(await kind.connect(kubeconfig, **options))
+        async def connect(kubeconfig: Kubeconfig, **options: float) -> Client:
+            common = {"field_manager": FIELD_MANAGER, "watch_timeout": settings.watch_timeout}
+            return await stack.enter_async_context(await SmallPageClient.connect(kubeconfig, **common, **options))
 
-        member, hub = await connect(settings.member), await connect(settings.hub, kind=SmallPageClient)
+        # Each TLS connection holds buffers of several hundred kilobytes.
+        member = await connect(settings.member, max_in_flight=20)
+        hub = await connect(settings.hub, max_in_flight=4, max_page=2)
         await require(member, [kinds.APPLIED_WORK], "install it with `kubectl apply -k member-manifests`")
         await require(hub, [kinds.INTERNAL_MEMBER_CLUSTER, kinds.WORK], "check that --hub-kubeconfig is the hub's")
         election = None
         if settings.leader_elect:
             election = Election(
-                await connect(settings.member, settings.renew_deadline / 2),
+                await connect(settings.member, timeout=settings.renew_deadline / 2),
                 LEASE,
                 duration=settings.lease_duration,
                 renew_deadline=settings.renew_deadline,

@@ -8,19 +8,22 @@ from typing import Any
 from fleet.api.meta import Json
 from fleet.runtime.client import Client
 
-_WORKS_PER_PAGE = 4
 _TRIM_SECONDS = 2
 _M_MMAP_THRESHOLD = -3
 
 
 class SmallPageClient(Client):
-    """Works differ in size ten-thousandfold, so one page of a list says nothing about the size of the next."""
+    """Objects differ in size a thousandfold, so one page of a list says little about the size of the next."""
+
+    def __init__(self, *arguments: Any, max_page: int = 100, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._max_page = max_page
 
     async def request_bytes(
         self, method: str, path: str, body: Json | list[Json] | None = None, **options: Any
     ) -> bytes:
         if "limit" in (params := options.get("params") or {}):
-            options["params"] = {**params, "limit": str(_WORKS_PER_PAGE)}
+            options["params"] = {**params, "limit": str(min(int(params["limit"]), self._max_page))}
         return await super().request_bytes(method, path, body, **options)
 
 

@@ -20,7 +20,7 @@ from fleet.runtime.errors import Conflict, NotFound, RequestFailed
 
 log = structlog.get_logger()
 
-_AT_ONCE = 16
+_AT_ONCE = 8
 _ATTEMPTS = 5
 
 

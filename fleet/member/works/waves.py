@@ -18,7 +18,7 @@ from fleet.runtime.discovery import Catalog
 
 log = structlog.get_logger()
 
-_AT_ONCE = 16
+_AT_ONCE = 8
 _POLL_SECONDS = 5.0
 
 
