@@ -9,9 +9,20 @@ from typer.core import TyperCommand, TyperGroup
 
 from fleet.api.errors import FleetError
 from fleet.cli.go_booleans import as_switches
+from fleet.cli.output import Failure, note
 
 # name: (module:attribute, summary). The attribute is a command function, or a Typer of subcommands.
 COMMANDS = {
+    "validate": ("fleet.cli.validate:validate", "Check manifests against Fleet's schemas and rules, with no hub."),
+    "plan": ("fleet.cli.plan:plan", "Show what applying manifests would do to the fleet."),
+    "export": ("fleet.cli.export:export", "Save a hub's state, to plan against offline."),
+    "run": ("fleet.cli.run:app", "Start, follow and stop staged update runs."),
+    "approve": ("fleet.cli.approve:approve", "Let a staged update run go on."),
+    "history": ("fleet.cli.history:history", "List the revisions of a placement."),
+    "install": ("fleet.cli.install:install", "Make a cluster the hub of a fleet."),
+    "uninstall": ("fleet.cli.uninstall:uninstall", "Remove Fleet from the hub, and leave workloads running."),
+    "join": ("fleet.cli.join:join", "Add a member cluster to the fleet."),
+    "leave": ("fleet.cli.leave:leave", "Take a member cluster out of the fleet, and leave workloads running."),
     "demo": ("fleet.cli.demo:demo", "Watch Fleet place an application on a local fleet, and roll out changes."),
     "sandbox": ("fleet.cli.sandbox:app", "Run a local fleet of real control planes."),
     "hub": ("fleet.cli.hub:hub", "Run the hub's controllers."),
@@ -70,9 +81,11 @@ def _fleetctl(
     """Place Kubernetes resources across many clusters."""
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     try:
-        app(prog_name="fleetctl")
+        app(arguments, prog_name="fleetctl")
+    except Failure as error:
+        _fail(str(error), error.exit_code)
     except FleetError as error:
         _fail(str(error))
     except OSError as error:
@@ -85,7 +98,6 @@ def main() -> None:
         _fail(f"The sandbox needs {error.name}; install Fleet with its extra: pip install '.[sandbox]' in a checkout.")
 
 
-def _fail(message: str) -> NoReturn:
-    # Part of a message can come from a server, and must not be able to steer the terminal.
-    typer.echo("error: " + "".join(c if c.isprintable() or c == "\n" else " " for c in message), err=True)
-    sys.exit(1)
+def _fail(message: str, exit_code: int = 1) -> NoReturn:
+    note(f"error: {message}")
+    sys.exit(exit_code)

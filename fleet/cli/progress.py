@@ -7,6 +7,8 @@ from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
+from fleet.cli.text import harmless, one_line
+
 
 class Progress:
     def __init__(self, *, stderr: bool = True) -> None:
@@ -29,6 +31,7 @@ class Progress:
     def step(self, doing: str) -> None:
         """Begin a step. It lasts until the next call."""
         self._finish()
+        doing = one_line(doing)
         self._doing, self._since = doing, time.monotonic()
         if self._console.is_interactive:
             self._spinner.update(Text(doing))
@@ -38,7 +41,7 @@ class Progress:
 
     def say(self, text: str) -> None:
         self._finish()
-        self._console.print(f"    {text}")
+        self._console.print(f"    {harmless(text)}")
 
     def _finish(self, *, succeeded: bool = True) -> None:
         if self._doing and self._console.is_interactive:

@@ -1,0 +1,18 @@
+"""Runs fleetctl inside the test's process, which saves the second that a new one takes to start."""
+
+import io
+import subprocess
+from contextlib import redirect_stderr, redirect_stdout
+
+from fleet.cli.main import main
+
+
+def invoke(*arguments):
+    """Returns what `fleetctl` of the harness does. Not for two threads at once, as it swaps the standard streams."""
+    stdout, stderr, code = io.StringIO(), io.StringIO(), 0
+    with redirect_stdout(stdout), redirect_stderr(stderr):
+        try:
+            main([str(each) for each in arguments])
+        except SystemExit as stop:
+            code = stop.code or 0
+    return subprocess.CompletedProcess(arguments, code, stdout.getvalue(), stderr.getvalue())
