@@ -59,6 +59,8 @@ class Mirror:
         self.silence = Silence(hub.clusters)
         self.removable: Callable[[Key], int | None] = lambda _: None
         """How many available bindings of a placement its disruption budget lets go. None without a budget."""
+        self.fails_over: Callable[[Key], bool] = lambda _: False
+        """Whether a placement is moved off unreachable clusters, so that its copies there count as unavailable."""
         self.profiles = manager.add_informer(Informer(hub.client, kinds.SCHEDULER_PROFILE, Whole.of))
         self.reservations = manager.add_informer(Informer(hub.client, kinds.CAPACITY_RESERVATION, Whole.of))
         self.gangs = manager.add_informer(Informer(hub.client, kinds.GANG, Whole.of))

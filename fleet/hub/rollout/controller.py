@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from fleet.api import names
 from fleet.api.meta import Key
+from fleet.hub import gate
 from fleet.hub.overrides.releases import Desired, Releases
 from fleet.hub.rollout.budget import Copy, Goal, Need, Steps, next_steps
 from fleet.hub.rollout.health import is_failing, ready_at, was_refused
@@ -15,6 +16,7 @@ from fleet.hub.views.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
 from fleet.hub.views.placement import Placement
 from fleet.hub.views.snapshots import PolicySnapshot
 from fleet.runtime.controller import for_each
+from fleet.runtime.informer import Whole
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 
@@ -26,7 +28,12 @@ class RolloutController:
         on_parts_change(hub, self._queue.add)
         on_cluster_departure(hub, lambda binding: self._queue.add(binding.placement))
         releases.on_change.append(self._queue.add)
+        hub.fleet.gangs.on_change(self._wake_gang)
         manager.add_controller("rollout", self._queue, self._reconcile, workers=32)
+
+    def _wake_gang(self, _: Whole | None, gang: Whole | None) -> None:
+        for member in self._hub.fleet.view.gang_members(gang.meta.name) if gang else ():
+            self._queue.add(member.key)
 
     async def _reconcile(self, key: Key) -> float | None:
         hub, now = self._hub, time.time()
@@ -43,12 +50,22 @@ class RolloutController:
 
         crowded = _crowded_out(bindings.values())
         copies = [self._copy(b, placement, None if name in crowded else desired, now) for name, b in bindings.items()]
+        gated = {
+            copy.name: why
+            for copy in copies
+            if copy.need in (Need.BIND, Need.UPDATE) and (why := gate.why_held(hub, bindings[copy.name]))
+        }
+        copies = [copy._replace(need=Need.NOTHING) if copy.name in gated else copy for copy in copies]
         steps = next_steps(copies, _goal(policy, bindings.values()), placement.rolling_update)
-        self._publish(key, bindings, steps.held | crowded, decided=desired is not None and policy.verdict is not None)
+        self._publish(
+            key, bindings, steps.held | crowded | gated, decided=desired is not None and policy.verdict is not None
+        )
         await self._carry_out(placement, bindings, steps, desired)
 
         period = placement.rolling_update.unavailable_period
         pending = [at - now for each in bindings.values() if (at := ready_at(each, period)) is not None and at > now]
+        if any(bindings[name].state == SCHEDULED for name in gated):
+            return gate.RECHECK_SECONDS
         return min(pending) if pending and any(copy.need is not Need.NOTHING for copy in copies) else None
 
     def _copy(self, binding: Binding, placement: Placement, desired: Desired | None, now: float) -> Copy:
@@ -65,8 +82,12 @@ class RolloutController:
                 need = Need.BIND
             elif not binding.release.satisfies(desired.release(binding.cluster)):
                 need = Need.UPDATE
+        if self._is_cut_off(binding, now):
+            return Copy(name, need, ready=False, down=True, occupying=False)
+        # A copy that is being replaced takes no surge, or a budget of zero would keep its replacement out for ever.
+        counts = not binding.is_marked
         if self._keeps_last_good_copy(binding):
-            return Copy(name, need, ready=not terminating, down=False, occupying=True)
+            return Copy(name, need, ready=not terminating, down=False, occupying=counts)
         since = ready_at(binding, placement.rolling_update.unavailable_period)
         only_reports = binding.fresh("DiffReported")
         return Copy(
@@ -74,8 +95,16 @@ class RolloutController:
             need,
             ready=since is not None and since <= now and not terminating,
             down=is_failing(binding) or (only_reports is not None and only_reports.is_false),
-            occupying=binding.state != SCHEDULED and only_reports is None and not was_refused(binding),
+            occupying=counts and binding.state != SCHEDULED and only_reports is None and not was_refused(binding),
         )
+
+    def _is_cut_off(self, binding: Binding, now: float) -> bool:
+        """For a placement with failover, what a silent cluster last reported says nothing about now."""
+        mirror = self._hub.fleet
+        if binding.state == SCHEDULED or not (binding.is_marked or mirror.fails_over(binding.placement)):
+            return False
+        cluster = self._hub.cluster(binding.cluster)
+        return cluster is not None and mirror.silence.is_silent(cluster, now)
 
     def _keeps_last_good_copy(self, binding: Binding) -> bool:
         """An override that fails for one cluster leaves that cluster serving, and need not stop the others."""
@@ -115,7 +144,8 @@ class RolloutController:
                 # The finalizer rides along, which saves Work generation a write.
                 finalizers = list(dict.fromkeys([*binding.meta.finalizers, names.WORK_FINALIZER]))
                 spec = binding.spec_patch(desired.release(binding.cluster), strategy)
-                await store.patch(binding, {"metadata": {"finalizers": finalizers}, "spec": spec})
+                if await gate.advance(self._hub, binding, {"metadata": {"finalizers": finalizers}, "spec": spec}):
+                    self._queue.add(binding.placement)
             else:
                 await store.patch(binding, {"spec": {"applyStrategy": strategy.to_patch()}})
 

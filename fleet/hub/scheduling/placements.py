@@ -18,7 +18,7 @@ from fleet.hub.views.snapshots import PolicySnapshot
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Conflict, Forbidden, Invalid
 from fleet.scheduler.amounts import larger
-from fleet.scheduler.binding import REPLACE, UNSCHEDULED, Binding, Change, Decision, Score
+from fleet.scheduler.binding import UNSCHEDULED, Binding, Change
 from fleet.scheduler.booking import has_unrecorded_claim, keeps_its_place
 from fleet.scheduler.cycle import schedule
 from fleet.scheduler.gang import Gang
@@ -153,12 +153,9 @@ class PlacementScheduler:
         await (bindings.delete(cached) if after is None else bindings.patch(cached, after.patch_from(before)))
 
     async def _write_status(self, snapshot: PolicySnapshot, outcome: Outcome, *, routine: bool) -> None:
-        decisions = tuple(
-            Decision(x.cluster, x.selected, x.score and Score(*x.score), x.reason) for x in snapshot.decisions
-        )
         status = next_status(
             outcome,
-            SnapshotStatus(snapshot.observed_placement_generation, snapshot.conditions, decisions),
+            SnapshotStatus(snapshot.observed_placement_generation, snapshot.conditions, snapshot.decisions),
             generation=snapshot.meta.generation,
             placement_generation=snapshot.placement_generation,
             now=time.time(),
@@ -179,7 +176,7 @@ def _is_as_decided(cached: binding_view.Binding, seen: Binding) -> bool:
         cached.state,
         cached.policy_snapshot,
         cached.meta.terminating,
-        REPLACE in cached.meta.annotations,
+        cached.is_marked,
     )
     return found == (seen.uid, seen.state, seen.snapshot, False, seen.marked)
 

@@ -163,7 +163,7 @@ class Wakeups(Observer):
             self._pending_reservations.discard(old.name)
         if new is not None and new.phase == PENDING:
             self._pending_reservations.add(new.name)
-        if new is not None and (old is None or old.phase != new.phase):
+        if new is not None:
             self._agenda.wake(Kind.RESERVATION, new.name)
 
     def gang_changed(self, old: Gang | None, new: Gang | None) -> None:

@@ -11,9 +11,9 @@ from fleet.api.strategy import ApplyStrategy
 from fleet.hub.views.snapshots import parent_of
 from fleet.scheduler.amounts import NOTHING, Amounts, read_reported
 from fleet.scheduler.binding import BOUND as BOUND
+from fleet.scheduler.binding import REPLACE, Decision
 from fleet.scheduler.binding import SCHEDULED as SCHEDULED
 from fleet.scheduler.binding import UNSCHEDULED as UNSCHEDULED
-from fleet.scheduler.binding import Decision
 
 PROBLEM_LISTS = ("failedPlacements", "driftedPlacements", "diffedPlacements")
 
@@ -117,6 +117,11 @@ class Binding:
     @property
     def is_selected(self) -> bool:
         return self.state in (SCHEDULED, BOUND) and not self.meta.terminating
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether it is being replaced, or has been."""
+        return REPLACE in self.meta.annotations
 
     def spec_patch(self, release: Release, strategy: ApplyStrategy) -> Json:
         """The merge patch of `spec` that binds this binding to a release."""
