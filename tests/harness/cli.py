@@ -8,10 +8,22 @@ from pathlib import Path
 FLEETCTL = Path(sys.executable).with_name("fleetctl")
 
 
-def fleetctl(*arguments, env=None):
+def fleetctl(*arguments, env=None, timeout=200):
     return subprocess.run(
-        [FLEETCTL, *map(str, arguments)], env=os.environ | (env or {}), capture_output=True, text=True, check=False
+        [FLEETCTL, *map(str, arguments)],
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=timeout,
     )
+
+
+def fleetctl_serving(command, kubeconfig, *flags):
+    """`fleetctl hub` or `fleetctl member`, for a test that expects it to give up."""
+    own = ["--name", "nobody", "--hub-kubeconfig", kubeconfig] if command == "member" else []
+    quiet = ["--metrics-bind-address=0", "--health-probe-bind-address=0", "--leader-elect=false"]
+    return fleetctl(command, "--kubeconfig", kubeconfig, *own, *quiet, *flags, timeout=30)
 
 
 def assert_explained(result, *words):
