@@ -1,0 +1,129 @@
+"""Fills a picture from a hub, and keeps it current."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+from fleet.api.meta import Key
+from fleet.insight.picture import Picture, Source
+from fleet.runtime.client import Client
+from fleet.runtime.informer import Informer
+from fleet.runtime.store import View
+
+Needs = Callable[[Picture], Iterable[Source]]
+"""What a question needs. It is asked again as the picture fills, so what it finds can call for more."""
+
+_GATHER_SECONDS = 0.1
+
+
+async def load(client: Client, needs: Needs) -> Picture:
+    async with follow(client, needs) as live:
+        return live.picture
+
+
+@asynccontextmanager
+async def follow(client: Client, needs: Needs) -> AsyncIterator["Live"]:
+    """Raises what the first lists raise. Later faults are retried for ever, and show in `Live.trouble`."""
+    live = Live(client, needs)
+    try:
+        await live.fill()
+        yield live
+    finally:
+        await live.close()
+
+
+class Live:
+    def __init__(self, client: Client, needs: Needs) -> None:
+        self.picture = Picture()
+        self.current_at = 0.0
+        """When the picture was last known to be current."""
+        self._client, self._needs = client, needs
+        self._feeds: dict[Source, tuple[Informer[View], asyncio.Task[None]]] = {}
+        self._changed = asyncio.Event()
+
+    @property
+    def now(self) -> float:
+        return self._client.server_time()
+
+    @property
+    def trouble(self) -> Exception | None:
+        """Why the picture may be out of date or incomplete."""
+        return next((feed.error for feed, _ in self._feeds.values() if feed.error), None)
+
+    def keys(self, source: Source) -> set[Key]:
+        """The objects that one of the needed sources matches."""
+        return {each.meta.key for each in self._feeds[source][0].values()}
+
+    async def changed(self, patience: float) -> bool:
+        """Wait for a change, or for `patience` seconds. Changes that come close together count as one."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._changed.wait(), patience)
+            await asyncio.sleep(_GATHER_SECONDS)
+        happened = self._changed.is_set()
+        await self.fill(strict=False)
+        return happened
+
+    async def fill(self, *, strict: bool = True) -> None:
+        while True:
+            needed = set(self._needs(self.picture))
+            for source in needed - self._feeds.keys():
+                self._start(source)
+            if not await self._first_lists(strict):
+                break
+        for source in self._feeds.keys() - needed:
+            self._stop(source)
+        self._changed.clear()
+        if self.trouble is None:
+            self.current_at = self.now
+
+    async def close(self) -> None:
+        tasks = [task for _, task in self._feeds.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _first_lists(self, strict: bool) -> bool:
+        """Returns whether there were any to wait for."""
+        waited = False
+        for feed, _ in self._feeds.values():
+            while not feed.synced.is_set() and feed.error is None:
+                waited = True
+                with suppress(TimeoutError):  # An informer announces success alone.
+                    await asyncio.wait_for(feed.synced.wait(), 0.05)
+            if strict and not feed.synced.is_set() and feed.error:
+                raise feed.error
+        return waited
+
+    def _start(self, source: Source) -> None:
+        feed = Informer(
+            self._client,
+            source.resource,
+            self.picture.cache(source.resource).absorb,
+            namespace=source.namespace,
+            label_selector=source.labels,
+            field_selector=source.name and f"metadata.name={source.name}",
+        )
+        feed.on_change(partial(self._pass_on, source))
+        self._feeds[source] = feed, asyncio.create_task(feed.run())
+
+    def _stop(self, source: Source) -> None:
+        feed, task = self._feeds.pop(source)
+        task.cancel()
+        for each in feed.values():
+            self._pass_on(source, each, None)
+
+    def _pass_on(self, source: Source, old: View | None, new: View | None) -> None:
+        cache = self.picture.cache(source.resource)
+        if old is not None:
+            rewound = new is not None and new.meta.resource_version < old.meta.resource_version
+            if rewound or (new is None and not self._is_held(source, old)):
+                cache.remove(old.meta.key, old.meta.uid)
+        if new is not None:
+            cache.put(new)
+        self._changed.set()
+
+    def _is_held(self, source: Source, obj: View) -> bool:
+        """Sources can overlap, and an object that leaves one of them may still be in another."""
+        feeds = (feed for feed, _ in self._feeds.values() if feed.resource == source.resource)
+        return any((held := feed.get(obj.meta.key)) and held.meta.uid == obj.meta.uid for feed in feeds)

@@ -1,0 +1,64 @@
+"""Reads what a placement selects on the hub at this moment."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fleet.api.kinds import NAMESPACE
+from fleet.api.meta import Json, Key, Resource
+from fleet.hub.selection.inventory import Entry, Inventory
+from fleet.hub.selection.rules import PropagationRules
+from fleet.hub.selection.select import Selection, select
+from fleet.insight.picture import Source
+from fleet.runtime.client import Client
+from fleet.runtime.controller import for_each
+from fleet.runtime.discovery import Catalog
+from fleet.runtime.errors import Forbidden, NotFound
+
+_SERVICE = Resource("", "v1", "Service", "services", True)
+
+
+class Selected(NamedTuple):
+    selection: Selection
+    forbidden: dict[Resource, Forbidden]
+    """The kinds that the user may not list. The selection lacks their objects."""
+
+
+async def read_selection(
+    client: Client, placement: Key, selectors: list[Json], catalog: Catalog, rules: PropagationRules
+) -> Selected:
+    """Selects from an empty inventory, lists where the selectors looked, and repeats until they look nowhere new."""
+    inventory, forbidden = Inventory(), {}
+    listed: set[Source] = set()
+
+    async def take(source: Source) -> None:
+        params = {"fieldSelector": f"metadata.name={source.name}"} if source.name else None
+        try:
+            async for page in client.pages(source.resource, source.namespace, params):
+                for obj in page["items"]:
+                    inventory.put(Entry.read(source.resource, obj)[0])
+        except Forbidden as error:
+            forbidden[source.resource] = error
+        except NotFound:
+            pass  # Its CRD has just been deleted.
+
+    while True:
+        selection = select(placement, selectors, inventory, catalog, rules)
+        if not (unlisted := set(looked_at(selection, catalog, rules)) - listed):
+            return Selected(selection, forbidden)
+        listed |= unlisted
+        await for_each(unlisted, take, at_once=16)
+
+
+def looked_at(selection: Selection, catalog: Catalog, rules: PropagationRules) -> Iterator[Source]:
+    candidates = selection.named_kinds | {NAMESPACE}
+    if selection.expands_namespaces:
+        allowed = filter(rules.allows_kind, catalog.preferred.values())
+        candidates |= {each for each in allowed if each.namespaced and each in catalog.watchable}
+    if any(each.kind == "Endpoints" for each in selection.named_kinds):
+        candidates.add(_SERVICE)
+    for interest in selection.interests:
+        for resource in candidates:
+            if resource.namespaced and len(interest) == 1:
+                yield Source(resource, interest[0])
+            elif interest[:2] == (resource.group, resource.kind):
+                yield Source(resource, name=interest[2])
