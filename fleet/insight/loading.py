@@ -117,13 +117,13 @@ class Live:
         cache = self.picture.cache(source.resource)
         if old is not None:
             rewound = new is not None and new.meta.resource_version < old.meta.resource_version
-            if rewound or (new is None and not self._is_held(source, old)):
+            if rewound or (new is None and not self._is_held(old, source)):
                 cache.remove(old.meta.key, old.meta.uid)
         if new is not None:
             cache.put(new)
         self._changed.set()
 
-    def _is_held(self, source: Source, obj: View) -> bool:
+    def _is_held(self, obj: View, source: Source) -> bool:
         """Sources can overlap, and an object that leaves one of them may still be in another."""
         feeds = (feed for feed, _ in self._feeds.values() if feed.resource == source.resource)
         return any((held := feed.get(obj.meta.key)) and held.meta.uid == obj.meta.uid for feed in feeds)

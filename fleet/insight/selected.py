@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fleet.api.kinds import NAMESPACE
 from fleet.api.meta import Json, Key, Resource
 from fleet.hub.selection.inventory import Entry, Inventory
+from fleet.hub.selection.published import HOME, read_rules
 from fleet.hub.selection.rules import PropagationRules
 from fleet.hub.selection.select import Selection, select
 from fleet.insight.picture import Source
@@ -21,6 +22,11 @@ class Selected(NamedTuple):
     selection: Selection
     forbidden: dict[Resource, Forbidden]
     """The kinds that the user may not list. The selection lacks their objects."""
+
+
+async def read_propagation_rules(client: Client) -> PropagationRules:
+    home = await client.find(NAMESPACE, HOME)
+    return read_rules((home and home["metadata"].get("annotations")) or {})
 
 
 async def read_selection(
