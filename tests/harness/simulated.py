@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from fleet.api import kinds
 from fleet.api.meta import Key, ObjectId
-from fleet.api.names import member_namespace
+from fleet.api.names import WORK_FINALIZER, member_namespace
 from fleet.api.times import format_time
 from tests.harness.conditions import assert_condition, condition
 from tests.harness.kube import Refused
@@ -59,15 +59,23 @@ class SimulatedCluster:
         return self._hub.list(kinds.WORK, self.namespace)
 
     def answering(self):
-        """A context in which every new Work, and every new revision of one, is reported applied and available."""
+        """A context in which each revision of a Work is reported applied and available, and a deleted Work goes."""
 
         def on_event(change, work):
             answered = (condition(work, "Applied") or {}).get("observedGeneration")
-            if change != "DELETED" and answered != work["metadata"]["generation"]:
-                with suppress(Refused):  # It was deleted meanwhile.
+            with suppress(Refused):  # It has changed or gone meanwhile, and another event follows.
+                if change != "DELETED" and "deletionTimestamp" in work["metadata"]:
+                    self.release(work)
+                elif change != "DELETED" and answered != work["metadata"]["generation"]:
                     self.answer(work)
 
         return self._hub.watch(kinds.WORK, self.namespace, on_event=on_event)
+
+    def release(self, work):
+        """Take the agent's finalizer off a Work, as it does once the objects are removed."""
+        metadata = work["metadata"]
+        kept = [each for each in metadata.get("finalizers", ()) if each != WORK_FINALIZER]
+        self._hub.patch(work, {"metadata": {"finalizers": kept, "resourceVersion": metadata["resourceVersion"]}})
 
     def answer(self, work, *, available=True):
         """Report this generation of a Work as applied."""
