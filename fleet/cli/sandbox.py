@@ -13,6 +13,7 @@ from fleet.api.meta import Json
 from fleet.cli.progress import Progress
 from fleet.sandbox.options import Options, numbered_members
 from fleet.sandbox.sandbox import Sandbox
+from fleet.sandbox.sizes import resized
 from fleet.sandbox.state import default_folder
 from fleet.sandbox.status import describe
 
@@ -34,6 +35,12 @@ class Output(StrEnum):
 @app.command()
 def up(
     members: Annotated[int, typer.Option(min=0, max=20, help="How many member clusters. Each takes about 0.5 GB.")] = 3,
+    size: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MEMBER:KEY=VALUE,...", help="A member's nodes, and the cpu, memory and gpus of each. Repeatable."
+        ),
+    ] = None,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Port of the hub's API server. Any free one by default.")
     ] = None,
@@ -43,7 +50,7 @@ def up(
     folder: FolderOption = DEFAULT_FOLDER,
 ) -> None:
     """Start a hub and its members, and leave them running."""
-    options = Options(members=numbered_members(members), hub_port=port, install=not bare)
+    options = Options(members=resized(numbered_members(members), size or ()), hub_port=port, install=not bare)
     with Progress() as progress:
         sandbox = Sandbox.start(folder, options, progress.step)
     typer.echo("\n" + summary(describe(sandbox)))

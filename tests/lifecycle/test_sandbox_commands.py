@@ -11,7 +11,7 @@ from tests.harness.cli import FLEETCTL, assert_explained, fleetctl
 
 
 def test_a_sandbox_runs_from_up_to_down_and_leaves_nothing(folder, survivors):
-    up = fleetctl("sandbox", "up", "--members", "1")
+    up = fleetctl("sandbox", "up", "--members", "1", "--size", "member-1:nodes=3,gpus=4")
     assert up.returncode == 0, up.stderr
     assert "no containers run" in up.stdout
 
@@ -23,7 +23,8 @@ def test_a_sandbox_runs_from_up_to_down_and_leaves_nothing(folder, survivors):
     assert listening == {"127.0.0.1"}
 
     kubeconfig = fleetctl("sandbox", "kubeconfig").stdout.strip()
-    assert len(Kube(kubeconfig, "member-1").list("Node")) == 2
+    nodes = Kube(kubeconfig, "member-1").list("Node")
+    assert [node["status"]["allocatable"]["nvidia.com/gpu"] for node in nodes] == ["4"] * 3
     kubectl = [status["kubectl"], "--kubeconfig", kubeconfig, "--cache-dir", folder.parent / "kubectl"]
     assert "member-1" in subprocess.check_output([*kubectl, "get", "memberclusters"], text=True)
     assert_explained(fleetctl("sandbox", "kubeconfig", "member-9"), "member-9", "hub, member-1")
