@@ -39,8 +39,7 @@ def advance(gang: Gang, fleet: FleetView, now: float) -> GangStep:
     members = sorted(fleet.gang_members(gang.name), key=lambda member: member.rank)
     if gang.phase != ADMITTED:
         return _attempt(gang, members, fleet, now)
-    uids = {member.uid for member in members}
-    if not any(each.uid in uids for each in gang.record) and not any(fleet.bindings_of(each.key) for each in members):
+    if fleet.is_deserted(gang):
         return _waiting(gang, "All of its members are gone.")
     complete = gang.released or all(_is_made(each, fleet) for each in gang.record)
     if problem := next(filter(None, (_why_stale(each, fleet) for each in gang.pending)), None):
@@ -56,7 +55,7 @@ def _waiting(gang: Gang, message: str, misfits: dict[str, str] | None = None) ->
 
 def _is_made(admission: Admission, fleet: FleetView) -> bool:
     bindings = fleet.bindings_of(admission.placement)
-    made = {each.cluster for each in bindings if each.snapshot == admission.snapshot and not each.released}
+    made = {each.cluster for each in bindings if each.uid and each.snapshot == admission.snapshot and not each.released}
     return all(pick.cluster in made for pick in admission.picks)
 
 

@@ -142,8 +142,7 @@ class _Run:
 
     def _gang_holds_removals(self, gang_trial: bool) -> Wait | None:
         """A member that fits nowhere never reaches Permit, and must keep its clusters all the same."""
-        gang = self.fleet.gangs.get(self.policy.gang)
-        if gang and not gang.released and not gang_trial and (self.obsolete or self.policy.type == PICK_ALL):
+        if self.policy.gang and not gang_trial and (self.obsolete or self.policy.type == PICK_ALL):
             return Gangs(self.cycle, None).permit([])
         return None
 

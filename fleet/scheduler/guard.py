@@ -1,7 +1,9 @@
 """Keeps the faults of an installed plugin to the cycle that they happen in."""
 
 import math
+import traceback
 from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any
 
 from fleet.api.errors import FleetError
@@ -17,7 +19,9 @@ def guarded(name: str, point: str, call: Callable[..., Any], *args: object, retu
     try:
         answer = call(*args)
     except (Exception, SystemExit) as error:
-        raise PluginError(name, point, f"{type(error).__name__}: {error}") from error
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{Path(frame.filename).name}:{frame.lineno}"
+        raise PluginError(name, point, f"{type(error).__name__} at {where}: {error}") from error
     if not isinstance(answer, returns) or (isinstance(answer, float) and not math.isfinite(answer)):
         raise PluginError(name, point, f"it returned {answer!r:.80}")
     return answer

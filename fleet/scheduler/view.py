@@ -81,6 +81,17 @@ class FleetView:
     def gang_members(self, gang: str) -> Collection[Placement]:
         return self._gang_members[gang]
 
+    def is_deserted(self, gang: Gang) -> bool:
+        """Whether all that it admitted are gone. Placements made again under their names need a new admission."""
+        recorded = {admission.uid for admission in gang.record}
+        return not any(
+            member.uid in recorded or not all(binding.deleting for binding in self._bindings[member.key])
+            for member in self._gang_members[gang.name]
+        )
+
+    def goes_singly(self, gang: Gang) -> bool:
+        return gang.released and not self.is_deserted(gang)
+
     def admission_of(self, placement: Placement) -> Admission | None:
         """Its line in its gang's record, while bindings follow from that and its policy is the one admitted."""
         gang, identity = self.gangs.get(placement.policy.gang), (placement.uid, placement.snapshot)

@@ -5,10 +5,12 @@ import pytest
 from fleet.api.meta import Key
 from fleet.scheduler.amounts import UNIT
 from fleet.scheduler.binding import BOUND, SCHEDULED
+from fleet.scheduler.cycle import schedule
 from fleet.scheduler.gang import Admission, Gang
 from fleet.scheduler.late_check import why_not_bind
 from fleet.scheduler.violations import violations_of
 from tests.scheduler.builders import (
+    NOW,
     binding,
     cluster,
     fleet_of,
@@ -131,6 +133,23 @@ def test_later_members_go_singly_and_an_empty_gang_waits_again():
     assert step(fleet).released
     fleet.set_placement(late.key, None)
     assert step(fleet).phase == "Waiting"
+
+
+def test_members_that_are_all_made_again_need_a_new_admission_even_before_the_gang_has_noticed():
+    fleet, both, _ = released_gang()
+    for member in both:
+        put(fleet, replace(*fleet.bindings_of(member.key), deleting=True))
+        put(fleet, replace(member, uid="again"))
+    assert run(replace(both[0], uid="again"), fleet).changes == []
+    assert step(fleet).phase == "Waiting"
+
+
+def test_a_binding_that_is_still_being_created_does_not_release_its_gang():
+    fleet = fleet_of(cluster("a", cpu=8), Gang("g", 2), *(both := members(3, 4)))
+    step(fleet)
+    run(both[0], fleet)
+    with fleet.supposing(schedule(both[1], fleet, NOW).changes):
+        assert not step(fleet).released
 
 
 SOFT = {"whenUnsatisfiable": "ScheduleAnyway"}

@@ -34,4 +34,5 @@ def register(hub: Hub, manager: Manager) -> None:
         return None
 
     manager.add_task(wakeups.start)
-    manager.add_controller("scheduler", agenda.queue, reconcile, workers=16)
+    # Enough that a small placement need not wait while large ones write their bindings.
+    manager.add_controller("scheduler", agenda.queue, reconcile, workers=64)

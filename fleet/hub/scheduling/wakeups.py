@@ -109,8 +109,8 @@ class Wakeups(Observer):
         if _standing(old) == _standing(new):
             return
         placement = self._view.placements.get(binding.placement)
-        if placement and (gang := self._view.gangs.get(placement.policy.gang)) and not gang.released:
-            self._agenda.wake(Kind.GANG, gang.name)
+        if placement and placement.policy.gang:
+            self._agenda.wake(Kind.GANG, placement.policy.gang)
         self._members_changed({*binding.groups, *(placement.policy.groups if placement else ())})
 
     def _needs_cycle(self, old: Binding | None, new: Binding | None) -> bool:

@@ -14,6 +14,7 @@ class Gangs(Plugin):
 
     def permit(self, clusters: Sequence[Cluster]) -> Wait | None:
         gang = self.cycle.fleet.gangs[self.cycle.placement.policy.gang]
-        if gang.released:
+        if self.cycle.fleet.goes_singly(gang):
             return None
-        return Wait(f'Waiting for the gang "{gang.name}" to be admitted. {gang.message}'.strip())
+        why = "" if gang.record else gang.message
+        return Wait(f'Waiting for the gang "{gang.name}" to be admitted. {why}'.strip())
