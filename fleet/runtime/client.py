@@ -10,9 +10,11 @@ from urllib.parse import quote, urlsplit
 
 import aiohttp
 import orjson
+import structlog
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 from yarl import URL
 
+from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource
 from fleet.runtime import metrics
 from fleet.runtime.credentials import Credentials, Kubeconfig
@@ -26,6 +28,8 @@ from fleet.runtime.errors import (
     error_from_response,
     error_from_status,
 )
+
+log = structlog.get_logger()
 
 JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
@@ -296,15 +300,18 @@ class Client:
         async with self._reloading:
             if self.credentials is stale:
                 self._loaded_at = time.monotonic()
-                self.credentials = await self.kubeconfig.load()
+                try:
+                    self.credentials = await self.kubeconfig.load()
+                except FleetError as error:  # The file may be in the middle of being replaced.
+                    log.warning("Keeping the old credentials", error=str(error))
 
     def _decode(self, body: bytes) -> Json:
         try:
-            decoded: Json = orjson.loads(body)
+            decoded = orjson.loads(body)
         except orjson.JSONDecodeError:
-            raise Unreachable(
-                f"{self._host} does not answer like a Kubernetes API server; check its address."
-            ) from None
+            decoded = None
+        if not isinstance(decoded, dict):
+            raise Unreachable(f"{self._host} does not answer like a Kubernetes API server; check its address.")
         return decoded
 
     def _unreachable(self, error: Exception) -> Unreachable:

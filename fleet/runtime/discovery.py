@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Resource
 from fleet.runtime.client import Client
+from fleet.runtime.errors import ApiError, Unauthorized
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
 
@@ -61,7 +62,15 @@ async def require(client: Client, resources: Iterable[Resource], fix: str) -> No
     # CRDs installed a moment ago take a moment to be served.
     for pause in (0, 0.25, 0.5, 1, 1):
         await asyncio.sleep(pause)
-        catalog = await discover(client)
+        try:
+            catalog = await discover(client)
+        except Unauthorized:
+            raise
+        except ApiError as error:
+            raise FleetError(
+                f"{client.credentials.server} answers discovery with HTTP {error.code}; "
+                "check the address and the user in the kubeconfig."
+            ) from error
         missing = [each for each in wanted if not catalog.find(each.group, each.version, each.kind)]
         if not missing:
             return

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import structlog
+from prometheus_client import Gauge
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Meta, Resource
 from fleet.runtime import metrics
 from fleet.runtime.client import Client, Params
 from fleet.runtime.errors import Conflict, Gone, NotFound, ServerError, Throttled, Unreachable
+from fleet.runtime.floods import FloodGate
 from fleet.runtime.store import Store, T
 
 log = structlog.get_logger()
@@ -59,6 +61,8 @@ class Informer(Store[T]):
 
     Once one of its write methods returns or raises, the cache shows the outcome. Updates and deletes are guarded by
     the UID and resource version of the view that they are given, and raise Conflict if that is out of date.
+
+    With `limit_floods`, an object whose status changes many times a second is shown at a bounded rate.
     """
 
     def __init__(
@@ -71,6 +75,7 @@ class Informer(Store[T]):
         label_selector: str = "",
         field_selector: str = "",
         metadata_only: bool = False,
+        limit_floods: bool = False,
     ) -> None:
         super().__init__()
         self.client = client
@@ -89,16 +94,26 @@ class Informer(Store[T]):
         self._position = 0
         self._interrupt: asyncio.Timeout | None = None
         self._catching_up: list[asyncio.Event] = []
-        self._contact = metrics.WATCH_CONTACT.labels(str(resource))
+        self._gate = FloodGate(str(resource), self._show)
+        self._limit_floods = limit_floods
+
+    @property
+    def is_catching_up(self) -> bool:
+        """True from a call of `catch_up` until it has succeeded, even if the caller has stopped waiting."""
+        return bool(self._catching_up)
 
     async def run(self) -> None:
+        with metrics.watch_contact(str(self.resource)) as contact:
+            await self._follow(contact)
+
+    async def _follow(self, contact: Gauge) -> None:
         pause = 0.05
         while True:
             started = time.monotonic()
             try:
                 if not self._version:
                     await self._list()
-                await self._watch()
+                await self._watch(contact)
             except Gone:
                 self._version = ""
             except Exception as error:
@@ -120,6 +135,7 @@ class Informer(Store[T]):
         await done.wait()
 
     async def _list(self) -> None:
+        self._gate.release()
         listed: dict[Key, T] = {}
         version = ""
         pages = self.client.pages(self.resource, self._namespace, self._params, metadata_only=self._metadata_only)
@@ -134,7 +150,7 @@ class Informer(Store[T]):
         self._version, self._position = version, position
         self.synced.set()
 
-    async def _watch(self) -> None:
+    async def _watch(self, contact: Gauge) -> None:
         # A short watch that the server itself ends has delivered everything up to its start.
         waiting = list(self._catching_up)
         events = self.client.watch(
@@ -149,7 +165,9 @@ class Informer(Store[T]):
             with suppress(TimeoutError):
                 async with asyncio.timeout(None) as self._interrupt, aclosing(events):
                     async for change, obj in events:
+                        contact.set_to_current_time()
                         self._take(change, obj)
+                    self._gate.release()
                     for done in waiting:
                         self._catching_up.remove(done)
                         done.set()
@@ -157,25 +175,41 @@ class Informer(Store[T]):
             self._interrupt = None
 
     def _take(self, change: str, obj: Json) -> None:
-        self._contact.set_to_current_time()
         if change == "OPENED":
             self.error, self.connected_since = None, self.connected_since or time.time()
             return
         self._version = obj["metadata"]["resourceVersion"]
         self._position = int(self._version) if self._version.isdigit() else 0
+        if change == "BOOKMARK":
+            return
+        key = _key_of(obj)
+        cached = self.get(key)
+        self._gate.forget(key)
         if change == "DELETED":
-            self.remove(_key_of(obj), obj["metadata"].get("uid", ""))
-        elif change != "BOOKMARK" and not self._has(obj) and (view := self._read(obj)):
+            self.remove(key, obj["metadata"].get("uid", ""))
+        elif cached and 0 < self._position <= cached.meta.resource_version:
+            return  # Most events echo our own writes, and need no second reading.
+        elif not (self._limit_floods and cached and _has_same_spec(cached.meta, obj) and self._gate.holds(key, obj)):
+            self._show(obj)
+
+    def _show(self, obj: Json) -> None:
+        if view := self._read(obj):
             self.put(view)
 
-    def _has(self, obj: Json) -> bool:
-        """Most events echo our own writes, and need no second reading."""
-        cached = self.get(_key_of(obj))
-        return cached is not None and 0 < self._position <= cached.meta.resource_version
+    def _view_of(self, obj: Json) -> T:
+        """A status that cannot be read counts as none. Whoever wrote it must not be able to make the object vanish."""
+        try:
+            return self._view(obj)
+        except Exception as error:
+            if not obj.get("status"):
+                raise
+            view = self._view({name: part for name, part in obj.items() if name != "status"})
+            log.warning("Ignoring a status", kind=self.resource.kind, object=str(_key_of(obj)), error=repr(error))
+            return view
 
     def _read(self, obj: Json) -> T | None:
         try:
-            return self._view(obj)
+            return self._view_of(obj)
         except Exception as error:
             log.error("Cannot read an object", kind=self.resource.kind, object=str(_key_of(obj)), error=repr(error))
             return None
@@ -242,8 +276,9 @@ class Informer(Store[T]):
 
     def absorb(self, obj: Json) -> T:
         """Put the response to a request into the cache, unless the watch has already gone past it."""
-        view = self._view(obj)
+        view = self._view_of(obj)
         meta = view.meta
+        self._gate.release(meta.key)
         # Namespaces and pods linger for reasons other than metadata finalizers.
         if meta.terminating and not meta.finalizers and self.resource.kind not in ("Namespace", "Pod"):
             self.bury(meta)
@@ -273,6 +308,11 @@ class Informer(Store[T]):
 
 def _key_of(obj: Json) -> Key:
     return Key(obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
+
+
+def _has_same_spec(meta: Meta, obj: Json) -> bool:
+    # The start of a deletion counts as a new generation.
+    return (meta.uid, meta.generation) == (obj["metadata"].get("uid"), obj["metadata"].get("generation"))
 
 
 def _guard(meta: Meta) -> Json:

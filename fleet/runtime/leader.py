@@ -5,11 +5,14 @@ against that with resource versions and names derived from identity.
 """
 
 import asyncio
+import math
 import socket
 import time
 import uuid
+from collections.abc import Awaitable
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import TypeVar
 
 import structlog
 
@@ -22,6 +25,8 @@ from fleet.runtime.errors import Conflict, Forbidden, NotFound, RequestFailed
 from fleet.runtime.informer import Informer, Whole
 
 log = structlog.get_logger()
+
+_Result = TypeVar("_Result")
 
 
 class LeaseLost(FleetError):
@@ -37,8 +42,6 @@ class Election:
         if not duration > renew_deadline > 1.2 * retry > 0:
             raise FleetError("The lease duration must exceed the renew deadline, and that 1.2 times the retry period.")
         self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
-        self.took_over = False
-        """Whether another process led while our caches were filling."""
         self._client, self._key = client, key
         self._duration, self._renew_deadline, self._retry = duration, renew_deadline, retry
         self._lease: Json | None = None
@@ -68,23 +71,22 @@ class Election:
         while True:
             changed.clear()
             try:
-                self._lease = await self._client.find(LEASE, self._key)
+                self._lease = await self._promptly(self._client.find(LEASE, self._key))
                 # Expiry runs on our clock from when the record last changed, since clocks differ. A Lease that was
                 # deleted under its holder counts as unchanged: the holder may not have noticed yet.
                 if self._lease is not None and (spec := self._lease.get("spec") or {}) != record:
                     record = spec
                     held = spec.get("holderIdentity") not in (None, "", self.identity)
                     expires = time.monotonic() + (spec.get("leaseDurationSeconds", self._duration) if held else 0)
-                    self.took_over |= held
                 if time.monotonic() >= expires:
-                    await self._claim()
+                    await self._promptly(self._claim())
                     return
             except (Forbidden, NotFound) as error:
                 if self._lease is None and record is None:
                     fix = f"create the namespace {self._key.namespace} and allow leases in it"
                     raise FleetError(f"Cannot take the Lease {self._key} ({error}); {fix}.") from error
-            except RequestFailed as error:
-                log.debug("Cannot take the Lease yet", error=str(error))
+            except (RequestFailed, TimeoutError) as error:
+                log.debug("Cannot take the Lease yet", error=str(error) or "timed out")
             left = expires - time.monotonic()
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), min(self._retry, left) if left > 0 else self._retry)
@@ -96,8 +98,7 @@ class Election:
             if not self.is_leading():
                 raise LeaseLost(f"Lost the Lease {self._key}, so another replica may be leading; start this one again.")
             try:
-                async with asyncio.timeout(self._renew_deadline / 2):
-                    await self._renew()
+                await self._promptly(self._renew())
             except (RequestFailed, TimeoutError) as error:
                 log.warning("Cannot renew the Lease", error=str(error) or "timed out")
 
@@ -108,17 +109,25 @@ class Election:
         self._valid_until = 0.0
         with suppress(RequestFailed, TimeoutError):
             async with asyncio.timeout(2):
-                lease = await self._client.get(LEASE, self._key)
-                if lease["spec"].get("holderIdentity") == self.identity:
+                while self._is_ours(lease := await self._client.get(LEASE, self._key)):
                     lease["spec"] |= {"holderIdentity": "", "leaseDurationSeconds": 1}
-                    await self._client.replace(LEASE, lease)
+                    with suppress(Conflict):  # Our last renewal was still on its way.
+                        await self._client.replace(LEASE, lease)
+                        return
+
+    def _is_ours(self, lease: Json) -> bool:
+        return bool((lease.get("spec") or {}).get("holderIdentity") == self.identity)
+
+    async def _promptly(self, request: Awaitable[_Result]) -> _Result:
+        async with asyncio.timeout(self._renew_deadline / 2):
+            return await request
 
     async def _renew(self) -> None:
         try:
             await self._claim()
         except (Conflict, NotFound):
             self._lease = await self._client.find(LEASE, self._key)
-            if self._lease is None or self._lease["spec"].get("holderIdentity") == self.identity:
+            if self._lease is None or self._is_ours(self._lease):
                 await self._claim()
             else:
                 self._valid_until = 0.0
@@ -128,7 +137,7 @@ class Election:
         spec = dict((self._lease or {}).get("spec") or {})
         if spec.get("holderIdentity") != self.identity:
             spec |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
-        spec |= {"holderIdentity": self.identity, "renewTime": now, "leaseDurationSeconds": round(self._duration)}
+        spec |= {"holderIdentity": self.identity, "renewTime": now, "leaseDurationSeconds": math.ceil(self._duration)}
         if self._lease is None:
             self._lease = await self._client.create(LEASE, LEASE.new(self._key, spec=spec))
         else:

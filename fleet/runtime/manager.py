@@ -30,6 +30,7 @@ class Manager:
         self._informers: list[Informer[Any]] = []
         self._cache_tasks: list[Task] = []
         self._leader_tasks: list[Task] = []
+        self._catch_ups: list[Task] = []
         self._ready = False
 
     def fence(self, *clients: Client) -> None:
@@ -45,7 +46,12 @@ class Manager:
 
     def add_informer(self, informer: Informer[T]) -> Informer[T]:
         self._informers.append(informer)
+        self.add_catch_up(informer.catch_up)
         return informer
+
+    def add_catch_up(self, catch_up: Task) -> None:
+        """For a cache that the manager does not run. It is awaited between winning the Lease and the first write."""
+        self._catch_ups.append(catch_up)
 
     def add_controller(self, name: str, queue: WorkQueue[K], reconcile: Reconcile[K], *, workers: int = 8) -> None:
         self.add_task(Controller(name, queue, reconcile, workers).run)
@@ -73,9 +79,9 @@ class Manager:
             await self._election.acquire()
             tasks.create_task(self._election.hold())
         await caches
-        if self._election is not None and self._election.took_over:
+        if self._election is not None:
             # A budget must not be spent again because we have yet to hear of the last leader's final writes.
-            await asyncio.gather(*(informer.catch_up() for informer in self._informers))
+            await asyncio.gather(*(catch_up() for catch_up in self._catch_ups))
         for task in self._leader_tasks:
             tasks.create_task(task())
         log.info("Controllers started")

@@ -1,5 +1,9 @@
 """The runtime's metrics, under controller-runtime's names so that existing dashboards work."""
 
+import collections
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -21,6 +25,20 @@ REQUEST_TIME = Histogram(
     "rest_client_request_duration_seconds", "Length of an API request.", ["verb", "host"], buckets=_SECONDS
 )
 LEADER = Gauge("leader_election_master_status", "1 while this process holds the Lease.", ["name"])
-WATCH_CONTACT = Gauge(
+HELD_BACK = Counter("fleet_watch_held_back_total", "Changes held back as part of a flood.", ["resource", "namespace"])
+_WATCH_CONTACT = Gauge(
     "fleet_watch_last_contact_timestamp_seconds", "When a watch last heard from its API server.", ["resource"]
 )
+_watches = collections.Counter[str]()
+
+
+@contextmanager
+def watch_contact(resource: str) -> Iterator[Gauge]:
+    """The series goes with the last watch of its kind, or it would look like a stall for ever."""
+    _watches[resource] += 1
+    try:
+        yield _WATCH_CONTACT.labels(resource)
+    finally:
+        _watches[resource] -= 1
+        if not _watches[resource]:
+            _WATCH_CONTACT.remove(resource)
