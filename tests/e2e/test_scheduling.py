@@ -3,6 +3,7 @@
 import pytest
 
 from fleet.api import names
+from fleet.scheduler.binding import REPLACE
 from tests.harness import assert_condition, consistently, eventually, pick_all, pick_fixed, pick_n, placement
 from tests.harness.builders import selector
 from tests.harness.scheduling import cycles, edit_policy, scheduler_writes, snapshot, uids, wait_on
@@ -96,6 +97,21 @@ def test_a_leaving_cluster_is_replaced_before_it_has_gone(fleet):
     wait_on(fleet, "b")
     assert fleet.hub.refresh(c.object)["metadata"]["deletionTimestamp"]
     assert [each["metadata"].get("deletionTimestamp") for each in c.works()] == [None]
+
+
+def test_a_marked_binding_is_replaced_past_max_surge_and_goes_only_when_its_replacement_is_available(fleet):
+    slow, old = fleet.simulate("a"), fleet.simulate("b", answer_works=True)
+    fleet.place(pick_n(1, fleet.simulated_labels), strategy={"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}})
+    fleet.wait_ready()
+    fleet.hub.patch(fleet.bindings()[old.name], {"metadata": {"annotations": {REPLACE: "by hand"}}})
+    (work,) = eventually(slow.works)
+    slow.answer(work, available=False)
+    eventually(lambda: assert_condition(fleet.bindings()[slow.name], "Available", "False"))
+    wait_on(fleet, "a", "b")
+    slow.answer(work)
+    wait_on(fleet, "a")
+    fleet.wait_ready()
+    eventually(lambda: not old.works())
 
 
 def test_a_resource_placement_with_a_dot_in_its_name_waits_for_its_namespace(fleet):

@@ -94,7 +94,7 @@ class RolloutController:
             name,
             need,
             ready=since is not None and since <= now and not terminating,
-            down=is_failing(binding) or (only_reports is not None and only_reports.is_false),
+            down=is_failing(binding),
             occupying=counts and binding.state != SCHEDULED and only_reports is None and not was_refused(binding),
         )
 
