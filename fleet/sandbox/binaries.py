@@ -1,10 +1,12 @@
 """Finds etcd and the Kubernetes programs, and downloads them from conda-forge the first time."""
 
-import asyncio
 import fcntl
 import os
 import shutil
+import subprocess
+import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
@@ -55,19 +57,16 @@ def _cached(cache: Path, progress: Callable[[str], None]) -> Path:
 
 
 def _download(prefix: Path, cache: Path) -> None:
-    from rattler import Gateway, VirtualPackage, install, solve
-
+    if find_spec("rattler") is None:
+        raise ModuleNotFoundError(name="rattler")
     channel = os.environ.get("FLEET_CONDA_CHANNEL") or "conda-forge"
-
-    async def fetch() -> None:
-        gateway = Gateway(cache_dir=cache / "repodata")
-        records = await solve([channel], _PACKAGES, gateway=gateway, virtual_packages=VirtualPackage.detect())
-        await install(records, target_prefix=prefix, cache_dir=cache / "packages", show_progress=False)
-
-    try:
-        asyncio.run(fetch())
-    except Exception as error:  # rattler's errors share no base class, and their text can hold a mirror's password.
-        raise FleetError(
-            f"Cannot download Kubernetes {KUBERNETES_VERSION} and etcd ({type(error).__name__}); "
-            f"check your connection, set FLEET_CONDA_CHANNEL to a mirror of conda-forge, or {_INSTEAD}."
-        ) from error
+    argv = [sys.executable, "-m", "fleet.sandbox.download", channel, str(prefix), str(cache), *_PACKAGES]
+    with subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as child:
+        cause = "".join(child.stdout or ()).strip()
+        if child.wait() != 0:
+            raise FleetError(
+                f"Cannot download Kubernetes {KUBERNETES_VERSION} and etcd ({cause or 'the download was cut short'}); "
+                f"check your connection, set FLEET_CONDA_CHANNEL to a mirror of conda-forge, or {_INSTEAD}."
+            )
