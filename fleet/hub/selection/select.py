@@ -10,7 +10,6 @@ from fleet.hub.selection.rules import PropagationRules, order
 from fleet.runtime.discovery import Catalog
 
 _WITH_RESOURCES, _WITH_SELECTORS = "NamespaceWithResources", "NamespaceWithResourceSelectors"
-_SERVICE = Resource("", "v1", "Service", "services", True)
 
 Interest = tuple[str, ...]
 
@@ -142,8 +141,11 @@ class _Selector:
         ]
 
     def _travels(self, entry: Entry) -> bool:
-        is_endpoints = (entry.resource.group, entry.resource.kind) == ("", "Endpoints")
-        return bool(entry.digest) and not (is_endpoints and self._inventory.get(_SERVICE, entry.meta.key))
+        if (entry.resource.group, entry.resource.kind) == ("", "Endpoints"):
+            services = self._catalog.find("", "v1", "Service")
+            if services is not None and self._inventory.get(services, entry.meta.key):
+                return False
+        return bool(entry.digest)
 
 
 def _describe(selector: Json) -> str:

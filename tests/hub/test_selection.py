@@ -1,0 +1,225 @@
+import copy
+
+import pytest
+
+from fleet.api.errors import FleetError
+from fleet.api.kinds import NAMESPACE
+from fleet.api.meta import Key, ObjectId, Resource
+from fleet.hub.placement.chunks import split
+from fleet.hub.selection.inventory import Entry, Inventory
+from fleet.hub.selection.rules import PropagationRules, order, propagates, strip
+from fleet.hub.selection.select import interests_in, select
+from fleet.hub.views.snapshots import Revision, resource_hash
+from fleet.runtime.discovery import Catalog
+from tests.harness.builders import selector
+from tests.hub.builders import obj, snapshot
+
+RESOURCES = {
+    "Namespace": NAMESPACE,
+    "ClusterRole": Resource("rbac.authorization.k8s.io", "v1", "ClusterRole", "clusterroles", False),
+    **{kind: Resource("", "v1", kind, kind.lower(), True) for kind in ("ConfigMap", "Service", "Endpoints", "Pod")},
+}
+CATALOG = Catalog(
+    served={(each.group, each.version, each.kind): each for each in RESOURCES.values()},
+    preferred={(each.group, each.kind): each for each in RESOURCES.values()},
+    watchable=set(RESOURCES.values()),
+)
+GONE = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
+OBJECTS = [
+    obj("Namespace", "shop", metadata={"labels": {"team": "a"}}),
+    obj("Namespace", "old", metadata=GONE),
+    obj("Namespace", "kube-system", metadata={"labels": {"system": "yes"}}),
+    obj("ConfigMap", "b", "shop", metadata={"labels": {"tier": "web"}}),
+    *(obj("ConfigMap", "a", namespace) for namespace in ("shop", "old", "default", "kube-system")),
+    obj("ConfigMap", "kube-root-ca.crt", "shop"),
+    obj("Service", "web", "shop"),
+    obj("Endpoints", "web", "shop"),
+    obj("Endpoints", "manual", "shop"),
+    obj("Pod", "web-1", "shop"),
+    obj("ClusterRole", "reader", api_version="rbac.authorization.k8s.io/v1"),
+]
+ROLE = selector("ClusterRole", "reader", "rbac.authorization.k8s.io")
+WITH_SELECTORS = {"selectionScope": "NamespaceWithResourceSelectors"}
+
+
+def entry(each):
+    return Entry.read(RESOURCES[each["kind"]], copy.deepcopy(each))[0]
+
+
+def selection(namespace, selectors):
+    inventory = Inventory()
+    for each in OBJECTS:
+        inventory.put(entry(each))
+    return select(Key(namespace, "p"), selectors, inventory, CATALOG, PropagationRules())
+
+
+VALID = {
+    "a namespace brings what may travel": ("", [selector("Namespace", "shop")], "shop a b web manual"),
+    "the namespace alone": ("", [selector("Namespace", "shop", selectionScope="NamespaceOnly")], "shop"),
+    "selectors inside one namespace": (
+        "",
+        [selector("ConfigMap", "a"), selector("Namespace", "shop", **WITH_SELECTORS), ROLE],
+        "shop a reader",
+    ),
+    "by label": ("shop", [selector("ConfigMap", labelSelector={"matchLabels": {"tier": "web"}})], "b"),
+    "every object of a kind in the placement's namespace": ("shop", [selector("ConfigMap")], "a b"),
+    "a missing object is no error": ("", [selector("Namespace", "later")], ""),
+    "a terminating namespace yields nothing": ("", [selector("Namespace", "old")], ""),
+    "a kind that never travels is skipped": ("shop", [selector("Pod", "web-1")], ""),
+    "a placement in default works": ("default", [selector("ConfigMap")], "a"),
+}
+
+
+@pytest.mark.parametrize(("namespace", "selectors", "expected"), VALID.values(), ids=VALID)
+def test_valid_selections(namespace, selectors, expected):
+    result = selection(namespace, selectors)
+    assert (result.invalid, " ".join(each.meta.name for each in result.entries)) == ("", expected)
+    assert all(result.interests.intersection(interests_in(each)) for each in result.entries)
+
+
+INVALID = {
+    "unknown kind": ("", [selector("Widget")], "does not serve the kind Widget"),
+    "unknown version": ("", [selector("Namespace", version="v2")], "it has version v1"),
+    "reached twice": ("", [ROLE, selector("ClusterRole", "", ROLE["group"])], "reader is reached by two selectors"),
+    "namespaced kind with no namespace": ("", [selector("ConfigMap", "a")], "ConfigMap is namespaced"),
+    "a tenant names a cluster-scoped kind": ("shop", [ROLE], "ClusterRole is cluster-scoped"),
+    "a tenant names a namespace": ("shop", [selector("Namespace", "old")], "Namespace is cluster-scoped"),
+    "a reserved name that does not exist": ("", [selector("Namespace", "fleet-x")], "fleet-x is reserved"),
+    "a label reaches a reserved namespace": (
+        "",
+        [selector("Namespace", labelSelector={"matchLabels": {"system": "yes"}})],
+        "kube-system is reserved",
+    ),
+    "a reserved namespace alone": (
+        "",
+        [selector("Namespace", "kube-system", selectionScope="NamespaceOnly")],
+        "kube-system is reserved",
+    ),
+    "a placement in a reserved namespace": ("kube-system", [selector("ConfigMap")], "reserved namespace kube-system"),
+    "the one namespace is missing": (
+        "",
+        [selector("Namespace", "later", **WITH_SELECTORS)],
+        "NamespaceWithResourceSelectors mode requires exactly one namespace, but no namespaces were selected",
+    ),
+    "a malformed label selector": (
+        "shop",
+        [selector("ConfigMap", labelSelector={"matchExpressions": [{"key": "a", "operator": "Like"}]})],
+        "'Like' is not an operator",
+    ),
+}
+
+
+@pytest.mark.parametrize(("namespace", "selectors", "message"), INVALID.values(), ids=INVALID)
+def test_invalid_selections(namespace, selectors, message):
+    assert message in selection(namespace, selectors).invalid
+
+
+def test_a_change_elsewhere_interests_no_placement():
+    interests = selection("", [selector("Namespace", "shop"), selector("Namespace", "later")]).interests
+    assert interests.isdisjoint(interests_in(entry(obj("ConfigMap", "a", "other"))))
+    assert not interests.isdisjoint(interests_in(entry(obj("Namespace", "later"))))
+
+
+def test_a_change_of_status_alone_keeps_the_digest():
+    service = obj("Service", "web", "shop", spec={"type": "LoadBalancer"})
+    later = obj("Service", "web", "shop", metadata={"resourceVersion": "9"}, spec=service["spec"], status={"a": 1})
+    assert entry(service).digest == entry(later).digest != entry(service | {"spec": {}}).digest
+
+
+OWNED = {"ownerReferences": [{"kind": "Deployment"}]}
+
+
+@pytest.mark.parametrize(
+    ("subject", "travels"),
+    [
+        (obj("ReplicaSet", "a", "n", "apps/v1", OWNED), False),
+        (obj("ReplicaSet", "a", "n", "apps/v1"), True),
+        (obj("ConfigMap", "a", "n", metadata=OWNED), True),
+        (obj("ConfigMap", "a", "n", metadata=GONE), False),
+        (obj("ServiceAccount", "default", "n"), False),
+        (obj("Secret", "a", "n", type="kubernetes.io/service-account-token"), False),
+        (obj("Secret", "a", "n", type="Opaque"), True),
+    ],
+)
+def test_what_travels(subject, travels):
+    assert propagates(subject) == travels
+
+
+def test_what_the_hub_allocated_is_removed():
+    ports = [{"port": 80, "nodePort": 30080}]
+    metadata = {"uid": "1", "finalizers": ["x"], "annotations": {"deployment.kubernetes.io/revision": "1"}}
+    service = obj("Service", "a", metadata=metadata, spec={"clusterIP": "10.0.0.1", "ports": ports}, status={})
+    assert strip(service) == obj("Service", "a", metadata={"finalizers": ["x"]}, spec={"ports": [{"port": 80}]})
+    assert strip(obj("Service", "a", spec={"clusterIP": "None"}))["spec"] == {"clusterIP": "None"}
+
+    def job(labels, **spec):
+        template = {"metadata": {"labels": dict(labels)}}
+        return obj(
+            "Job", "a", "n", "batch/v1", spec={"selector": {"matchLabels": labels}, "template": template, **spec}
+        )
+
+    assert strip(job({"controller-uid": "1", "app": "a"})) == job({"app": "a"})
+    assert strip(job({"controller-uid": "1"}, manualSelector=True)) == job({"controller-uid": "1"}, manualSelector=True)
+
+
+def test_order_is_by_kind_then_api_then_name():
+    expected = [
+        ObjectId("scheduling.k8s.io", "v1", "PriorityClass", "", "z"),
+        ObjectId("", "v1", "Namespace", "", "z"),
+        ObjectId("", "v1", "ConfigMap", "a-b", "x"),
+        ObjectId("", "v1", "ConfigMap", "a", "x"),
+        ObjectId("serving.dev", "v1", "Service", "a", "z"),
+        ObjectId("", "v1", "Service", "a", "a"),
+        ObjectId("", "v1", "Endpoints", "a", "z"),
+        ObjectId("a.io", "v1", "Zebra", "a", "a"),
+        ObjectId("b.io", "v1", "Ant", "a", "a"),
+    ]
+    assert sorted(reversed(expected), key=order) == expected
+
+
+@pytest.mark.parametrize(
+    ("skipped", "allowed", "kinds"),
+    [
+        ("", "", "Namespace ClusterRole ConfigMap Service Endpoints"),
+        ("rbac.authorization.k8s.io; v1/Service,Endpoints", "", "Namespace ConfigMap"),
+        ("rbac.authorization.k8s.io/v2", "", "Namespace ClusterRole ConfigMap Service Endpoints"),
+        ("", "v1/Pod;rbac.authorization.k8s.io/v1/ClusterRole", "ClusterRole Pod"),
+    ],
+)
+def test_flags_choose_the_kinds(skipped, allowed, kinds):
+    rules = PropagationRules.from_flags("", skipped, allowed, False)
+    assert [kind for kind, resource in RESOURCES.items() if rules.allows_kind(resource)] == kinds.split()
+
+
+@pytest.mark.parametrize(("skipped", "allowed", "message"), [("a", "b", "exclude"), ("a/v1/K/x", "", "names no API")])
+def test_bad_flags_are_named(skipped, allowed, message):
+    with pytest.raises(FleetError, match=message):
+        PropagationRules.from_flags("", skipped, allowed, False)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "lengths"),
+    [
+        ([], [0]),
+        ([409_599, 409_599], [2]),
+        ([409_599, 409_600], [1, 1]),
+        ([10, 900_000, 10], [1, 1, 1]),
+        ([99] * 3000, [2076, 924]),
+    ],
+)
+def test_splitting(sizes, lengths):
+    chunks = split(sizes)
+    assert [len(chunk) for chunk in chunks] == lengths
+    assert [position for chunk in chunks for position in chunk] == list(range(len(sizes)))
+
+
+def test_the_empty_selection_hashes_as_in_kubefleet():
+    assert resource_hash([]) == "83ff749c5d8eb5a0b62d714175bcbaef1409b371fc5a229a002db6fcc1f144e1"
+
+
+def test_an_incomplete_or_edited_revision_is_unusable():
+    content = [obj("ConfigMap", "a", "n")]
+    hashed = {"kubernetes-fleet.io/resource-hash": resource_hash(snapshot(content).bodies())}
+    assert Revision.assemble(snapshot(content, size=3), [snapshot([], part=1)]) is None
+    assert Revision.assemble(snapshot([], generation=2, annotations=hashed), []) is None
+    assert Revision.assemble(snapshot(content, generation=3, annotations=hashed), []).ids == [ObjectId.of(content[0])]
