@@ -1,0 +1,110 @@
+"""The hub against the API server's floor: `python -m tests.benchmarks.scale [wide] [small]`. Exits 1 on a miss."""
+
+import asyncio
+import statistics
+import sys
+import time
+
+import uvloop
+
+from fleet.api import kinds
+from fleet.api.meta import Key
+from fleet.runtime.process import configure_logging
+from tests.benchmarks.scale.floor import floor_seconds
+from tests.benchmarks.scale.load import SMALL, WIDE
+from tests.benchmarks.scale.rig import rig
+
+WRITES, READS = ("POST", "PUT", "PATCH", "APPLY", "DELETE"), ("GET", "LIST")
+PER_BINDING = ("works", "clusterresourcebindings")
+STORED = (*PER_BINDING, "clusterresourceplacements", "clusterresourcesnapshots", "clusterschedulingpolicysnapshots")
+misses = []
+
+
+def report(label, value, target=None):
+    missed = target is not None and value > target
+    misses.extend([label] * missed)
+    print(f"{value:8.2f}  {label}{'' if target is None else f' (at most {target})'}{'  MISSED' * missed}", flush=True)
+
+
+async def measured(bench, action):
+    before = bench.usage()
+    seconds = await action
+    usage = bench.usage() - before
+    await bench.until_quiet()
+    return usage._replace(seconds=seconds)
+
+
+async def edit(bench, app):
+    started = time.monotonic()
+    await bench.client.patch(kinds.CONFIG_MAP, Key(app, "settings"), {"data": {"key": "y" * 1000}})
+    await bench.until_ready([app], "1")
+    return time.monotonic() - started
+
+
+async def newcomer(bench):
+    await asyncio.sleep(5)
+    return await bench.place(["newcomer"], 3)
+
+
+async def restart(bench):
+    bench.sandbox.hub_process.stop()
+    before, started = bench.kube.requests(), time.monotonic()
+    bench.sandbox.start_hub(wait=False)
+    await bench.place(["after-restart"], 3)
+    seconds = time.monotonic() - started
+    await bench.until_quiet()
+    usage = bench.usage()
+    usage = usage._replace(requests=usage.requests - before)
+    return seconds, usage.count(WRITES, *PER_BINDING) - 3 * 5
+
+
+async def wide():
+    singles = [f"single-{number}" for number in range(3)]
+    async with rig() as bench:
+        await bench.join(WIDE.clusters)
+        await bench.create_apps([*WIDE.apps(), *singles, "newcomer", "after-restart"])
+        late = asyncio.create_task(newcomer(bench))
+        run = await measured(bench, bench.place(WIDE.apps(), WIDE.each_on))
+        bindings, memory = WIDE.bindings + 3, bench.hub_peak_megabytes()
+        one = statistics.median([(await measured(bench, bench.place([app], WIDE.each_on))).seconds for app in singles])
+        edited = statistics.median([(await measured(bench, edit(bench, app))).seconds for app in singles])
+        restarted, rewritten = await restart(bench)
+        bench.stop_fleet()
+        floor = await floor_seconds(bench.client, WIDE)
+
+    print(f"Wide: {run.seconds:.1f} s, floor {floor:.1f} s. One new placement {one:.2f} s, one edit {edited:.2f} s.")
+    report("Wide, in floors", run.seconds / floor, 1.3)
+    report("one new placement on 100 clusters, in floors", one / (floor / WIDE.placements), 1.4)
+    report("one edit rolled to those 100, in floors", edited / (floor / WIDE.placements), 2)
+    report("writes per binding", run.count(WRITES, *PER_BINDING) / bindings, 5.3)
+    report(
+        "status writes per placement", run.count(WRITES, "clusterresourceplacements/status") / (WIDE.placements + 1), 3
+    )
+    report("ms of hub CPU per binding", 1000 * run.hub_cpu / bindings, 5)
+    report("ms of API server CPU per binding", 1000 * run.server_cpu / bindings)
+    report("MB of hub memory at the peak", memory, 140)
+    report("seconds for a placement on 3 clusters during Wide", await late, 5)
+    report("seconds from a restart to a new placement Ready", restarted, 6)
+    report("bindings and Works rewritten by the restart", rewritten, 0)
+
+
+async def small():
+    async with rig() as bench:
+        await bench.join(SMALL.clusters)
+        await bench.create_apps(SMALL.apps())
+        run = await measured(bench, bench.place(SMALL.apps(), SMALL.each_on))
+        bench.stop_fleet()
+        floor = await floor_seconds(bench.client, SMALL)
+
+    print(f"Small: {run.seconds:.1f} s, floor {floor:.1f} s.")
+    report("Small, in floors", run.seconds / floor, 1.5)
+    report("reads per binding other than watches", run.count(READS, "") / SMALL.bindings, 0.05)
+    report("writes of Fleet's kinds per placement", run.count(WRITES, *STORED) / SMALL.placements)
+    report("ms of hub CPU per binding", 1000 * run.hub_cpu / SMALL.bindings)
+
+
+if __name__ == "__main__":
+    configure_logging()
+    for name in sys.argv[1:] or ["wide", "small"]:
+        uvloop.run({"wide": wide, "small": small}[name]())
+    sys.exit(bool(misses))

@@ -1,0 +1,134 @@
+"""One real hub control plane with played members, and the instruments on it."""
+
+import asyncio
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from fleet.api import kinds
+from fleet.api.conditions import is_true, read_conditions
+from fleet.api.meta import Key, Meta, Resource
+from fleet.runtime.client import Client
+from fleet.runtime.controller import for_each
+from fleet.runtime.credentials import Kubeconfig
+from fleet.runtime.informer import Informer
+from fleet.sandbox.options import Options
+from fleet.sandbox.sandbox import Sandbox
+from tests.benchmarks.scale.load import app_objects, cluster_name, placement
+from tests.harness import Kube
+from tests.harness.shared import HUB_FLAGS
+
+PLACEMENT = kinds.CLUSTER_SCOPED.placement
+APP_KINDS = (kinds.NAMESPACE, kinds.CONFIG_MAP, Resource("apps", "v1", "Deployment", "deployments", True))
+PATIENCE = 3600
+
+
+class Progress(NamedTuple):
+    meta: Meta
+    ready_on: str | None
+    """The revision on which it is Ready."""
+
+    @classmethod
+    def of(cls, obj):
+        status = obj.get("status", {})
+        return cls(Meta.of(obj), status["observedResourceIndex"] if is_true(read_conditions(status), "Ready") else None)
+
+
+class Usage(NamedTuple):
+    seconds: float
+    requests: Counter
+    hub_cpu: float
+    server_cpu: float
+
+    def __sub__(self, other):
+        return Usage(*(mine - theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def count(self, verbs, *prefixes):
+        return sum(
+            n for (verb, resource), n in self.requests.items() if verb in verbs and resource.startswith(prefixes)
+        )
+
+
+class Rig:
+    def __init__(self, sandbox, client):
+        self.sandbox, self.client = sandbox, client
+        self.kube = Kube(sandbox.kubeconfig())
+        self.placements = Informer(client, PLACEMENT, Progress.of)
+        self.members = subprocess.Popen(
+            [sys.executable, "-m", "tests.benchmarks.scale.members", str(sandbox.kubeconfig())],
+            stderr=subprocess.DEVNULL,
+        )
+
+    async def join(self, count):
+        """A heartbeat period of ten minutes keeps one heartbeat good for half an hour."""
+        spec = {"identity": {"kind": "User", "name": "played"}, "heartbeatPeriodSeconds": 600}
+        bodies = [kinds.MEMBER_CLUSTER.new(Key("", cluster_name(number)), spec=spec) for number in range(count)]
+        await for_each(bodies, lambda body: self.client.apply(kinds.MEMBER_CLUSTER, body))
+        while True:
+            clusters = await self.client.list_all(kinds.MEMBER_CLUSTER)
+            if all(is_true(read_conditions(each.get("status")), "Joined") for each in clusters):
+                return
+            await asyncio.sleep(1)
+
+    async def create_apps(self, apps):
+        async def create(app):
+            for resource, obj in zip(APP_KINDS, app_objects(app), strict=True):
+                await self.client.create(resource, obj)
+
+        await for_each(apps, create)
+        await self.until_quiet()
+
+    async def place(self, apps, count):
+        """The seconds from the first creation until all are Ready."""
+        started = time.monotonic()
+        await for_each(apps, lambda app: self.client.create(PLACEMENT, placement(app, count)), at_once=32)
+        await self.until_ready(apps, "0")
+        return time.monotonic() - started
+
+    async def until_ready(self, apps, revision):
+        async with asyncio.timeout(PATIENCE):
+            for app in apps:
+                while (seen := self.placements.get(Key("", app))) is None or seen.ready_on != revision:
+                    assert self.sandbox.hub_process.running, self.sandbox.hub_process.last_words()
+                    await asyncio.sleep(0.01)
+
+    async def until_quiet(self):
+        server = psutil.Process(self.sandbox.api_server().pid)
+        while await asyncio.to_thread(server.cpu_percent, 0.5) > 10:
+            pass
+
+    def usage(self):
+        hub, server = (
+            sum(psutil.Process(p.pid).cpu_times()[:2]) for p in (self.sandbox.hub_process, self.sandbox.api_server())
+        )
+        return Usage(time.monotonic(), self.kube.requests(), hub, server)
+
+    def hub_peak_megabytes(self):
+        status = Path(f"/proc/{self.sandbox.hub_process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+    def stop_fleet(self):
+        self.members.kill()
+        self.members.wait()
+        self.sandbox.hub_process.kill()
+
+
+@asynccontextmanager
+async def rig():
+    options = Options(members=(), hub_flags=(*HUB_FLAGS, "--leader-elect=true"))
+    with tempfile.TemporaryDirectory() as folder, Sandbox.start(Path(folder), options) as sandbox:
+        async with await Client.connect(Kubeconfig(sandbox.kubeconfig())) as client:
+            made = Rig(sandbox, client)
+            watching = asyncio.create_task(made.placements.run())
+            try:
+                yield made
+            finally:
+                watching.cancel()
+                made.stop_fleet()
