@@ -1,0 +1,1 @@
+"""Evictions, and the disruption budgets that limit them."""
