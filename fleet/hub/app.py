@@ -1,6 +1,7 @@
 """Puts the hub together."""
 
 from fleet.hub import scheduling
+from fleet.hub.eviction.controller import EvictionController
 from fleet.hub.membership.controller import MembershipController
 from fleet.hub.membership.profiles import ProfileExport
 from fleet.hub.overrides.controller import OverrideController
@@ -9,8 +10,10 @@ from fleet.hub.placement.controller import PlacementController
 from fleet.hub.placement.revisions import Revisions
 from fleet.hub.rollout.controller import RolloutController
 from fleet.hub.selection.live import LiveSelections
+from fleet.hub.selection.published import publish_rules
 from fleet.hub.selection.watches import Watches
 from fleet.hub.settings import Settings
+from fleet.hub.staged.controller import RunController
 from fleet.hub.state import Hub
 from fleet.hub.status.controller import StatusController
 from fleet.hub.works.controller import WorkController
@@ -38,10 +41,13 @@ async def run_hub(client: Client, manager: Manager, settings: Settings) -> None:
     OverrideController(hub, manager, releases)
     scheduling.register(hub, manager)
     RolloutController(hub, manager, releases)
+    RunController(hub, manager, revisions, releases)
+    EvictionController(hub, manager)
     WorkController(hub, manager, WorkSync(hub, Renderer(hub, watches)))
     UnclaimedWorks(hub, manager)
     ReportBack(hub, manager, watches)
     StatusController(hub, manager, releases)
+    publish_rules(hub, manager)
 
     await require(client, manager.resources, "install Fleet's CRDs with `kubectl apply --server-side -k apis/crds`")
     manager.fence(client)

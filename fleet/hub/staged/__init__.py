@@ -1,0 +1,1 @@
+"""Staged updates: a run is planned once, and then advanced by a pure state machine."""

@@ -1,0 +1,285 @@
+"""The state machine of a planned run. Pure: no I/O and no clock, so equal inputs give equal steps."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fleet.api.conditions import FALSE, TRUE, UNKNOWN, Condition, with_condition
+from fleet.api.meta import Json
+from fleet.api.strategy import scaled
+from fleet.hub.staged.plan import tasks_in, wait_of
+from fleet.hub.staged.progress import APPROVAL, SKIPPED, ClusterProgress, Part, Progress, StageProgress, TaskProgress
+from fleet.hub.staged.views import AFTER, BEFORE, INITIALIZE, RUN_UID, STOP, UPDATED_BY, Approval, Run
+from fleet.hub.staged.world import World, is_current, obstacle, upset
+from fleet.hub.views.binding import BOUND, Binding, Release
+
+STUCK_SECONDS = 300
+_NAMED = 3
+
+
+class Ask(NamedTuple):
+    """An approval request to create."""
+
+    name: str
+    when: str
+    stage: str
+    leftover: Approval | None
+    """A request of that name which this run did not make."""
+
+
+@dataclass(slots=True)
+class Step:
+    """The writes to make, in this order. `progress` is the status once they have all been made."""
+
+    progress: Progress
+    ask: list[Ask] = field(default_factory=list)
+    accept: list[Approval] = field(default_factory=list)
+    bind: list[tuple[Binding, Release]] = field(default_factory=list)
+    announce: list[Binding] = field(default_factory=list)
+    """Bindings that have their release, and lack only `RolloutStarted`."""
+    delete: list[Binding] = field(default_factory=list)
+    held: bool = False
+    """A cluster's turn has come, but it may not start yet."""
+    wake_at: float | None = None
+
+
+def advance(run: Run, progress: Progress, world: World, now: float) -> Step:
+    """Go as far as the world allows. A step whose status is lost is taken again, without a write being repeated."""
+    return _Pass(run, progress.copy(), world, now).take()
+
+
+class _Abort(Exception):
+    pass
+
+
+class _Pass:
+    def __init__(self, run: Run, progress: Progress, world: World, now: float) -> None:
+        self._run, self._progress, self._world, self._now = run, progress, world, now
+        self._step = Step(progress)
+        self._stopping = run.state == STOP
+
+    def take(self) -> Step:
+        progress = self._progress
+        if progress.finished:
+            return self._step
+        self._restamp()
+        if cause := upset(self._run, progress, self._world):
+            self._fail(cause)
+        elif self._run.state != INITIALIZE and self._world.policy is not None:
+            stages = zip(progress.stages, progress.strategy["stages"], strict=True)
+            if all(self._stage(stage, spec) for stage, spec in stages) and self._delete_stage(progress.deletion):
+                self._end(progress, TRUE, "UpdateRunSucceeded", f"Revision {progress.revision} is rolled out")
+        return self._step
+
+    def _stage(self, stage: StageProgress, spec: Json) -> bool:
+        """Returns whether the stage has succeeded."""
+        if stage.finished:
+            return True
+        try:
+            if self._stopping:
+                self._follow(stage)
+                self._report_stop(stage)
+            elif not stage.clusters:
+                self._end_stage(stage, TRUE, "StageUpdatingSkippedNoClusters", "No cluster is in this stage")
+            elif self._tasks(stage, spec, BEFORE) and self._clusters(stage, spec) and self._tasks(stage, spec, AFTER):
+                self._end_stage(stage, TRUE, "StageUpdatingSucceeded")
+        except _Abort as abort:
+            self._end_stage(stage, FALSE, "StageUpdatingFailed", str(abort))
+            self._fail(str(abort))
+            return False
+        return stage.finished
+
+    def _clusters(self, stage: StageProgress, spec: Json) -> bool:
+        if all(each.finished for each in stage.clusters):
+            return True
+        self._begin(stage)
+        self._follow(stage)
+        window = max(1, scaled(spec.get("maxConcurrency", 1), len(stage.clusters), round_up=False))
+        free = window - sum(each.in_flight for each in stage.clusters)
+        held = []
+        for cluster in (each for each in stage.clusters if not each.conditions):
+            if free <= 0:
+                break
+            if why := self._start(cluster):
+                held.append(f"; {cluster.name} waits because {why}")
+                self._step.held = True
+            free -= not cluster.finished
+        self._report_run(stage, TRUE, "UpdateRunProgressing", f"Updating stage {stage.name}{''.join(held[:_NAMED])}")
+        return all(each.finished for each in stage.clusters)
+
+    def _start(self, cluster: ClusterProgress) -> str | None:
+        """Returns why the cluster must wait, if it must."""
+        binding = self._world.selected(cluster.name)
+        if binding is None or self._is_current(binding, cluster):
+            self._observe(cluster, binding)
+            return None
+        if not self._world.has_revision:
+            raise _Abort(f"revision {self._progress.revision} of {self._run.placement.name} was deleted")
+        if why := self._world.why_not_start(binding):
+            return why
+        self._step.bind.append((binding, cluster.release))
+        self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
+        return None
+
+    def _follow(self, stage: StageProgress) -> None:
+        """Look at the clusters in flight, and at any that this run bound without getting to record it."""
+        for cluster in (each for each in stage.clusters if not each.finished):
+            binding = self._world.selected(cluster.name)
+            ours = binding is not None and binding.meta.annotations.get(UPDATED_BY) == self._run.meta.name
+            unrecorded = binding and ours and not binding.is_available and self._is_current(binding, cluster)
+            if cluster.in_flight or (unrecorded and all(task.finished for task in stage.before)):
+                self._observe(cluster, binding)
+
+    def _observe(self, cluster: ClusterProgress, binding: Binding | None) -> None:
+        if binding is None:
+            gone = "has left the fleet" if not self._world.is_member(cluster.name) else "is no longer selected"
+            self._succeed(cluster, f"{SKIPPED}{cluster.name} {gone}")
+        elif binding.state != BOUND and not binding.release.snapshot:
+            self._succeed(cluster, f"{SKIPPED}{cluster.name} was evicted during its update")
+        elif not self._is_current(binding, cluster):
+            other = binding.meta.annotations.get(UPDATED_BY, self._run.meta.name)
+            by = f"the run {other}" if other != self._run.meta.name else "another writer"
+            cause = f"{by} has pre-empted it on {cluster.name}, with {binding.release.snapshot}"
+            self._set(cluster, "Succeeded", FALSE, "ClusterUpdatingFailed", f"The update failed: {cause}")
+            raise _Abort(cause)
+        elif binding.has("RolloutStarted") and binding.is_available:
+            self._succeed(cluster)
+        else:
+            self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
+            if not binding.has("RolloutStarted"):
+                self._step.announce.append(binding)
+
+    def _tasks(self, stage: StageProgress, spec: Json, when: str) -> bool:
+        tasks = stage.before if when == BEFORE else stage.after
+        if all(task.finished for task in tasks):
+            return True
+        message = f"The updateRun is waiting for {when}-stage tasks in stage {stage.name} to complete"
+        self._set(stage, "Progressing", FALSE, "StageUpdatingWaiting", message)
+        self._set(self._progress, "Progressing", FALSE, "UpdateRunWaiting", message)
+        for task, task_spec in zip(tasks, tasks_in(spec, when), strict=True):
+            if task.finished:
+                continue
+            if task.type == APPROVAL:
+                self._approval(task, stage, when)
+            elif (deadline := stage.deadline(wait_of(task_spec))) is not None and deadline > self._now:
+                self._wake(deadline)
+            else:
+                self._set(task, "WaitTimeElapsed", TRUE, "AfterStageTaskWaitTimeElapsed")
+        return all(task.finished for task in tasks)
+
+    def _approval(self, task: TaskProgress, stage: StageProgress, when: str) -> None:
+        request = self._world.approval(task.request)
+        if request is not None and (request.run, request.stage) != (self._run.meta.name, stage.name):
+            raise _Abort(f"the approval request {task.request} is for stage {request.stage} of {request.run}")
+        if request is None or not self._is_ours(request, task):
+            self._step.ask.append(Ask(task.request, when, stage.name, request))
+            request = None
+        self._set(task, "ApprovalRequestCreated", TRUE, "StageTaskApprovalRequestCreated")
+        if request is not None and request.granted:
+            self._step.accept += [] if request.accepted else [request]
+            self._set(task, "ApprovalRequestApproved", TRUE, "StageTaskApprovalRequestApproved")
+
+    def _is_ours(self, request: Approval, task: TaskProgress) -> bool:
+        if maker := request.meta.annotations.get(RUN_UID):
+            return maker == self._run.meta.uid
+        # KubeFleet does not mark the requests of a run that it began.
+        return bool(task.conditions) and request.meta.created >= self._run.meta.created
+
+    def _delete_stage(self, stage: StageProgress) -> bool:
+        spared = self._spared(stage)
+        for cluster in (each for each in stage.clusters if not each.finished):
+            if cluster.in_flight or not self._stopping:
+                self._empty(cluster, spared)
+        if self._stopping:
+            self._report_stop(stage)
+            return False
+        self._begin(stage)
+        self._set(self._progress, "Progressing", TRUE, "UpdateRunProgressing", "Emptying the clusters no longer chosen")
+        if all(each.finished for each in stage.clusters):
+            self._end_stage(stage, TRUE, "StageUpdatingSucceeded")
+        return stage.finished
+
+    def _empty(self, cluster: ClusterProgress, spared: list[str]) -> None:
+        if cluster.name in spared:
+            self._succeed(cluster, f"{SKIPPED}it keeps its copy, as a cluster that was to take over was skipped")
+        elif dropped := self._world.dropped(cluster.name):
+            self._step.delete += [each for each in dropped if not each.meta.terminating]
+            self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
+        elif self._world.selected(cluster.name) and not cluster.in_flight:
+            self._succeed(cluster, f"{SKIPPED}{cluster.name} has been selected again")
+        else:
+            self._succeed(cluster)
+
+    def _spared(self, stage: StageProgress) -> list[str]:
+        """The old copies that must stay, or skipping their successors would leave the placement short."""
+        world, skipped = self._world, sum(each.skipped for each in self._progress.clusters())
+        if not skipped or stage.start is not None:
+            return []
+        bound = sum(each is not None and each.state == BOUND for each in map(world.selected, world.bindings))
+        short = ((world.policy.wanted if world.policy else None) or 1) - bound
+        serving = [
+            cluster.name
+            for cluster in stage.clusters
+            if world.is_member(cluster.name)
+            and any(each.release.snapshot and not each.meta.terminating for each in world.dropped(cluster.name))
+        ]
+        return serving[: max(0, min(skipped, short))]
+
+    def _report_stop(self, stage: StageProgress) -> None:
+        if any(each.in_flight for each in stage.clusters):
+            status, word, message = UNKNOWN, "Stopping", "Waiting for the clusters that have started"
+        else:
+            status, word, message = FALSE, "Stopped", "Set spec.state to Run to go on"
+        self._set(stage, "Progressing", status, f"StageUpdating{word}", message)
+        self._report_run(stage, status, f"UpdateRun{word}", message)
+
+    def _report_run(self, stage: StageProgress, status: str, reason: str, message: str) -> None:
+        """Set the run's `Progressing` as given, unless a cluster is overdue."""
+        overdue = []
+        for cluster in stage.clusters if stage is not self._progress.deletion else ():
+            if cluster.in_flight and (started := cluster.get("Started")):
+                if started.since + STUCK_SECONDS <= self._now:
+                    overdue.append(cluster.name)
+                else:
+                    self._wake(started.since + STUCK_SECONDS)
+        if overdue:
+            causes = "; ".join(f"{name}: {obstacle(self._world.selected(name))}" for name in overdue[:_NAMED])
+            status, reason, message = FALSE, "UpdateRunStuck", f"Stage {stage.name} is stuck on {causes}"
+        self._set(self._progress, "Progressing", status, reason, message)
+
+    def _is_current(self, binding: Binding, cluster: ClusterProgress) -> bool:
+        return is_current(binding, cluster.release, self._progress.apply_strategy)
+
+    def _begin(self, stage: StageProgress) -> None:
+        stage.start = stage.start or float(int(self._now))
+        self._set(stage, "Progressing", TRUE, "StageUpdatingStarted")
+
+    def _succeed(self, cluster: ClusterProgress, message: str = "") -> None:
+        self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
+        self._set(cluster, "Succeeded", TRUE, "ClusterUpdatingSucceeded", message)
+
+    def _fail(self, cause: str) -> None:
+        self._step = Step(self._progress)
+        self._end(self._progress, FALSE, "UpdateRunFailed", f"The run was aborted: {cause}. Create a new run to go on")
+
+    def _end_stage(self, stage: StageProgress, status: str, reason: str, message: str = "") -> None:
+        stage.end = float(int(self._now))
+        if status == TRUE:
+            stage.start = stage.start or stage.end
+        self._end(stage, status, reason, message)
+
+    def _end(self, part: Part, status: str, reason: str, message: str) -> None:
+        self._set(part, "Progressing", FALSE, reason, message)
+        self._set(part, "Succeeded", status, reason, message)
+
+    def _set(self, part: Part, type_: str, status: str, reason: str, message: str = "") -> None:
+        new = Condition(type_, status, reason, message)
+        part.conditions = with_condition(part.conditions, new, self._run.meta.generation, self._now)
+
+    def _restamp(self) -> None:
+        progress, generation = self._progress, self._run.meta.generation
+        if any(each.generation != generation for each in progress.conditions):
+            for part in (*progress.outline(), *progress.clusters(), *progress.deletion.clusters):
+                part.conditions = tuple(each._replace(generation=generation) for each in part.conditions)
+
+    def _wake(self, at: float) -> None:
+        self._step.wake_at = min(at, self._step.wake_at or at)

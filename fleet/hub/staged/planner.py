@@ -1,0 +1,109 @@
+"""Plans a new run from the hub's caches, and decides how long to wait for what it lacks."""
+
+import time
+from dataclasses import dataclass
+
+from fleet.api import names
+from fleet.api.meta import Key
+from fleet.api.times import format_duration
+from fleet.hub.families import BothFamilies
+from fleet.hub.overrides.releases import Releases
+from fleet.hub.placement.revisions import Revisions, TooLarge
+from fleet.hub.selection.live import Doubtful, NotYet
+from fleet.hub.staged.plan import Absent, Labels, Unfit, plan
+from fleet.hub.staged.progress import Progress
+from fleet.hub.staged.views import Run
+from fleet.hub.state import Hub
+from fleet.hub.views.snapshots import Revision
+from fleet.runtime.informer import Whole
+
+PATIENCE_SECONDS = 600.0
+"""For what is absent or not yet scheduled."""
+_GRACE_SECONDS = 2.0
+"""For bad input, since the edit that mends it may be part of the same sync."""
+_SETTLE_SECONDS = 0.25
+"""For objects that were applied just before the run to reach the caches."""
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    seconds: float
+    """Until the next attempt."""
+    why: str = ""
+    """Empty for a wait that is too short to mention."""
+
+
+class Planner:
+    def __init__(self, hub: Hub, strategies: BothFamilies[Whole], revisions: Revisions, releases: Releases) -> None:
+        self._hub, self._strategies, self._revisions, self._releases = hub, strategies, revisions, releases
+        self._first_met: dict[Key, dict[str, float]] = {}
+
+    def forget(self, run: Key) -> None:
+        self._first_met.pop(run, None)
+
+    async def attempt(self, run: Run) -> Progress | Waiting:
+        """Raises Unfit once waiting has not helped."""
+        try:
+            self._stages(run)
+            if (left := _SETTLE_SECONDS - self._age(run, "ready")) > 0:
+                return Waiting(left)
+            revision = self._named_revision(run) if run.revision else await self._new_revision(run)
+            return self._with_releases(run, self._stages(run), revision)
+        except (Absent, NotYet, Doubtful) as lack:
+            age, why = self._age(run, "absent"), str(lack).rstrip(".")
+            if age >= PATIENCE_SECONDS:
+                raise Unfit(f"after {format_duration(PATIENCE_SECONDS)}, {why}") from None
+            return Waiting(0.1) if age < 1 else Waiting(1.0, why)
+        except (Unfit, TooLarge) as fault:
+            if self._age(run, "unfit") >= _GRACE_SECONDS:
+                raise Unfit(str(fault)) from None
+            return Waiting(0.25)
+
+    def _age(self, run: Run, situation: str) -> float:
+        """Counted by this process, so that a hub which was down does not give up at once."""
+        now = time.monotonic()
+        return now - self._first_met.setdefault(run.meta.key, {}).setdefault(situation, now)
+
+    def _stages(self, run: Run) -> Progress:
+        hub, key, strategy = self._hub, run.placement, self._strategies.get(run.strategy)
+        placement, policy, snapshotted = hub.placements.get(key), hub.latest_policy(key), hub.snapshotted.get(key)
+        unscheduled = placement and (policy is None or policy.placement_generation < placement.meta.generation)
+        if unscheduled and snapshotted and snapshotted.invalid:
+            raise Unfit(f"the selectors of {key.name} are invalid: {snapshotted.invalid}")
+        return plan(run, placement, policy, hub.bindings_of[key], strategy.spec if strategy else None, self._labels)
+
+    def _labels(self, name: str) -> Labels | None:
+        cluster = self._hub.cluster(name)
+        return cluster.meta.labels if cluster and not cluster.meta.terminating else None
+
+    def _named_revision(self, run: Run) -> Revision:
+        key, text = run.placement, run.revision
+        if not (text.isascii() and text.isdigit() and len(text) < 19):
+            raise Unfit(f"resourceSnapshotIndex {text!r} is not an integer >= 0; correct it, or leave it out")
+        if revision := self._hub.revision(key, names.resource_snapshot_name(key.name, int(text))):
+            return revision
+        kept = sorted(s.index for s in self._hub.resource_snapshots_of[key] if s.part is None and s.index is not None)
+        fate = (
+            "is damaged" if int(text) in kept else "was pruned" if kept and int(text) < kept[-1] else "does not exist"
+        )
+        choice = f"choose one of {', '.join(map(str, kept[-10:]))}, or " if kept else ""
+        raise Unfit(f"revision {text} of {key.name} {fate}; {choice}leave the index out to roll out what the hub holds")
+
+    async def _new_revision(self, run: Run) -> Revision:
+        if (placement := self._hub.placements.get(run.placement)) is None:
+            raise Absent(f"the placement {run.placement.name} does not exist")
+        selection = self._revisions.selections.select(placement)
+        if selection.invalid:
+            raise Unfit(f"the selectors of {placement.meta.name} are invalid: {selection.invalid}")
+        if selection.unmatched and self._age(run, "unmatched") < _GRACE_SECONDS:
+            raise Absent(f"the hub has nothing for {selection.unmatched[0]}")
+        return await self._revisions.snapshot(placement, selection.entries)
+
+    def _with_releases(self, run: Run, progress: Progress, revision: Revision) -> Progress:
+        desired = self._releases.of(run.placement, revision)
+        if desired.waiting_for:
+            raise Absent(f"the override {desired.waiting_for[0]} has no snapshot")
+        progress.revision = str(revision.index)
+        for cluster in progress.clusters():
+            cluster.release = desired.release(cluster.name)
+        return progress

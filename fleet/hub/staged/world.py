@@ -1,0 +1,78 @@
+"""What a planned run sees around it, and what that means for the run. Pure."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from fleet.api.strategy import ApplyStrategy
+from fleet.hub.staged.plan import tasks_in
+from fleet.hub.staged.progress import Progress
+from fleet.hub.staged.views import AFTER, BEFORE, Approval, Receipt, Run
+from fleet.hub.views.binding import BOUND, UNSCHEDULED, Binding, Release
+from fleet.hub.views.placement import Placement
+from fleet.hub.views.snapshots import PolicySnapshot
+
+_STEPS = ("Overridden", "WorkSynchronized", "Applied", "Available", "DiffReported")
+
+
+@dataclass(frozen=True, slots=True)
+class World:
+    placement: Placement | None
+    policy: PolicySnapshot | None
+    bindings: Mapping[str, Sequence[Binding]]
+    """The placement's, by cluster."""
+    has_revision: bool
+    is_member: Callable[[str], bool]
+    approval: Callable[[str], Approval | None]
+    objection: Callable[[Binding], str | None]
+    """Why the scheduler does not let this binding be bound or updated just now."""
+
+    def selected(self, cluster: str) -> Binding | None:
+        found = (each for each in self.bindings.get(cluster, ()) if each.is_selected)
+        return next(found, None) if self.is_member(cluster) else None
+
+    def dropped(self, cluster: str) -> list[Binding]:
+        return [each for each in self.bindings.get(cluster, ()) if each.state == UNSCHEDULED]
+
+    def why_not_start(self, binding: Binding) -> str | None:
+        if binding.state != BOUND and len(self.bindings[binding.cluster]) > 1:
+            return "an earlier binding for this cluster is still being removed"
+        return self.objection(binding)
+
+
+def upset(run: Run, progress: Progress, world: World) -> str | None:
+    """The change, if any, that has made the plan void. Clusters that come, go or are relabelled are not one."""
+    placement, policy, name = world.placement, world.policy, run.placement.name
+    if placement is None or placement.meta.terminating:
+        return f"the placement {name} was deleted"
+    if (receipt := Receipt.on(run.meta)) and receipt.placement_uid not in ("", placement.meta.uid):
+        return f"the placement {name} was deleted and made again"
+    if placement.apply_strategy != progress.apply_strategy:
+        return f"the apply strategy of {name} has changed"
+    if policy and (str(policy.index) != progress.policy_index or policy.wanted not in (None, progress.cluster_count)):
+        return f"the policy of {name} has changed"
+    return None if _is_consistent(progress) else "its status was edited, and no longer follows its strategy"
+
+
+def _is_consistent(progress: Progress) -> bool:
+    planned = [
+        (spec["name"], *([task["type"] for task in tasks_in(spec, when)] for when in (BEFORE, AFTER)))
+        for spec in progress.strategy["stages"]
+    ]
+    recorded = [(s.name, [task.type for task in s.before], [task.type for task in s.after]) for s in progress.stages]
+    unfinished = [each for each in (*progress.stages, progress.deletion) if not each.finished]
+    finished = [each.finished for each in progress.stages]
+    in_order = finished == sorted(finished, reverse=True) and not any(each.conditions for each in unfinished[1:])
+    return planned == recorded and in_order
+
+
+def is_current(binding: Binding, release: Release, strategy: ApplyStrategy) -> bool:
+    same = binding.release.satisfies(release) or release.satisfies(binding.release)
+    return same and binding.state == BOUND and binding.apply_strategy == strategy
+
+
+def obstacle(binding: Binding | None) -> str:
+    """What keeps a started cluster from being available. It names the object, if the member has reported one."""
+    for condition in map(binding.fresh, _STEPS) if binding else ():
+        if condition is not None and condition.is_false:
+            return condition.message[:500] or condition.reason
+    return "the member has yet to report"
