@@ -1,5 +1,9 @@
 """Overrides, from the object on the hub to the object on each member."""
 
+from pathlib import Path
+
+import yaml
+
 from tests.harness import assert_condition, config_map, deployment, eventually, namespace, pick_all, pick_fixed, states
 from tests.harness.objects import entries, event_messages, names_of, override, rolling, rule
 
@@ -107,10 +111,12 @@ def test_relabelling_renders_again_within_the_budget(hub_only):
 
     for cluster in clusters:
         cluster.label({"tier": "new"})
-    eventually(lambda: assert_condition(fleet.bindings()[clusters[1].name], "RolloutStarted", "False"))
-    assert [placed_value(each) for each in clusters] == ["new", "old"]
-    clusters[0].answer(clusters[0].works()[0])
-    eventually(lambda: placed_value(clusters[1]) == "new")
+    (first,) = eventually(lambda: [each for each in clusters if placed_value(each) == "new"])
+    (second,) = (each for each in clusters if each is not first)
+    eventually(lambda: assert_condition(fleet.bindings()[second.name], "RolloutStarted", "False"))
+    assert placed_value(second) == "old"
+    first.answer(first.works()[0])
+    eventually(lambda: placed_value(second) == "new")
 
 
 def test_a_missing_label_fails_one_cluster_which_keeps_its_copy_while_the_others_go_on(hub_only):
@@ -154,3 +160,12 @@ def test_an_override_that_matches_nothing_or_overlaps_another_says_so(hub_only):
     fleet.hub.create(override("two", config_map("typo", fleet.name), set_key("y")))
     assert "ConfigMap" in eventually(lambda: event_messages(fleet.hub, lonely, "OverrideMatchesNothing"))[0]
     assert "both one and two" in eventually(lambda: event_messages(fleet.hub, lonely, "OverridesOverlap"))[0]
+
+
+def test_the_manuals_example(fleet):
+    for each in yaml.safe_load_all((Path(__file__).parents[2] / "docs/examples/overrides.yaml").read_text()):
+        fleet.hub.create(each)
+    fleet.wait_ready("storefront")
+    assert fleet.members["member-2"].get("ConfigMap", "settings", "storefront")["data"] == {"cluster": "member-2"}
+    assert fleet.holders("ConfigMap", "debug", "storefront") == {"member-1"}
+    assert fleet.holders("ResourceQuota", "pods", "storefront") == set(fleet.members)

@@ -30,7 +30,7 @@ def test_a_bad_image_stops_at_the_budget_and_the_next_good_one_mends_it(fleet):
 def test_a_move_makes_before_it_breaks_and_a_work_on_its_way_counts_as_surge(hub_only):
     fleet = hub_only
     old = [fleet.simulate(suffix, answer_works=True) for suffix in "ab"]
-    first, second = (fleet.simulate(suffix) for suffix in "cd")
+    new = [fleet.simulate(suffix) for suffix in "cd"]
     fleet.app()
     placement = fleet.place(pick_fixed(*(each.name for each in old)), strategy=rolling(0, surge=1))
     fleet.wait_ready()
@@ -38,7 +38,9 @@ def test_a_move_makes_before_it_breaks_and_a_work_on_its_way_counts_as_surge(hub
     def serving():
         return sum("deletionTimestamp" not in work["metadata"] for each in old for work in each.works())
 
-    fleet.hub.patch(placement, {"spec": {"policy": pick_fixed(first.name, second.name)}})
+    fleet.hub.patch(placement, {"spec": {"policy": pick_fixed(*(each.name for each in new))}})
+    (first,) = eventually(lambda: [each for each in new if each.works()])
+    (second,) = (each for each in new if each is not first)
     eventually(lambda: assert_condition(fleet.bindings()[first.name], "Applied", "False", "ApplyInProgress"))
     eventually(lambda: assert_condition(fleet.bindings()[second.name], "RolloutStarted", "False", message="maxSurge"))
     assert (serving(), second.works()) == (2, [])
