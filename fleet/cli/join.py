@@ -1,0 +1,66 @@
+"""`fleetctl join`."""
+
+from typing import Annotated
+
+import typer
+
+from fleet.cli import flags, setup_flags
+from fleet.cli.output import note
+
+
+def join(
+    name: flags.ClusterName,
+    member_context: setup_flags.MemberContext = None,
+    member_kubeconfig: setup_flags.MemberKubeconfig = None,
+    label: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Of the member. Repeatable.")] = None,
+    hub_server: Annotated[
+        str, typer.Option(metavar="URL", show_default=False, help="The hub's address for the agent, if not yours.")
+    ] = "",
+    image: Annotated[str, typer.Option(show_default=False, help="The agent's. A new one gets the hub's.")] = "",
+    heartbeat_seconds: Annotated[
+        int | None, typer.Option(min=1, max=600, help="How often the agent reports. 60 for a new one.")
+    ] = None,
+    agent_flag: Annotated[
+        list[str] | None, typer.Option(metavar="FLAG=VALUE", help="Passed to `fleetctl member`. Repeatable.")
+    ] = None,
+    rotate: Annotated[bool, typer.Option("--rotate", help="Give the agent a new token, and revoke the old.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Take the name over from another cluster, or the cluster from another hub.")
+    ] = False,
+    wait: setup_flags.Wait = True,
+    timeout: setup_flags.Timeout = 300,
+    kubeconfig: flags.KubeconfigPath = None,
+    context: flags.Context = None,
+) -> None:
+    """Add a member cluster: register it on the hub, and install its agent with a token for its own namespace there.
+
+    Run it again to change labels, upgrade the agent or rotate the token. What you leave out stays as it is.
+    """
+    from fleet.cli.connection import connect, run
+    from fleet.cli.progress import Progress
+    from fleet.setup.cluster import Cluster
+    from fleet.setup.join import JoinOptions, check_name
+    from fleet.setup.join import join as join_member
+
+    check_name(name)
+    labels, agent_flags = _labels(label or []), tuple(agent_flag or ())
+    options = JoinOptions(name, labels, image, hub_server, heartbeat_seconds, agent_flags, rotate, force, wait)
+
+    async def work() -> None:
+        async with (
+            await connect(kubeconfig, context) as hub,
+            await connect(*setup_flags.member_config(name, kubeconfig, member_kubeconfig, member_context)) as member,
+        ):
+            with Progress() as progress:
+                clusters = await Cluster.open(hub, timeout), await Cluster.open(member, timeout)
+                await join_member(*clusters, options, progress.step)
+
+    run(work())
+    note(f"{name} has joined." if wait else f"{name} joins once its agent runs; see `fleetctl get clusters`.")
+
+
+def _labels(given: list[str]) -> dict[str, str]:
+    pairs = [pair.partition("=") for each in given for pair in each.split(",")]
+    if not all(key and equals for key, equals, _ in pairs):
+        raise typer.BadParameter("write each as KEY=VALUE", param_hint="--label")
+    return {key: value for key, _, value in pairs}

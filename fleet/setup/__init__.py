@@ -1,0 +1,1 @@
+"""Installs Fleet on a hub and joins members, and undoes both. Every step can be repeated after an interruption."""

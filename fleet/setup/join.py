@@ -1,0 +1,186 @@
+"""Joins a member: its MemberCluster and credentials on the hub, and the agent on the member."""
+
+import ipaddress
+import re
+import ssl
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import yaml
+
+from fleet.api import kinds
+from fleet.api.conditions import is_true, read_conditions
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json, Key, without_empty
+from fleet.hub.views.cluster import member_agent
+from fleet.setup import objects
+from fleet.setup.cluster import Cluster, Step, is_rolled_out, key_of
+from fleet.setup.objects import AGENT, AGENT_SECRET, CLUSTER_UID, DEPLOYMENT, HUB, container_of, decoded
+from fleet.setup.tokens import account_of, issue_token, tokens_of
+
+
+@dataclass(frozen=True, slots=True)
+class JoinOptions:
+    """What is left out stays as an earlier join set it."""
+
+    name: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+    image: str = ""
+    hub_server: str = ""
+    heartbeat_seconds: int | None = None
+    flags: tuple[str, ...] = ()
+    rotate: bool = False
+    force: bool = False
+    wait: bool = True
+
+
+class Link(NamedTuple):
+    """What a member's Secret says. All is empty on a cluster that has not joined."""
+
+    name: str
+    hub_uid: str
+    cluster: Json
+    token: str
+
+
+async def link_of(member: Cluster) -> Link:
+    secret = await member.client.find(kinds.SECRET, AGENT_SECRET) or {"metadata": {}}
+    try:
+        config = yaml.safe_load(decoded(secret, "kubeconfig"))
+        cluster, token = config["clusters"][0]["cluster"], config["users"][0]["user"].get("token", "")
+    except (yaml.YAMLError, LookupError, TypeError, AttributeError):
+        cluster, token = {}, ""
+    return Link(decoded(secret, "name"), cluster_uid(secret), cluster, token)
+
+
+def cluster_uid(obj: Json) -> str:
+    return str((obj["metadata"].get("annotations") or {}).get(CLUSTER_UID, ""))
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,48}[a-z0-9])?", name):
+        raise FleetError(f"{name!r} cannot be a member's name; use at most 50 lower-case letters, digits and hyphens.")
+
+
+async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) -> None:
+    name = options.name
+    step("Checking both clusters")
+    check_name(name)
+    if not hub.serves(kinds.MEMBER_CLUSTER):
+        raise FleetError(f"The cluster at {hub.server} is no hub; choose one with --context, or run `fleetctl install`.")
+    link, registered = await link_of(member), await hub.client.find(kinds.MEMBER_CLUSTER, Key("", name))
+    _refuse_mix_ups(hub, member, link, registered, options)
+    address = _hub_address(hub, member, link, options.hub_server)
+
+    step(f"Registering {name} on the hub")
+    await _register(hub, member, registered, options)
+    await hub.apply([account_of(name)])
+    earlier = await tokens_of(hub, name)
+    in_use = [each for each in earlier if link.token and decoded(each, "token") == link.token]
+    token = in_use[0] if in_use and not options.rotate else await issue_token(hub, name)
+
+    step(f"Installing the agent on {name}")
+    if _skips_verification(hub) and not address.get("certificate-authority-data"):
+        address["certificate-authority-data"] = token["data"].get("ca.crt")
+    secret = objects.agent_secret(name, hub.uid, address, decoded(token, "token"))
+    image, flags = await _agent_settings(hub, member, options)
+    await member.apply(objects.member_objects(image, flags, secret, key_of(token).name))
+    if options.wait:
+        step(f"Waiting for a heartbeat from {name}")
+        await _wait_until_joined(hub, member, name, address["server"])
+    if superseded := [each for each in earlier if key_of(each) != key_of(token)]:
+        step("Revoking the earlier token")
+        await hub.delete(superseded)
+
+
+def _refuse_mix_ups(hub: Cluster, member: Cluster, link: Link, registered: Json | None, options: JoinOptions) -> None:
+    name = options.name
+    if hub.uid == member.uid:
+        raise FleetError("The hub and the member are the same cluster; choose them with --context and --member-context.")
+    if link.name not in ("", name) or (link.hub_uid not in ("", hub.uid) and not options.force):
+        where = "" if link.hub_uid in ("", hub.uid) else " of another hub"
+        raise FleetError(f"The cluster at {member.server} is the member {link.name}{where}; `fleetctl leave` it first.")
+    if registered is None:
+        return
+    if registered["metadata"].get("deletionTimestamp"):
+        raise FleetError(f"{name} is still leaving; finish that with `fleetctl leave {name}`, then join again.")
+    same_identity = without_empty(registered["spec"]["identity"]) == without_empty(objects.agent_identity(name))
+    if not options.force and not (same_identity and cluster_uid(registered) in ("", member.uid)):
+        raise FleetError(
+            f"The hub's member {name} is another cluster, or has other credentials; "
+            "choose another name, or add --force to take its place."
+        )
+
+
+def _hub_address(hub: Cluster, member: Cluster, link: Link, chosen: str) -> Json:
+    """The hub's entry in the agent's kubeconfig."""
+    ours = hub.client.credentials
+    server = chosen or (link.cluster.get("server") if link.hub_uid == hub.uid else None) or ours.server
+    if not re.fullmatch(r"https://[^\s/@]+(/\S*)?", server):
+        raise FleetError("The agent needs an https address of the hub, with no user name; give one with --hub-server.")
+    if not chosen and _is_loopback(server) and not _is_loopback(member.server):
+        raise FleetError(f"The agent cannot reach the hub at {server}; give an address that it can with --hub-server.")
+    return {
+        "server": server,
+        "certificate-authority-data": objects.encoded(ours.ca_pem or ""),
+        "tls-server-name": ours.tls_server_name if server == ours.server else None,
+    }
+
+
+def _is_loopback(server: str) -> bool:
+    host = urlsplit(server).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _skips_verification(hub: Cluster) -> bool:
+    tls = hub.client.credentials.tls
+    return tls.verify_mode == ssl.CERT_NONE if isinstance(tls, ssl.SSLContext) else not tls
+
+
+async def _register(hub: Cluster, member: Cluster, registered: Json | None, options: JoinOptions) -> None:
+    """A merge patch, so that labels and taints from elsewhere stay."""
+    key = Key("", options.name)
+    metadata = {"labels": dict(options.labels), "annotations": {CLUSTER_UID: member.uid}}
+    spec = {"identity": objects.agent_identity(options.name), "heartbeatPeriodSeconds": options.heartbeat_seconds}
+    wanted = kinds.MEMBER_CLUSTER.new(key, metadata=without_empty(metadata), spec=without_empty(spec))
+    if registered is None:
+        await hub.client.create(kinds.MEMBER_CLUSTER, wanted)
+    else:
+        await hub.client.patch(kinds.MEMBER_CLUSTER, key, wanted)
+
+
+async def _agent_settings(hub: Cluster, member: Cluster, options: JoinOptions) -> tuple[str, tuple[str, ...]]:
+    """A new agent gets the hub's image, and one that runs keeps its own."""
+    agent = await member.client.find(DEPLOYMENT, AGENT)
+    model = agent or await hub.client.find(DEPLOYMENT, HUB)
+    image = options.image or (container_of(model)["image"] if model else "")
+    if options.flags or agent is None:
+        return image, options.flags
+    (standard,) = (container_of(obj)["args"] for obj in objects.member_objects() if obj["kind"] == DEPLOYMENT.kind)
+    return image, tuple(flag for flag in container_of(agent).get("args", ()) if flag not in standard)
+
+
+async def _wait_until_joined(hub: Cluster, member: Cluster, name: str, server: str) -> None:
+    async def heartbeat() -> str:
+        status = (await hub.client.get(kinds.MEMBER_CLUSTER, Key("", name))).get("status") or {}
+        joined = is_true(read_conditions(status), "Joined")
+        return str((member_agent(status) or {}).get("lastReceivedHeartbeat", "")) if joined else ""
+
+    async def rolled_out() -> bool:
+        return is_rolled_out(await member.client.get(DEPLOYMENT, AGENT))
+
+    async def heard() -> bool:
+        return await heartbeat() not in ("", before)
+
+    before = await heartbeat()
+    advice = (
+        f"the agent of {name} has not reported; check that the hub runs and that the member can reach {server}, "
+        f"and see `kubectl -n {AGENT.namespace} logs deployment/{AGENT.name}` on the member"
+    )
+    await member.wait(rolled_out, advice)
+    await hub.wait(heard, advice)

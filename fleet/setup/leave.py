@@ -1,0 +1,111 @@
+"""Takes a member out of the fleet. What was placed on it keeps running."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from fleet.api import kinds, names
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json, Key, ObjectId
+from fleet.setup.cluster import Cluster, Step
+from fleet.setup.disowning import disown_all
+from fleet.setup.join import check_name, cluster_uid, link_of
+from fleet.setup.objects import AGENT, AGENT_SECRET, DEPLOYMENT, member_objects
+from fleet.setup.tokens import account_of, tokens_of
+
+
+@dataclass(slots=True)
+class Leave:
+    """Looks first, so that the user can be asked. Either cluster is None if it is out of reach."""
+
+    name: str
+    hub: Cluster | None
+    member: Cluster | None
+    registered: Json | None
+    credentials: list[Json]
+    agent: list[Json]
+
+    @classmethod
+    async def prepare(cls, name: str, hub: Cluster | None, member: Cluster | None) -> Self:
+        check_name(name)
+        leave = cls(name, hub, member, None, [], [])
+        if hub:
+            leave.registered = await hub.client.find(kinds.MEMBER_CLUSTER, Key("", name))
+            leave.credentials = await hub.existing([account_of(name)]) + await tokens_of(hub, name)
+        if member:
+            await leave._refuse_mix_ups(member)
+            parts = [*member_objects(secret=kinds.SECRET.new(AGENT_SECRET)), kinds.LEASE.new(AGENT)]
+            leave.agent = await member.existing(obj for obj in parts if obj["kind"] != kinds.NAMESPACE.kind)
+        return leave
+
+    async def _refuse_mix_ups(self, member: Cluster) -> None:
+        link = await link_of(member)
+        claimed = cluster_uid(self.registered) if self.registered else ""
+        is_another = claimed != member.uid if claimed else self.registered is not None and not link.name
+        if member.serves(kinds.MEMBER_CLUSTER) and not link.name:
+            raise FleetError(f"The cluster at {member.server} is a hub; choose the member with --member-context.")
+        if link.name not in ("", self.name) or is_another:
+            raise FleetError(f"The cluster at {member.server} is not the member {self.name}; check --member-context.")
+        if self.hub and link.hub_uid not in ("", self.hub.uid):
+            raise FleetError(f"{self.name} has joined another hub than the one at {self.hub.server}; check --context.")
+
+    def describe(self) -> list[str]:
+        """Empty if nothing is left to remove."""
+        on_hub = [str(ObjectId.of(obj)) for obj in self.credentials]
+        if self.registered:
+            on_hub.insert(0, f"MemberCluster {self.name}, with the namespace {names.member_namespace(self.name)}")
+        lines = []
+        for cluster, what in ((self.hub, on_hub), (self.member, [str(ObjectId.of(obj)) for obj in self.agent])):
+            if cluster and what:
+                role = "the hub" if cluster is self.hub else self.name
+                lines += [f"From {role} at {cluster.server}:", *(f"  {each}" for each in what)]
+        return lines
+
+    async def run(self, step: Step, *, force: bool) -> None:
+        if self.hub:
+            await self._deregister(self.hub, step, force)
+        if self.member:
+            await self._remove_agent(self.member, step)
+
+    async def _deregister(self, hub: Cluster, step: Step, force: bool) -> None:
+        async def has_left() -> bool:
+            return await hub.client.find(kinds.MEMBER_CLUSTER, Key("", self.name)) is None
+
+        if self.registered and force:
+            step(f"Removing {self.name} from the hub without its agent")
+            await hub.delete([self.registered])
+            await cut_off(hub, self.name)
+        elif self.registered:
+            step(f"Waiting for {self.name} to leave")
+            await hub.delete([self.registered])
+            await hub.wait(has_left, f"{self.name} has not left; if its agent or the hub is down, add --force")
+        step("Revoking the agent's credentials")
+        await hub.delete(self.credentials)
+
+    async def _remove_agent(self, member: Cluster, step: Step) -> None:
+        step("Stopping the agent")
+        await member.delete_and_wait([obj for obj in self.agent if obj["kind"] == DEPLOYMENT.kind], "Foreground")
+        # A member that is also a hub shares the CRD with that installation.
+        rest = [obj for obj in self.agent if obj["kind"] != kinds.CRD.kind or not member.serves(kinds.MEMBER_CLUSTER)]
+        if member.serves(kinds.APPLIED_WORK):
+            step("Releasing the placed objects")
+            if unreadable := await disown_all(member):
+                raise FleetError(
+                    f"The API of {', '.join(sorted(unreadable))} does not answer, so its objects cannot be released; "
+                    "repair it and run this again, and until then delete no AppliedWork."
+                )
+            await member.delete(await member.all(kinds.APPLIED_WORK))
+        step("Removing the agent")
+        await member.delete_and_wait(rest)
+
+
+async def cut_off(hub: Cluster, name: str) -> None:
+    """Remove a member with no help from its agent or the hub process.
+
+    The namespace goes first: an agent that sees its Works deleted asks whether it is closing, and then keeps all.
+    """
+    namespace = kinds.NAMESPACE.new(Key("", names.member_namespace(name)))
+    await hub.delete([namespace])
+    await hub.strip_finalizers(await hub.all(kinds.WORK, names.member_namespace(name)))
+    if hub.serves(kinds.MEMBER_CLUSTER):
+        await hub.delete([kinds.MEMBER_CLUSTER.new(Key("", name))])
+        await hub.strip_finalizers(filter(None, [await hub.client.find(kinds.MEMBER_CLUSTER, Key("", name))]))

@@ -1,0 +1,129 @@
+"""The objects that `install` and `join` apply: the shipped manifests, with the user's choices. Pure."""
+
+import base64
+from dataclasses import dataclass
+
+import orjson
+import yaml
+
+from fleet.api import kinds
+from fleet.api.meta import Json, Key, Resource, without_empty
+from fleet.api.names import FLEET_NAMESPACE
+from fleet.manifests.shipped import read, shipped
+
+DEPLOYMENT = Resource("apps", "v1", "Deployment", "deployments", True)
+HUB = Key(FLEET_NAMESPACE, "fleet-hub")
+AGENT = Key(FLEET_NAMESPACE, "fleet-member")
+"""Each names a Deployment, its ServiceAccount and its Lease."""
+AGENT_SECRET = Key(FLEET_NAMESPACE, "fleet-hub-kubeconfig")
+GUARD_RAILS, NO_WORKLOADS = "guard-rails.yaml", "no-workloads.yaml"
+ADMIN_GROUPS = ("system:masters", "kubeadm:cluster-admins")
+
+CLUSTER_UID = "fleetctl.dev/cluster-uid"
+"""On a MemberCluster, which cluster it stands for. On an agent's Secret, which hub it reaches."""
+_TOKEN_NAME = "fleetctl.dev/token"
+_KIND_ORDER = (kinds.NAMESPACE.kind, kinds.CRD.kind)
+
+
+@dataclass(frozen=True, slots=True)
+class HubOptions:
+    image: str = ""
+    allow_workloads: bool | None = None
+    """None keeps workloads off the hub, unless it already runs some: then the user has to choose."""
+    guard_rails: bool = True
+    admin_users: tuple[str, ...] = ()
+    admin_groups: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+
+    @property
+    def left_out(self) -> list[str]:
+        return [GUARD_RAILS] * (not self.guard_rails) + [NO_WORKLOADS] * bool(self.allow_workloads)
+
+
+def hub_file(name: str) -> list[Json]:
+    return list(read(shipped(f"hub-manifests/{name}")))
+
+
+def hub_objects(options: HubOptions) -> list[Json]:
+    """In the order in which to apply them."""
+    objects = list(read(shipped("hub-manifests"), without=options.left_out))
+    guard_rails = {obj["metadata"]["name"] for obj in hub_file(GUARD_RAILS)}
+    for obj in objects:
+        if obj["kind"] == DEPLOYMENT.kind:
+            flags = ["--enable-workload"] * bool(options.allow_workloads) + list(options.flags)
+            _customize(obj, options.image, flags)
+        elif obj["kind"] == "ValidatingAdmissionPolicy" and obj["metadata"]["name"] in guard_rails:
+            _exempt(obj["spec"], options)
+    return _ordered(objects)
+
+
+def member_objects(image: str = "", flags: tuple[str, ...] = (), secret: Json | None = None, token: str = "") -> list[Json]:
+    """`token` is the name of the agent's token on the hub. Pods are replaced when it changes."""
+    objects = [*read(shipped("member-manifests")), *filter(None, [secret])]
+    for obj in objects:
+        if obj["kind"] == DEPLOYMENT.kind:
+            _customize(obj, image, list(flags))
+            obj["spec"]["template"]["metadata"]["annotations"] = {_TOKEN_NAME: token}
+    return _ordered(objects)
+
+
+def container_of(deployment: Json) -> Json:
+    container: Json = deployment["spec"]["template"]["spec"]["containers"][0]
+    return container
+
+
+def agent_account(member: str) -> Key:
+    """Who a member's agent is on the hub."""
+    return Key(FLEET_NAMESPACE, f"{member}-agent")
+
+
+def agent_identity(member: str) -> Json:
+    return {"kind": "ServiceAccount", "apiGroup": "", **agent_account(member)._asdict()}
+
+
+def agent_secret(member: str, hub_uid: str, cluster: Json, token: str) -> Json:
+    """`cluster` is the hub's entry in a kubeconfig."""
+    kubeconfig = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "hub",
+        "contexts": [{"name": "hub", "context": {"cluster": "hub", "user": member}}],
+        "clusters": [{"name": "hub", "cluster": without_empty(cluster)}],
+        "users": [{"name": member, "user": {"token": token}}],
+    }
+    data = {"name": encoded(member), "kubeconfig": encoded(yaml.safe_dump(kubeconfig, sort_keys=False))}
+    return kinds.SECRET.new(AGENT_SECRET, metadata={"annotations": {CLUSTER_UID: hub_uid}}, data=data)
+
+
+def encoded(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
+def decoded(secret: Json, key: str) -> str:
+    return base64.b64decode((secret.get("data") or {}).get(key, "")).decode(errors="replace")
+
+
+def _customize(deployment: Json, image: str, flags: list[str]) -> None:
+    container = container_of(deployment)
+    container["image"] = image or container["image"]
+    container["args"] += flags
+
+
+def _exempt(policy: Json, options: HubOptions) -> None:
+    if options.admin_users or options.admin_groups:
+        users, groups = (orjson.dumps(each).decode() for each in (options.admin_users, options.admin_groups))
+        tests = [f"request.userInfo.username in {users}"] * bool(options.admin_users)
+        tests += [f"request.userInfo.groups.exists(group, group in {groups})"] * bool(options.admin_groups)
+        condition = {"name": "not-named-at-install", "expression": f"!({' || '.join(tests)})"}
+        policy["matchConditions"] = [*policy.get("matchConditions", ()), condition]
+
+
+def _ordered(objects: list[Json]) -> list[Json]:
+    """Policies come last, because the guard rails could refuse the rest."""
+
+    def rank(obj: Json) -> int:
+        if obj["kind"] in _KIND_ORDER:
+            return _KIND_ORDER.index(obj["kind"])
+        return len(_KIND_ORDER) + (obj["kind"] == DEPLOYMENT.kind) + 2 * obj["kind"].startswith("ValidatingAdmission")
+
+    return sorted(objects, key=rank)

@@ -1,0 +1,1 @@
+"""Checks manifests with no cluster, by the schemas and the CEL rules that the hub's API server has."""

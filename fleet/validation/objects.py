@@ -1,0 +1,119 @@
+"""What the API server would say to one object."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from fleet.api.meta import Json
+from fleet.api.models import KINDS
+from fleet.api.models.base import Kind
+from fleet.api.models.rules import LABEL_NAME_PATTERN, SUBDOMAIN_PATTERN
+from fleet.api.openapi import structural_schema
+from fleet.api.selectors import is_label_value
+from fleet.manifests.documents import Document, Fault, did_you_mean, walk
+from fleet.manifests.parsing import UNRENDERED
+from fleet.manifests.reader import PLACEHOLDER
+from fleet.validation.expressions import matches
+from fleet.validation.policies import policy_faults
+from fleet.validation.schema import Problem, check, defaulted
+
+FLEET_KINDS = {(kind.resource.group, kind.resource.kind): kind for kind in KINDS}
+_GROUPS = sorted({group for group, _ in FLEET_KINDS})
+_LOOKS_LIKE_OURS = re.compile(r"(placement|cluster|scheduling)\W.*fleet|.*(kubernetes-fleet|fleetctl)")
+_HELM = re.compile(r"\{\{-?\s*(\.(Values|Release|Chart)\b|include\b)")
+_TEXT = {"type": "string"}
+_UNCHECKED = (
+    *("uid", "resourceVersion", "generation", "selfLink", "managedFields"),
+    *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
+)
+_METADATA: Json = {
+    "type": "object",
+    "properties": {
+        **dict.fromkeys(("name", "generateName", "namespace"), _TEXT),
+        "labels": {"type": "object", "additionalProperties": _TEXT},
+        "annotations": {"type": "object", "additionalProperties": {}},
+        "finalizers": {"type": "array", "items": _TEXT},
+        "ownerReferences": {"type": "array", "items": {"type": "object"}},
+        **{name: {} for name in _UNCHECKED},
+    },
+}
+
+
+def fleet_kind(document: Document) -> Kind | None:
+    return FLEET_KINDS.get((document.id.group, document.id.kind))
+
+
+@cache
+def _schema(kind: Kind) -> Json:
+    return structural_schema(kind.model)
+
+
+def as_stored(obj: Json, kind: Kind) -> Json:
+    """With its defaults, and without a status, which a manifest cannot set."""
+    given = {name: value for name, value in obj.items() if name != "status" or not kind.has_status}
+    stored: Json = defaulted(given, _schema(kind))
+    return stored
+
+
+def object_faults(document: Document, old: Json | None = None) -> list[Fault]:
+    """Of a kind that is not Fleet's, only the metadata is checked. With `old`, this is an update."""
+    kind = fleet_kind(document)
+    problems = [*_api_problems(document, kind), *_metadata_problems(document.obj["metadata"], kind is not None)]
+    if kind is None:
+        return [document.fault(*problem) for problem in problems] + list(_template_warnings(document))
+    obj, old = as_stored(document.obj, kind), old and as_stored(old, kind)
+    obj["metadata"] = {"name": document.id.name or f"{obj['metadata'].get('generateName')}xxxxx"}
+    problems += check(obj, _schema(kind), old)
+    return [document.fault(*problem) for problem in problems] or list(policy_faults(document, kind.resource, obj, old))
+
+
+def _api_problems(document: Document, kind: Kind | None) -> Iterator[Problem]:
+    group, version, name = document.id[:3]
+    if kind is not None:
+        if version not in kind.versions:
+            yield ("apiVersion",), f"{name} has no version {version}; did you mean {kind.resource.api_version}?"
+        return
+    same_name = [each.resource for each in KINDS if each.resource.kind == name]
+    if same_name and (name.endswith("ResourcePlacement") or _LOOKS_LIKE_OURS.match(group or version)):
+        yield ("apiVersion",), f"{name} is not in this API group; did you mean {same_name[0].api_version}?"
+    elif group in _GROUPS:
+        known = [each for its_group, each in FLEET_KINDS if its_group == group]
+        yield ("kind",), f"{group} has no such kind{did_you_mean(name, known)}"
+
+
+def _metadata_problems(given: Json, is_fleet_kind: bool) -> Iterator[Problem]:
+    metadata = defaulted(given, _METADATA)
+    if problems := check({"metadata": metadata}, {"properties": {"metadata": _METADATA}}):
+        yield from problems
+        return
+    name, namespace = metadata.get("name", ""), metadata.get("namespace", "")
+    if not name and not metadata.get("generateName"):
+        yield ("metadata", "name"), "this field is required"
+    elif name and is_fleet_kind and (len(name) > 253 or not matches(name, f"^{SUBDOMAIN_PATTERN}$")):
+        yield (
+            ("metadata", "name"),
+            "must be lower-case letters, digits, '-' and '.', with a letter or digit at each end",
+        )
+    if namespace and not re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+        yield ("metadata", "namespace"), "must be at most 63 lower-case letters, digits and '-'"
+    for field in ("labels", "annotations"):
+        for key, value in metadata.get(field, {}).items():
+            if not _is_key(key if field == "labels" else key.lower()):
+                yield ("metadata", field, key), "this is not a legal key: an optional domain and '/', then a name"
+            elif not isinstance(value, str):
+                yield ("metadata", field, key), "must be text; put it in quotes"
+            elif field == "labels" and not is_label_value(value):
+                yield ("metadata", field, key), "must be at most 63 letters, digits, '-', '_' and '.'"
+
+
+def _is_key(key: str) -> bool:
+    return key.find("/") <= 253 and matches(key, f"^({SUBDOMAIN_PATTERN}/)?{LABEL_NAME_PATTERN}$")
+
+
+def _template_warnings(document: Document) -> Iterator[Fault]:
+    """Only warnings, because alerting rules, scripts and Helm values hold templates on purpose."""
+    for path, value in walk(document.obj.get("spec"), ("spec",)):
+        if isinstance(value, str) and (
+            _HELM.search(value) or (path[-1] == "image" and PLACEHOLDER.search(value[:1000]))
+        ):
+            yield document.fault(path, UNRENDERED, warning=True)

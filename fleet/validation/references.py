@@ -1,0 +1,151 @@
+"""Faults that take a look at other objects. The API server admits them, and the hub reports them afterwards."""
+
+from collections.abc import Iterator
+
+from fleet.api import kinds
+from fleet.api.envelopes import fault_in, is_envelope
+from fleet.api.meta import Json, Key, ObjectId
+from fleet.hub.selection.rules import PropagationRules
+from fleet.hub.selection.select import is_namespace_selector
+from fleet.hub.views.override import OverrideSpec
+from fleet.hub.views.placement import placement_type
+from fleet.manifests.documents import Document, Fault, did_you_mean
+from fleet.validation.objects import FLEET_KINDS, fleet_kind
+
+# The groups whose kinds are all listed, so that any other is a mistake. Each has only v1. Cluster-scoped, namespaced.
+_BUILT_IN = {
+    "": (
+        "Namespace Node PersistentVolume",
+        "ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate ReplicationController "
+        "ResourceQuota Secret Service ServiceAccount",
+    ),
+    "apps": ("", "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet"),
+    "batch": ("", "CronJob Job"),
+    "policy": ("", "PodDisruptionBudget"),
+    "rbac.authorization.k8s.io": ("ClusterRole ClusterRoleBinding", "Role RoleBinding"),
+    "apiextensions.k8s.io": ("CustomResourceDefinition", ""),
+}
+_FAMILIES = (kinds.CLUSTER_SCOPED, kinds.NAMESPACED)
+_RULES = PropagationRules()
+
+KnownKinds = dict[tuple[str, str], tuple[bool, tuple[str, ...]]]
+"""By group and kind: whether it is namespaced, and its versions."""
+
+
+def reference_faults(documents: list[Document], namespace: str) -> Iterator[Fault]:
+    """Each document is sound by itself. `namespace` is that of namespaced objects which name none."""
+    known = _known_kinds(documents)
+    policies = {
+        each.id.name: placement_type(each.obj["spec"].get("policy"))
+        for each in documents
+        if (kind := fleet_kind(each)) and kind.resource == kinds.CLUSTER_SCOPED.placement
+    }
+    yield from _repeats(documents, known, namespace)
+    overrides = []
+    for document in documents:
+        if (kind := fleet_kind(document)) is None:
+            yield from _workload_warnings(document, namespace)
+            continue
+        own = (document.id.namespace or namespace) if kind.resource.namespaced else ""
+        if any(kind.resource == family.placement for family in _FAMILIES):
+            yield from _selector_faults(document, own, known)
+        elif any(kind.resource == family.override for family in _FAMILIES):
+            overrides.append((document, OverrideSpec.of(document.obj["spec"], own)))
+        elif is_envelope(document.id):
+            for key, entry in (document.obj.get("data") or {}).items():
+                if fault := fault_in(entry, own):
+                    yield document.fault(("data", key), f"this entry {fault}")
+        elif kind.resource == kinds.EVICTION and policies.get(document.obj["spec"]["placementName"]) == "PickFixed":
+            yield document.fault(("spec", "placementName"), "a PickFixed placement cannot be evicted; edit its names")
+        elif kind.resource == kinds.DISRUPTION_BUDGET and policies.get(document.id.name) == "PickAll":
+            yield from _budget_faults(document)
+    yield from _overlaps(overrides)
+
+
+def defined_kind(obj: Json) -> tuple[str, str, bool, tuple[str, ...]] | None:
+    """The group, kind, scope and served versions that a well-formed CRD defines."""
+    match obj:
+        case {
+            "kind": kinds.CRD.kind,
+            "spec": {"group": str(group), "names": {"kind": str(kind)}, "scope": scope, "versions": list(versions)},
+        }:
+            served = [str(each.get("name")) for each in versions if isinstance(each, dict) and each.get("served")]
+            return group, kind, scope == "Namespaced", tuple(served)
+    return None
+
+
+def _known_kinds(documents: list[Document]) -> KnownKinds:
+    known: KnownKinds = {key: (kind.resource.namespaced, kind.versions) for key, kind in FLEET_KINDS.items()}
+    for group, scopes in _BUILT_IN.items():
+        known |= {(group, kind): (bool(at), ("v1",)) for at, names in enumerate(scopes) for kind in names.split()}
+    for group, kind, namespaced, versions in filter(None, (defined_kind(each.obj) for each in documents)):
+        known[group, kind] = namespaced, versions
+    return known
+
+
+def _repeats(documents: list[Document], known: KnownKinds, namespace: str) -> Iterator[Fault]:
+    first: dict[tuple[str, str, Key], Document] = {}
+    for document in (each for each in documents if each.id.name):
+        group, _, kind, own, name = document.id
+        namespaced = known.get((group, kind), (True,))[0]
+        earlier = first.setdefault((group, kind, Key((own or namespace) if namespaced else "", name)), document)
+        if earlier is not document and earlier.obj != document.obj:
+            yield document.fault((), f"it is also defined, differently, at {earlier.file}:{earlier.lines.line}")
+
+
+def _workload_warnings(document: Document, namespace: str) -> Iterator[Fault]:
+    is_workload = (document.id.group, document.id.kind) in (("", "Pod"), ("apps", "ReplicaSet"))
+    if is_workload and not _RULES.reserves(document.id.namespace or namespace):
+        message = "a hub refuses this kind by default; use a Deployment, or wrap it in a ResourceEnvelope"
+        yield document.fault(("kind",), message, warning=True)
+
+
+def _selector_faults(document: Document, own: str, known: KnownKinds) -> Iterator[Fault]:
+    selectors = document.obj["spec"]["resourceSelectors"]
+    scoped = any(each.get("selectionScope") == "NamespaceWithResourceSelectors" for each in selectors)
+    if own and _RULES.reserves(own):
+        yield document.fault(("metadata", "namespace"), f"nothing can be placed from the reserved namespace {own}")
+    for index, selector in enumerate(selectors):
+        if problem := _selector_problem(selector, own, scoped, known):
+            yield document.fault(("spec", "resourceSelectors", index, problem[0]), problem[1])
+
+
+def _selector_problem(selector: Json, own: str, scoped: bool, known: KnownKinds) -> tuple[str, str] | None:
+    group, version, kind = selector["group"], selector["version"], selector["kind"]
+    if (group, kind) not in known:
+        if group not in _BUILT_IN and group not in ("core", "v1") and "/" not in group:
+            return None
+        if homes := [each for each, its_kind in known if its_kind == kind]:
+            return "group", f'{kind} is not in this group; did you mean "{homes[0]}"?'
+        return "kind", f"this group has no such kind{did_you_mean(kind, [each for _, each in known])}"
+    namespaced, versions = known[group, kind]
+    if version not in versions:
+        return "version", f"{kind} has no such version; it has {', '.join(versions) or 'none'}"
+    if namespaced and not own and not scoped:
+        return "kind", f"{kind} is namespaced; select its Namespace, or use a ResourcePlacement"
+    if own and not namespaced:
+        return "kind", f"{kind} is cluster-scoped, so only a ClusterResourcePlacement can select it"
+    if is_namespace_selector(selector) and _RULES.bars(selector.get("name") or ""):
+        return "name", f"the namespace {selector['name']} is reserved and cannot be placed"
+    return None
+
+
+def _budget_faults(document: Document) -> Iterator[Fault]:
+    spec, advice = document.obj["spec"], "its placement is PickAll, which takes only minAvailable, as a number"
+    if spec.get("maxUnavailable") is not None:
+        yield document.fault(("spec", "maxUnavailable"), advice)
+    if isinstance(spec.get("minAvailable"), str):
+        yield document.fault(("spec", "minAvailable"), advice)
+
+
+def _overlaps(overrides: list[tuple[Document, OverrideSpec]]) -> Iterator[Fault]:
+    earlier: dict[ObjectId, list[tuple[Document, OverrideSpec]]] = {}
+    for document, spec in overrides:
+        for target in sorted(spec.targets):
+            for other, other_spec in earlier.setdefault(target, []):
+                placements = {spec.placement, other_spec.placement}
+                if other.id != document.id and (len(placements) == 1 or None in placements):
+                    message = f"{target} is also selected by {other.id.name}; they apply in the order of their names"
+                    yield document.fault(("spec",), message, warning=True)
+                    break
+            earlier[target].append((document, spec))
