@@ -12,6 +12,8 @@ import typer
 from fleet.api.errors import FleetError
 from fleet.cli.text import harmless, one_line
 
+NOT_MET = 3
+"""The exit code of a command that worked, but whose fleet did not get where it was asked to."""
 CLOSED_PIPE = 141
 """What a shell reports for a program that SIGPIPE ended."""
 

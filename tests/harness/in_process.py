@@ -1,6 +1,7 @@
 """Runs fleetctl inside the test's process, which saves the second that a new one takes to start."""
 
 import io
+import json
 import subprocess
 from contextlib import redirect_stderr, redirect_stdout
 
@@ -16,3 +17,18 @@ def invoke(*arguments):
         except SystemExit as stop:
             code = stop.code or 0
     return subprocess.CompletedProcess(arguments, code, stdout.getvalue(), stderr.getvalue())
+
+
+def against(kubeconfig):
+    """`invoke` for one cluster. Its `json` asks for JSON, requires success, and returns what was printed."""
+
+    def run(*arguments):
+        return invoke(*arguments, "--kubeconfig", kubeconfig)
+
+    def run_for_json(*arguments):
+        result = run(*arguments, "-o", "json")
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    run.json = run_for_json
+    return run

@@ -1,0 +1,68 @@
+"""`fleetctl status` and `fleetctl explain`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from fleet.api.meta import Json, Key
+from fleet.cli import flags
+from fleet.cli.output import data, line
+from fleet.cli.reports import print_explanation, print_status
+from fleet.cli.watching import ask
+
+if TYPE_CHECKING:
+    from fleet.insight.loading import Live
+    from fleet.insight.picture import Picture
+
+
+def status(
+    name: flags.PlacementName,
+    namespace: flags.Namespace = "",
+    output: flags.Output = "",
+    watch: flags.Watch = False,
+    kubeconfig: flags.KubeconfigPath = None,
+    context: flags.Context = None,
+) -> None:
+    """Show a placement as a tree of its clusters and their failing objects. `-o wide` leaves nothing out."""
+    from fleet.insight import needs
+    from fleet.insight.delivery import status_of
+
+    show = _showing(status_of, Key(namespace, name), print_status, output, watch)
+    ask(kubeconfig, context, partial(needs.delivery, needs.Scope(namespace, name)), show, watch=watch)
+
+
+def explain(
+    name: flags.PlacementName,
+    namespace: flags.Namespace = "",
+    output: flags.Output = "",
+    watch: flags.Watch = False,
+    kubeconfig: flags.KubeconfigPath = None,
+    context: flags.Context = None,
+) -> None:
+    """Say why each cluster was or was not chosen, and what holds up the chosen ones. `-o wide` leaves nothing out."""
+    from fleet.insight import needs
+    from fleet.insight.explain import explain as explanation_of
+
+    key = Key(namespace, name)
+    show = _showing(explanation_of, key, print_explanation, output, watch)
+    ask(kubeconfig, context, partial(needs.explanation, key), show, watch=watch)
+
+
+def _showing(
+    question: Callable[["Picture", Key, float], Json], key: Key, as_text: Callable[..., None], output: str, watch: bool
+) -> Callable[["Live"], None]:
+    last: Json | None = None
+
+    def show(live: "Live") -> None:
+        nonlocal last
+        if (answer := question(live.picture, key, live.now)) == last:
+            return
+        if output in ("json", "yaml"):
+            data(answer, output, stream=watch)
+        else:
+            if last is not None:
+                line()
+            as_text(answer, wide=output == "wide")
+        last = answer
+
+    return show

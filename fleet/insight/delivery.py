@@ -1,0 +1,159 @@
+"""How far a placement has come on each of its clusters, read from every binding and not from the placement's status."""
+
+from collections import Counter
+from enum import StrEnum
+
+from fleet.api.conditions import UNKNOWN, Condition, find
+from fleet.api.kinds import family_of
+from fleet.api.meta import Json, Key, ObjectId
+from fleet.api.times import format_time
+from fleet.hub.placement.policy_snapshots import index_in
+from fleet.hub.state import Snapshotted
+from fleet.hub.status.progress import Facts, Progress, progress_of
+from fleet.hub.status.ready import _has_failed, _has_latest_release
+from fleet.hub.views.binding import Binding
+from fleet.hub.views.placement import Placement
+from fleet.insight.picture import Picture
+
+
+class State(StrEnum):
+    """The most urgent first, which also puts a cause before the waiting that it brings about."""
+
+    FAILED = "Failed"
+    UNREACHABLE = "Unreachable"
+    UNAVAILABLE = "Unavailable"
+    UPDATING = "Updating"
+    HELD = "Held"
+    PENDING = "Pending"
+    REMOVING = "Removing"
+    READY = "Ready"
+
+
+URGENCY = {state.value: position for position, state in enumerate(State)}
+_PROBLEMS = {"failedPlacements": "Failed", "driftedPlacements": "Drifted", "diffedPlacements": "Differs"}
+
+
+def facts_of(picture: Picture, placement: Placement, now: float, snapshotted: Snapshotted | None = None) -> Facts:
+    key = placement.meta.key
+    snapshotted = snapshotted or Snapshotted(placement.meta.generation)
+    bindings, desired = picture.bindings_of[key], picture.releases.latest(key)
+    known = desired is not None and not desired.waiting_for and not snapshotted.unreleased
+    clusters = filter(None, (picture.cluster(each.cluster) for each in bindings))
+    return Facts(
+        placement=placement,
+        snapshotted=snapshotted,
+        policy=picture.latest_policy(key),
+        bindings=bindings,
+        revision=desired.revision if desired else None,
+        revision_named=lambda name: picture.revision(key, name),
+        desired_release=desired.release if desired and known else None,
+        silent_clusters={each.meta.name for each in clusters if each.silent_from <= now},
+    )
+
+
+def stored_ready(placement: Placement) -> Condition:
+    """The hub's word, unless that is about an earlier spec."""
+    if placement.meta.terminating:
+        return Condition("Ready", "False", "Terminating", "The placement is being deleted")
+    unseen = Condition("Ready", UNKNOWN, "NotObserved", "The hub has yet to report on the current spec")
+    return find(placement.conditions, "Ready", placement.meta.generation) or unseen
+
+
+def identity_of(key: Key) -> Json:
+    return {"kind": family_of(key.namespace).placement.kind, "namespace": key.namespace, "name": key.name}
+
+
+def headline(placement: Placement) -> Json:
+    ready = stored_ready(placement)
+    return identity_of(placement.meta.key) | {"ready": ready.is_true, "reason": ready.reason, "message": ready.message}
+
+
+def status_of(picture: Picture, key: Key, now: float) -> Json:
+    placement = picture.placement(key)
+    facts = facts_of(picture, placement, now)
+    clusters = deliveries(picture, facts)
+    return headline(placement) | {
+        "revision": facts.revision and facts.revision.index,
+        "objects": facts.revision and len(facts.revision.ids),
+        "states": dict(Counter(each["state"] for each in clusters)),
+        "clusters": clusters,
+    }
+
+
+def deliveries(picture: Picture, facts: Facts) -> list[Json]:
+    """One for each binding, and for each chosen cluster that has none yet. The most urgent come first."""
+    progress = progress_of(facts)
+    followed = {each.binding.meta.name: each for each in progress if each.binding}
+    rows = [_row(b.cluster, b, *_state(picture, facts, b, followed.get(b.meta.name))) for b in facts.bindings]
+    bound = {each.cluster for each in facts.bindings if each.is_selected}
+    rows += [
+        _row(each.cluster, None, State.PENDING, "NoBinding", "It has been chosen, and has no binding yet")
+        for each in progress
+        if each.cluster not in bound
+    ]
+    return sorted(rows, key=lambda row: (URGENCY[row["state"]], row["cluster"]))
+
+
+def _state(picture: Picture, facts: Facts, binding: Binding, progress: Progress | None) -> tuple[State, str, str]:
+    silence = _silence(picture, binding.cluster) if binding.cluster in facts.silent_clusters else ""
+    if binding.meta.terminating:
+        return State.REMOVING, "Deleting", silence or "Its objects are being removed"
+    if not binding.is_selected:
+        driver = "a staged run" if facts.placement.external else "the rollout"
+        return State.REMOVING, "Unscheduled", f"It is no longer chosen, and waits for {driver} to remove it"
+    if silence:
+        return State.UNREACHABLE, "ClusterUnreachable", silence
+    if progress is None:
+        return State.PENDING, "SchedulePending", "The scheduler has yet to place it under the current policy"
+    last = progress.conditions[-1]
+    if last.type != "RolloutStarted" and _has_failed(last):
+        return State.UNAVAILABLE if last.type == "Available" else State.FAILED, last.reason, last.message
+    if last.type == "RolloutStarted" and last.is_false:
+        return State.HELD, last.reason, last.message
+    if facts.placement.external and not _has_latest_release(facts, binding):
+        return State.HELD, "RolloutControlledByExternalController", "Waiting for a staged run to update it"
+    if progress.done:
+        return State.READY, last.reason, ""
+    return State.UPDATING, last.reason, last.message or f"Waiting for {last.type}"
+
+
+def _silence(picture: Picture, name: str) -> str:
+    cluster = picture.cluster(name)
+    return f"No heartbeat since {format_time(cluster.heartbeat)}" if cluster and cluster.heartbeat else "No heartbeat"
+
+
+def _row(cluster: str, binding: Binding | None, state: State, reason: str, message: str) -> Json:
+    release = binding.release if binding else None
+    return {
+        "cluster": cluster,
+        "binding": binding and binding.meta.name,
+        "state": state.value,
+        "reason": reason,
+        "message": message,
+        "revision": index_in(release.snapshot) if release and release.snapshot else None,
+        "overrides": [*release.cluster_overrides, *map(str, release.resource_overrides)] if release else [],
+        "problems": _problems(binding) if binding else [],
+    }
+
+
+def _problems(binding: Binding) -> list[Json]:
+    # The lists have no generation of their own, and are written together with this condition.
+    if not binding.problems or binding.fresh("Overridden") is None:
+        return []
+    return [_problem(type_, each) for field, type_ in _PROBLEMS.items() for each in binding.problems.get(field, ())]
+
+
+def _problem(type_: str, entry: Json) -> Json:
+    """Names the fields that differ and leaves out their values, which may be secret."""
+    id_, condition = ObjectId.from_wire(entry), entry.get("condition") or {}
+    differences = entry.get("observedDrifts") or entry.get("observedDiffs") or ()
+    return {
+        "type": "Unavailable" if condition.get("type") == "Available" else type_,
+        "group": id_.group,
+        "kind": id_.kind,
+        "namespace": id_.namespace,
+        "name": id_.name,
+        "reason": condition.get("reason", ""),
+        "message": condition.get("message", ""),
+        "fields": [each["path"] for each in differences],
+    }

@@ -1,0 +1,67 @@
+"""The tables of `fleetctl get`: what each needs from the hub, and its rows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from fleet.api import kinds
+from fleet.api.meta import Json, Key, Resource
+from fleet.insight import needs, rows
+from fleet.insight.loading import Live
+from fleet.insight.needs import Scope
+from fleet.insight.picture import Picture, Source
+from fleet.scheduler import tables
+
+
+class Listing(NamedTuple):
+    rows: Callable[[Picture, float], list[Json]]
+    identity: tuple[str, ...]
+    """The fields that tell its rows apart. The first names the row's subject."""
+    subject: Resource | None
+    """The kind that names and labels choose among. None for the placements in scope."""
+    needs: Callable[[Scope, Picture], Iterable[Source]] = lambda _scope, _picture: ()
+
+    def sources(self, scope: Scope, labels: str, picture: Picture) -> Iterator[Source]:
+        yield from self._subjects(scope, labels)
+        yield from self.needs(scope, picture)
+
+    def chosen_rows(self, live: Live, scope: Scope, labels: str) -> list[Json]:
+        chosen = self.subjects(live, scope, labels)
+        return [row for row in self.rows(live.picture, live.now) if self.subject_of(row) in chosen]
+
+    def subjects(self, live: Live, scope: Scope, labels: str) -> set[Key]:
+        return {key for source in self._subjects(scope, labels) for key in live.keys(source)}
+
+    def subject_of(self, row: Json) -> Key:
+        return Key(row.get("namespace", ""), row[self.identity[0]])
+
+    def _subjects(self, scope: Scope, labels: str) -> list[Source]:
+        return [Source(self.subject, "", labels, scope.name)] if self.subject else scope.placements(labels)
+
+
+def _scheduling(_: Scope, picture: Picture) -> Iterable[Source]:
+    return needs.scheduling(picture)
+
+
+def _members(_: Scope, __: Picture) -> Iterable[Source]:
+    return needs.decisions(needs.EVERYWHERE)
+
+
+LISTINGS = {
+    "clusters": Listing(rows.cluster_rows, ("name",), kinds.MEMBER_CLUSTER),
+    "placements": Listing(lambda picture, _: rows.placement_rows(picture), ("name", "namespace"), None),
+    "bindings": Listing(rows.binding_rows, ("placement", "namespace", "cluster", "binding"), None, needs.delivery),
+    "capacity": Listing(
+        lambda picture, _: tables.capacity_rows(picture.fleet.view),
+        ("cluster", "resource"),
+        kinds.MEMBER_CLUSTER,
+        _scheduling,
+    ),
+    "reservations": Listing(
+        lambda picture, now: tables.reservation_rows(picture.fleet.view, now),
+        ("name",),
+        kinds.CAPACITY_RESERVATION,
+        _scheduling,
+    ),
+    "gangs": Listing(lambda picture, _: tables.gang_rows(picture.fleet.view), ("name",), kinds.GANG, _members),
+    "groups": Listing(lambda picture, _: tables.group_rows(picture.fleet.view), ("name",), kinds.GROUP, _members),
+}

@@ -1,0 +1,69 @@
+"""Whether a placement is Ready for what the hub holds now, and not merely for what it held before."""
+
+from fleet.api.conditions import Condition
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json, Key
+from fleet.hub.state import Snapshotted
+from fleet.hub.status.progress import progress_of
+from fleet.hub.status.ready import listed, ready_condition
+from fleet.hub.views.placement import Placement
+from fleet.hub.views.snapshots import Revision
+from fleet.insight.delivery import State, deliveries, facts_of, identity_of, stored_ready
+from fleet.insight.picture import Picture
+from fleet.insight.selected import Selected
+
+_SETTLED = ("SnapshotFailed", "SelectionUncertain", "InvalidResourceSelectors", "NothingSelected", "Terminating")
+"""What only the hub can tell."""
+
+
+def may_be_ready(picture: Picture, key: Key) -> bool:
+    """Whether it is worth reading the hub's objects."""
+    return stored_ready(picture.placement(key)).is_true
+
+
+def readiness(picture: Picture, key: Key, selected: Selected | None, now: float) -> Json:
+    """Ready only if the hub says so, and its own rules agree given `selected` and the overrides in the picture."""
+    placement = picture.placement(key)
+    revision, stored = picture.latest_revision(key), stored_ready(placement)
+    snapshotted = _snapshotted(placement, revision, selected) if selected else None
+    facts = facts_of(picture, placement, now, snapshotted)
+    verdict = stored
+    if stored.is_true and selected is None:
+        verdict = Condition("Ready", "False", "NotCompared", "The hub's objects have yet to be compared with it")
+    elif selected is not None and stored.reason not in _SETTLED:
+        computed = ready_condition(facts, progress_of(facts))
+        verdict = stored if computed.is_true or stored.reason == "NotObserved" else computed
+    return identity_of(key) | {
+        "ready": verdict.is_true,
+        "reason": verdict.reason,
+        "message": verdict.message,
+        "revision": revision and revision.index,
+        "unchecked": sorted(map(str, selected.forbidden)) if selected else [],
+        "clusters": [each for each in deliveries(picture, facts) if each["state"] != State.READY],
+    }
+
+
+def _snapshotted(placement: Placement, revision: Revision | None, selected: Selected) -> Snapshotted:
+    selection = selected.selection
+    _require_sight(placement, revision, selected)
+    current = {entry.id: entry.digest for entry in selection.entries}
+    stored = dict(zip(revision.ids, revision.digests, strict=True)) if revision else {}
+    changed = sorted(str(id_) for id_ in current.keys() | stored.keys() if current.get(id_) != stored.get(id_))
+    waits_for = "a staged run to release" if placement.external else "a revision with"
+    return Snapshotted(
+        placement.meta.generation,
+        invalid=selection.invalid,
+        pending=("ChangesPending", f"Waiting for {waits_for} the change to {listed(changed)}") if changed else None,
+        unmatched=tuple(selection.unmatched),
+        selected=tuple(current),
+    )
+
+
+def _require_sight(placement: Placement, revision: Revision | None, selected: Selected) -> None:
+    placed = {(id_.group, id_.kind) for id_ in revision.ids} if revision else set()
+    for resource, error in selected.forbidden.items():
+        if resource in selected.selection.named_kinds or (resource.group, resource.kind) in placed:
+            raise FleetError(
+                f"Cannot tell whether {placement.meta.key} is up to date, as {error.message.rstrip('.')}; "
+                "ask the hub's administrator for that right."
+            )

@@ -1,0 +1,79 @@
+"""The rows of `fleetctl get`. They hold moments and not ages, so a row changes only when its subject does."""
+
+from fleet.api.meta import Json
+from fleet.api.times import format_time
+from fleet.hub.views.cluster import MemberCluster
+from fleet.hub.views.placement import Placement
+from fleet.insight.cordon import CORDON
+from fleet.insight.delivery import deliveries, facts_of, headline
+from fleet.insight.picture import Picture
+from fleet.scheduler.amounts import write_amounts
+
+_NODE_COUNT = "kubernetes-fleet.io/node-count"
+
+
+def cluster_rows(picture: Picture, now: float) -> list[Json]:
+    silent = picture.fleet.silence.doubtful(now)
+    clusters = sorted(picture.clusters.values(), key=lambda each: each.meta.name)
+    return [_cluster_row(each, each.meta.name in silent, now) for each in clusters]
+
+
+def _cluster_row(member: MemberCluster, silent: bool, now: float) -> Json:
+    cluster = member.scheduling
+    nodes = cluster.properties.get(_NODE_COUNT, "")
+    state, message = _health(member, silent, now)
+    return {
+        "name": cluster.name,
+        "state": state,
+        "message": message,
+        "cordoned": CORDON in cluster.taints,
+        "heartbeat": format_time(member.heartbeat) if member.heartbeat else None,
+        "nodes": int(nodes) if nodes.isascii() and nodes.isdigit() and len(nodes) < 10 else None,
+        "allocatable": write_amounts(cluster.allocatable),
+        "available": write_amounts(cluster.available),
+        "labels": dict(cluster.labels),
+        "taints": list(map(str, cluster.taints)),
+        "created": format_time(member.meta.created),
+    }
+
+
+def _health(member: MemberCluster, silent: bool, now: float) -> tuple[str, str]:
+    cluster = member.scheduling
+    if cluster.terminating:
+        return "Leaving", ""
+    if not cluster.joined:
+        obstacles = (each.message for each in member.conditions if each.type == "ReadyToJoin" and each.is_false)
+        return "Joining", next(obstacles, "Waiting for the member agent to report")
+    if member.silent_from <= now:
+        return "Unreachable", cluster.why_ineligible(now) or ""
+    if silent:
+        return "Silent", "It has missed two heartbeats"
+    if cluster.health is None or not cluster.health.is_true:
+        return "Unhealthy", cluster.health.message if cluster.health else "The member agent reports no health"
+    return "Ready", ""
+
+
+def placement_rows(picture: Picture) -> list[Json]:
+    """From the placements alone. Their summaries count every binding, even where the rest of a status is cut."""
+    return [_placement_row(each) for each in sorted(picture.placements.values(), key=lambda each: each.meta.key)]
+
+
+def _placement_row(placement: Placement) -> Json:
+    status = placement.status.unpack()
+    summary, revision = status.get("summary") or {}, status.get("observedResourceIndex", "")
+    return headline(placement) | {
+        "policy": placement.placement_type,
+        "strategy": "External" if placement.external else "RollingUpdate",
+        **{count: summary.get(count) for count in ("desired", "selected", "updated", "available")},
+        "revision": int(revision) if revision.isascii() and revision.isdigit() else None,
+        "labels": dict(placement.meta.labels),
+        "created": format_time(placement.meta.created),
+    }
+
+
+def binding_rows(picture: Picture, now: float) -> list[Json]:
+    return [
+        {"namespace": placement.meta.namespace, "placement": placement.meta.name} | delivery
+        for placement in sorted(picture.placements.values(), key=lambda each: each.meta.key)
+        for delivery in sorted(deliveries(picture, facts_of(picture, placement, now)), key=lambda row: row["cluster"])
+    ]
