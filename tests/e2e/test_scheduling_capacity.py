@@ -169,7 +169,7 @@ def test_a_scale_down_retains_and_an_eviction_does_not(fleet):
     edit_policy(fleet, web, numberOfClusters=0)
     (kept,) = eventually(lambda: reservations_on(fleet, a))
     assert (kept["spec"]["key"], kept["spec"]["ttlSeconds"], kept["spec"]["requests"]) == (web, 60, {"cpu": "8"})
-    edit_policy(fleet, web, numberOfClusters=1)
+    edit_policy(fleet, web, numberOfClusters=1, reservation={"retain": False})
     wait_phase(fleet, kept, "Consumed")
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Container
 
 from fleet.api import names
 from fleet.api.meta import Key
@@ -56,7 +56,7 @@ class RolloutController:
             if copy.need in (Need.BIND, Need.UPDATE) and (why := gate.why_held(hub, bindings[copy.name]))
         }
         copies = [copy._replace(need=Need.NOTHING) if copy.name in gated else copy for copy in copies]
-        steps = next_steps(copies, _goal(policy, bindings.values()), placement.rolling_update)
+        steps = next_steps(copies, _goal(policy, bindings.values(), gated), placement.rolling_update)
         self._publish(
             key, bindings, steps.held | crowded | gated, decided=desired is not None and policy.verdict is not None
         )
@@ -156,13 +156,16 @@ class RolloutController:
         await for_each([b for name, b in bindings.items() if name in moving or needs_strategy(b)], act)
 
 
-def _goal(policy: PolicySnapshot, bindings: Collection[Binding]) -> Goal:
+def _goal(policy: PolicySnapshot, bindings: Collection[Binding], gated: Container[str]) -> Goal:
+    """Counts clusters, for a binding that lingers beside its successor is no second copy."""
+    chosen = [binding for binding in bindings if binding.state != UNSCHEDULED]
     wanted, verdict = policy.wanted, policy.verdict
     if wanted is None:
-        wanted = sum(binding.state != UNSCHEDULED for binding in bindings)
-    if verdict is None:
-        return Goal(wanted, None)
-    return Goal(wanted, wanted if verdict.is_true else sum(binding.state != UNSCHEDULED for binding in bindings))
+        wanted = len({binding.cluster for binding in chosen})
+    if verdict is None or verdict.is_true:
+        return Goal(wanted, None if verdict is None else wanted)
+    # A cluster that the scheduler will not let start is not one that the others must wait for.
+    return Goal(wanted, len({each.cluster for each in chosen if each.state == BOUND or each.meta.name not in gated}))
 
 
 def _crowded_out(bindings: Collection[Binding]) -> dict[str, str]:
