@@ -5,12 +5,14 @@ import time
 from fleet.api import kinds
 from fleet.api.conditions import stamped, write_conditions
 from fleet.api.meta import Key
+from fleet.api.selectors import is_label_value
 from fleet.hub.eviction.budget import Census, DisruptionBudget, wanted_by
 from fleet.hub.eviction.verdict import Verdict, judge
 from fleet.hub.eviction.view import Eviction, Receipt
 from fleet.hub.state import Hub
 from fleet.hub.views.binding import Binding
 from fleet.hub.views.placement import Placement
+from fleet.runtime.controller import for_each
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
@@ -47,12 +49,11 @@ class EvictionController:
     async def _judge_all(self, placement: Key) -> None:
         pending = sorted(self._pending[placement], key=lambda each: (each.meta.created, each.meta.resource_version))
         # A budget or a placement that was applied just before the eviction may not have reached the cache.
-        if pending and placement.name and "/" not in placement.name and placement.name not in (".", ".."):
+        if pending and placement.name and is_label_value(placement.name):
             await self.budgets.refresh(placement)
             if self._hub.placements.get(placement) is None:
                 await self._hub.placements.of(placement).refresh(placement)
-        for eviction in pending:
-            await self._settle(eviction)
+        await for_each(pending, self._settle, at_once=1)
 
     async def _settle(self, eviction: Eviction) -> None:
         verdict = self._recorded(eviction)

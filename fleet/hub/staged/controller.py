@@ -76,7 +76,7 @@ class RunController:
         return await self._advance(run, run.progress)
 
     async def _initialize(self, run: Run) -> float | None:
-        if (receipt := Receipt.on(run.meta)) and receipt.uid != run.meta.uid:
+        if (receipt := Receipt.on(run.meta)) and (receipt.uid != run.meta.uid or receipt.succeeded is not None):
             await self._conclude(run, _restored(receipt))
             return None
         try:
