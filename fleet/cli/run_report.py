@@ -1,0 +1,109 @@
+"""Says how far a run has come, and what each stage waits for. Pure."""
+
+from collections.abc import Mapping
+
+from fleet.api.conditions import is_true, read_conditions
+from fleet.api.meta import Json
+from fleet.api.times import format_time
+from fleet.hub.staged.plan import tasks_in, wait_of
+from fleet.hub.staged.progress import APPROVAL, ClusterProgress, Progress, StageProgress
+from fleet.hub.staged.views import AFTER, INITIALIZE, STOP, Run
+from fleet.hub.staged.world import obstacle
+from fleet.hub.views.binding import Binding
+
+_PHASES = {
+    "UpdateRunProgressing": "Updating",
+    "StageUpdatingStarted": "Updating",
+    "StageUpdatingSkippedNoClusters": "Empty",
+}
+_NAMED = 3
+
+
+def report(obj: Json, bindings: Mapping[str, Binding], lacks: str = "") -> Json:
+    """`bindings` are by cluster. `lacks` is the hub's word on why the run has no plan yet."""
+    run, status = Run.of(obj), obj.get("status") or {}
+    progress = Progress.from_wire(status, run.placement.name)
+    phase, message = _phase(run, progress, lacks)
+    stages = []
+    if is_true(read_conditions(status), "Initialized"):
+        specs = {spec["name"]: spec for spec in progress.strategy["stages"]}
+        stages = [_stage(run, each, specs.get(each.name, {}), bindings) for each in progress.stages]
+        if progress.deletion.clusters:
+            stages.append(_stage(run, progress.deletion, None, bindings))
+    return {
+        "name": run.meta.name,
+        "namespace": run.meta.namespace,
+        "placement": run.placement.name,
+        "strategy": run.strategy.name,
+        "revision": progress.revision or run.revision,
+        "state": run.state,
+        "upToDate": _is_up_to_date(run, progress),
+        "phase": phase,
+        "message": message,
+        "stages": stages,
+    }
+
+
+def _is_up_to_date(run: Run, progress: Progress) -> bool:
+    latest = progress.get("Initialized" if run.state == INITIALIZE else "Progressing")
+    return run.ending is not None or (latest is not None and latest.generation == run.meta.generation)
+
+
+def _phase(run: Run, progress: Progress, lacks: str) -> tuple[str, str]:
+    if run.ending:
+        return "Succeeded" if run.ending.is_true else "Failed", run.ending.message
+    if run.progress is None:
+        return "Planning", lacks or "Waiting for the hub to plan it"
+    progressing = progress.get("Progressing")
+    if run.state == INITIALIZE:
+        return "Planned", f"Start it with `{_command(run, 'run resume')}`"
+    if progressing is None or not _is_up_to_date(run, progress):
+        return "Stopping" if run.state == STOP else "Starting", "The hub has yet to take up the change"
+    phase = _word(progressing.reason)
+    if phase == "Stopped":
+        return phase, f"Go on with `{_command(run, 'run resume')}`"
+    return phase, "" if phase == "Waiting" else progressing.message
+
+
+def _stage(run: Run, stage: StageProgress, spec: Json | None, bindings: Mapping[str, Binding]) -> Json:
+    """`spec` is None for the stage that empties clusters."""
+    progressing = stage.get("Progressing")
+    clusters = [_cluster(each, spec is None, bindings.get(each.name)) for each in stage.clusters]
+    waits = []
+    if progressing and not stage.finished and not run.ending:
+        moving = [f"{each['name']}: {each['message']}" for each in clusters if each["phase"] == "Updating"]
+        more = [f"{len(moving) - _NAMED} more clusters"] if len(moving) > _NAMED else []
+        waits = [*moving[:_NAMED], *more, *_tasks(run, stage, spec or {})]
+    return {
+        "name": "(removal)" if spec is None else stage.name,
+        "phase": _word(progressing.reason) if progressing else "Pending",
+        "waitingFor": waits,
+        "clusters": clusters,
+    }
+
+
+def _cluster(cluster: ClusterProgress, removal: bool, binding: Binding | None) -> Json:
+    if outcome := cluster.get("Succeeded"):
+        phase = "Skipped" if cluster.skipped else "Succeeded" if outcome.is_true else "Failed"
+        return {"name": cluster.name, "phase": phase, "message": outcome.message}
+    if cluster.in_flight:
+        message = "being emptied" if removal else "available" if binding and binding.is_available else obstacle(binding)
+        return {"name": cluster.name, "phase": "Updating", "message": message}
+    return {"name": cluster.name, "phase": "Pending", "message": ""}
+
+
+def _tasks(run: Run, stage: StageProgress, spec: Json) -> list[str]:
+    asked = [task for task in (*stage.before, *stage.after) if task.conditions and not task.finished]
+    waits = [f"approval: `{_command(run, 'approve')}`" for task in asked if task.type == APPROVAL]
+    for task, task_spec in zip(stage.after, tasks_in(spec, AFTER), strict=False):
+        if task.type != APPROVAL and not task.finished and (deadline := stage.deadline(wait_of(task_spec))):
+            waits.append(f"timed wait until {format_time(deadline)}")
+    return waits
+
+
+def _command(run: Run, verb: str) -> str:
+    return f"fleetctl {verb} {run.meta.name}" + (f" -n {run.meta.namespace}" if run.meta.namespace else "")
+
+
+def _word(reason: str) -> str:
+    return _PHASES.get(reason) or reason.removeprefix("UpdateRun").removeprefix("StageUpdating")
