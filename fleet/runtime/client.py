@@ -30,6 +30,7 @@ from fleet.runtime.errors import (
 )
 
 log = structlog.get_logger()
+from fleet.runtime.slots import Slots
 
 JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
@@ -80,7 +81,7 @@ class Client:
         self._host = urlsplit(credentials.server).netloc.rpartition("@")[2]
         self._loaded_at = time.monotonic()
         self._reloading = asyncio.Lock()
-        self._slots = asyncio.Semaphore(max_in_flight)
+        self._slots = Slots(max_in_flight)
         self._timeout = aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 10.0))
         self._session = aiohttp.ClientSession(
             # Each watch holds a connection, so the pool has no limit. `_slots` bounds everything else.
@@ -105,8 +106,8 @@ class Client:
 
     @property
     def saturated(self) -> bool:
-        """Whether a new request would have to wait for others."""
-        return self._slots.locked()
+        """Whether requests have to wait for each other at present."""
+        return self._slots.busy
 
     def server_time(self) -> float:
         """Now, by the API server's clock if ours is plainly off. Its `Date` header has whole seconds only."""

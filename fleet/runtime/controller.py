@@ -11,6 +11,7 @@ from fleet.api.errors import FleetError
 from fleet.runtime import metrics
 from fleet.runtime.errors import Conflict, NotFound, WriteFenced
 from fleet.runtime.queue import K, WorkQueue
+from fleet.runtime.slots import flow
 
 log = structlog.get_logger()
 
@@ -40,6 +41,7 @@ class Controller(Generic[K]):
         started = time.monotonic()
         self._active += 1
         try:
+            flow.set(self._queue.group_of(key))
             again = await self._reconcile(key)
         except Exception as error:
             self._failed(key, error)

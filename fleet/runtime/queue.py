@@ -42,6 +42,9 @@ class WorkQueue(Generic[K]):
     def __len__(self) -> int:
         return len(self._heap)
 
+    def group_of(self, key: K) -> Hashable:
+        return self._group(key) if self._group else key
+
     def add(self, key: K) -> None:
         if key not in self._dirty:
             self._dirty.add(key)

@@ -54,7 +54,7 @@ class StatusController:
         facts = self._facts(placement, snapshotted)
         progress = progress_of(facts)
         ready = ready_condition(facts, progress)
-        if wait := self._delay(placement, ready, len(facts.bindings)):
+        if wait := self._delay(placement, ready, max(len(facts.bindings), (facts.policy and facts.policy.wanted) or 0)):
             return wait
         self._pacer.reset(key)
 
@@ -90,7 +90,7 @@ class StatusController:
         stored = find(placement.conditions, "Ready")
         if ready.reason in _FINAL_REASONS or (stored is not None and stored.is_true):
             return 0.0
-        return self._pacer.wait(placement.meta.key, 0.75 + min(size * 0.03, 10), 10 + min(size * 0.1, 50))
+        return self._pacer.wait(placement.meta.key, 0.75 + min(size * 0.03, 10), 10 + min(size * 0.15, 50))
 
     def _record_events(self, placement: Placement, status: Json) -> None:
         events, meta = self._hub.events, placement.meta

@@ -40,7 +40,7 @@ class WorkController:
         hub.clusters.on_change(self._cluster_changed)
         hub.rolled.on_change(self._holds_changed)
         on_cluster_departure(hub, self._wake)
-        manager.add_controller("work-generation", self._queue, self._reconcile, workers=32)
+        manager.add_controller("work-generation", self._queue, self._reconcile, workers=48)
 
     async def _reconcile(self, key: Key) -> float | None:
         hub = self._hub
