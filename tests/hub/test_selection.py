@@ -174,7 +174,7 @@ def test_order_is_by_kind_then_api_then_name():
         ObjectId("a.io", "v1", "Zebra", "a", "a"),
         ObjectId("b.io", "v1", "Ant", "a", "a"),
     ]
-    assert sorted(reversed(expected), key=order) == expected
+    assert sorted(set(expected), key=order) == expected
 
 
 @pytest.mark.parametrize(
@@ -211,6 +211,13 @@ def test_splitting(sizes, lengths):
     chunks = split(sizes)
     assert [len(chunk) for chunk in chunks] == lengths
     assert [position for chunk in chunks for position in chunk] == list(range(len(sizes)))
+
+
+def test_an_edit_moves_no_object_to_another_chunk_unless_that_saves_a_chunk():
+    sizes = [300_000] * 5
+    assert split(sizes) == [range(2), range(2, 4), range(4, 5)]
+    assert split([*sizes[:2], 10, 600_000, 600_000], [2, 4]) == split(sizes)
+    assert split([10, *sizes[1:]], [2, 4]) == [range(3), range(3, 5)]
 
 
 def test_the_empty_selection_hashes_as_in_kubefleet():

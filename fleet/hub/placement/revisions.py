@@ -1,6 +1,7 @@
 """Makes and prunes a placement's revisions: its groups of resource snapshots."""
 
 import asyncio
+from bisect import bisect_left
 from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
@@ -14,6 +15,7 @@ from fleet.hub.placement.chunks import split
 from fleet.hub.placement.policy_snapshots import index_in, latest_label, owned_by
 from fleet.hub.selection.inventory import Entry
 from fleet.hub.selection.live import LiveSelections, NotYet
+from fleet.hub.selection.rules import order
 from fleet.hub.state import Hub
 from fleet.hub.views.placement import Placement
 from fleet.hub.views.snapshots import ResourceSnapshot, Revision, number_in, resource_hash
@@ -53,13 +55,14 @@ class Revisions:
 
     async def _store(self, placement: Placement, entries: list[Entry]) -> None:
         key = placement.meta.key
-        bodies = await self.selections.bodies.of(entries, self._hub.latest_revision(key))
+        previous = self._hub.latest_revision(key)
+        bodies = await self.selections.bodies.of(entries, previous)
         if bodies is None:
             raise NotYet("A selected object is changing.")
         for entry, body in zip(entries, bodies, strict=True):
             if len(body) > MAX_MANIFEST_BYTES:
                 raise TooLarge(f"{entry.id} has {len(body)} bytes, and a Work holds {MAX_MANIFEST_BYTES}; shrink it")
-        chunks = split([len(body) for body in bodies])
+        chunks = split([len(body) for body in bodies], _starts_of(previous, entries))
         digests = [tuple(entries[position].digest for position in chunk) for chunk in chunks]
         specs = [{"selectedResources": [orjson.Fragment(bodies[position]) for position in each]} for each in chunks]
 
@@ -133,6 +136,12 @@ class Revisions:
 
     async def _delete(self, snapshot: ResourceSnapshot) -> None:
         await self._snapshots.delete(snapshot, any_version=True)
+
+
+def _starts_of(previous: Revision | None, entries: list[Entry]) -> list[int]:
+    """Where in `entries` the parts of the previous revision would begin."""
+    firsts = [part.ids[0] for part in previous.snapshots[1:] if part.ids] if previous else []
+    return [bisect_left(entries, order(first), key=lambda entry: order(entry.id)) for first in firsts]
 
 
 def _metadata(placement: Placement, index: int, annotations: dict[str, str]) -> Json:
