@@ -10,7 +10,7 @@ from fleet.api.times import format_time
 from fleet.hub.placement.policy_snapshots import index_in
 from fleet.hub.state import Snapshotted
 from fleet.hub.status.progress import Facts, Progress, progress_of
-from fleet.hub.status.ready import _has_failed, _has_latest_release
+from fleet.hub.status.ready import has_failed, has_latest_release
 from fleet.hub.views.binding import Binding
 from fleet.hub.views.placement import Placement
 from fleet.insight.picture import Picture
@@ -106,11 +106,11 @@ def _state(picture: Picture, facts: Facts, binding: Binding, progress: Progress 
     if progress is None:
         return State.PENDING, "SchedulePending", "The scheduler has yet to place it under the current policy"
     last = progress.conditions[-1]
-    if last.type != "RolloutStarted" and _has_failed(last):
+    if last.type != "RolloutStarted" and has_failed(last):
         return State.UNAVAILABLE if last.type == "Available" else State.FAILED, last.reason, last.message
     if last.type == "RolloutStarted" and last.is_false:
         return State.HELD, last.reason, last.message
-    if facts.placement.external and not _has_latest_release(facts, binding):
+    if facts.placement.external and not has_latest_release(facts, binding):
         return State.HELD, "RolloutControlledByExternalController", "Waiting for a staged run to update it"
     if progress.done:
         return State.READY, last.reason, ""

@@ -70,7 +70,7 @@ def _delivery(facts: Facts, progress: Sequence[Progress]) -> tuple[str, str] | N
     unfinished = sorted((each for each in progress if not each.done), key=lambda each: each.cluster)
     # A cluster that fails is the cause of the others' waiting, so it is named first.
     for position, stage in enumerate(facts.stages[1:], start=2):
-        stuck = [each for each in unfinished if len(each.conditions) == position and _has_failed(each.conditions[-1])]
+        stuck = [each for each in unfinished if len(each.conditions) == position and has_failed(each.conditions[-1])]
         if stuck:
             others = f" (also on {listed([each.cluster for each in stuck[1:]])})" if stuck[1:] else ""
             return stage.false, f"{stuck[0].cluster}: {stuck[0].conditions[-1].message}{others}"
@@ -90,16 +90,16 @@ def _remainder(facts: Facts) -> tuple[str, str] | None:
     return None
 
 
-def _has_failed(condition: Condition) -> bool:
+def has_failed(condition: Condition) -> bool:
     return condition.is_false and condition.reason not in _ON_ITS_WAY
 
 
 def _is_updated(facts: Facts, progress: Progress) -> bool:
     if not facts.placement.external:
         return progress.updated
-    return progress.binding is not None and _has_latest_release(facts, progress.binding)
+    return progress.binding is not None and has_latest_release(facts, progress.binding)
 
 
-def _has_latest_release(facts: Facts, binding: Binding) -> bool:
+def has_latest_release(facts: Facts, binding: Binding) -> bool:
     wanted = facts.desired_release(binding.cluster) if facts.desired_release else None
     return binding.state == BOUND and wanted is not None and binding.release.satisfies(wanted)
