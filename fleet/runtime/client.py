@@ -28,9 +28,9 @@ from fleet.runtime.errors import (
     error_from_response,
     error_from_status,
 )
+from fleet.runtime.slots import Slots
 
 log = structlog.get_logger()
-from fleet.runtime.slots import Slots
 
 JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"

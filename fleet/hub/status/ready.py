@@ -57,8 +57,7 @@ def _scheduling(facts: Facts, progress: Sequence[Progress]) -> tuple[str, str] |
     if facts.scheduled.is_true and (progress or wanted == 0):
         return None
     refusals = [f"{each.cluster}: {each.reason}" for each in facts.policy.decisions if not each.selected]
-    verdict = [facts.scheduled.message] if facts.scheduled.is_false else []
-    why = "; ".join(filter(None, verdict + refusals[:_NAMED])) or "No member has joined"
+    why = (facts.scheduled.is_false and facts.scheduled.message) or "; ".join(refusals[:_NAMED]) or "None has joined"
     if not progress:
         return "NoClusters", f"No cluster fits the policy. {why}"
     return "SchedulingPolicyUnfulfilled", why
