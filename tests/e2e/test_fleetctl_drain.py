@@ -1,0 +1,98 @@
+"""`cordon`, `uncordon` and `drain`."""
+
+import json
+
+import pytest
+
+from fleet.api import kinds
+from fleet.api.meta import Key
+from tests.harness import pick_all, pick_fixed, pick_n
+from tests.harness.builders import selector
+from tests.harness.cli import assert_explained
+from tests.harness.in_process import against
+
+OTHER = {"key": "other", "effect": "NoSchedule"}
+CORDON = {"key": "cordon-key", "value": "cordon-value", "effect": "NoSchedule"}
+
+
+@pytest.fixture
+def ctl(sandbox):
+    return against(sandbox.kubeconfig("hub"))
+
+
+def states(result):
+    return {str(Key(row["namespace"], row["name"])): row["state"] for row in json.loads(result.stdout)["items"]}
+
+
+def evictions(fleet):
+    return [each for each in fleet.hub.list(kinds.EVICTION) if each["spec"]["placementName"] == fleet.name]
+
+
+def test_cordon_and_uncordon_can_be_repeated_and_keep_other_taints(hub_only, ctl):
+    cluster = hub_only.simulate("a", taints=[OTHER])
+    for command, taints in (("cordon", [OTHER, CORDON]), ("uncordon", [OTHER])):
+        for _ in range(2):
+            assert ctl(command, cluster.name).returncode == 0
+            assert hub_only.hub.refresh(cluster.object)["spec"]["taints"] == taints
+        assert ctl.json("get", "clusters", cluster.name)["items"][0]["cordoned"] == (command == "cordon")
+    assert_explained(ctl("drain", "absent"), "no member cluster absent")
+
+
+def test_drain_empties_the_cluster_of_both_kinds_and_is_not_stopped_by_a_fixed_placement(hub_only, ctl, name):
+    old, new = (hub_only.simulate(suffix, answer_works=True) for suffix in "ab")
+    ours, fixed = hub_only.simulated_labels, hub_only.app(name=f"{name}-fixed")
+    hub_only.app()
+    hub_only.place(pick_all(ours))
+    hub_only.place(pick_all(ours), namespace=name, selectors=[selector("ConfigMap")])
+    hub_only.place(pick_fixed(old.name), name=fixed)
+    for key in (Key("", name), Key(name, name), Key("", fixed)):
+        hub_only.wait_ready(key.name, key.namespace)
+
+    forecast = ctl("drain", old.name, "--dry-run", "-o", "json")
+    assert states(forecast) == {name: "WouldLeave", f"{name}/{name}": "WouldLeave", fixed: "Stays"}
+    assert "taints" not in hub_only.hub.refresh(old.object)["spec"]
+
+    partial = ctl("drain", old.name, "--timeout", "30s", "-o", "json")
+    assert (partial.returncode, states(partial)) == (3, {name: "Removed", f"{name}/{name}": "Removed", fixed: "Stays"})
+    assert "PickFixed" in partial.stderr.splitlines()[-1]
+    assert len(old.works()) == 1
+
+    hub_only.hub.patch(hub_only.placement(fixed), {"spec": {"policy": {"clusterNames": [new.name]}}})
+    assert ctl("drain", old.name, "--timeout", "30s").stdout == f"{old.name} drained\n"
+    assert (len(old.works()), len(new.works())) == (0, 3)
+
+
+def test_drain_respects_a_budget_and_goes_on_once_that_allows(hub_only, ctl, name):
+    clusters = [hub_only.simulate(suffix, answer_works=True) for suffix in "abc"]
+    hub_only.app()
+    hub_only.place(pick_n(2, hub_only.simulated_labels))
+    budget = hub_only.hub.create(kinds.DISRUPTION_BUDGET.new(Key("", name), spec={"minAvailable": 2}))
+    hub_only.wait_ready()
+    target = next(each for each in clusters if each.name in hub_only.bindings())
+
+    blocked = ctl("drain", target.name, "--timeout", "2s", "-o", "json")
+    assert (blocked.returncode, states(blocked)) == (3, {name: "Blocked"})
+    assert "DisruptionBudget" in blocked.stderr.splitlines()[-1]
+    assert target.works()
+    assert len(evictions(hub_only)) == 1
+
+    def relax_at_the_next_refusal(change, eviction):
+        if change == "MODIFIED" and eviction["spec"]["placementName"] == name:
+            hub_only.hub.patch(budget, {"spec": {"minAvailable": 1}})
+
+    with hub_only.hub.watch(kinds.EVICTION, on_event=relax_at_the_next_refusal):
+        assert ctl.json("drain", target.name, "--timeout", "30s")["drained"]
+    assert not target.works()
+    hub_only.wait_ready()
+
+
+def test_an_eviction_that_was_never_judged_is_withdrawn(hub_only, ctl, sandbox, name):
+    cluster = hub_only.simulate("a", answer_works=True)
+    hub_only.app()
+    hub_only.place(pick_all(hub_only.simulated_labels))
+    hub_only.wait_ready()
+    sandbox.hub_process.pause()
+    result = ctl("drain", cluster.name, "--timeout", "1s")
+    assert result.returncode == 3
+    assert "yet to judge" in result.stderr.splitlines()[-1]
+    assert not evictions(hub_only)
