@@ -10,7 +10,7 @@ export UV_SYSTEM_CERTS ?= 1
 
 # Two sandboxes at once starve a small machine.
 .NOTPARALLEL:
-.PHONY: help install demo test test-unit test-e2e test-lifecycle bench lint format generate clean
+.PHONY: help install demo test test-unit test-e2e test-lifecycle bench bench-large lint format generate clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
@@ -33,6 +33,9 @@ test-lifecycle: $(ENV) ## Run the tests that start sandboxes of their own
 
 bench: $(ENV) ## Measure the hub against the API server's floor (ARGS=wide or small runs one load)
 	$(BIN)/python -m tests.benchmarks.scale $(ARGS)
+
+bench-large: $(ENV) ## Grow one hub to 100,000 bindings, in about half an hour (BINDINGS=20000 stops sooner)
+	$(BIN)/python -m tests.benchmarks.scale large
 
 lint: $(ENV) ## Check style, types, import layers and generated files
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""The hub against the API server's floor: `python -m tests.benchmarks.scale [wide] [small]`. Exits 1 on a miss."""
+"""The hub against the API server's floor: `python -m tests.benchmarks.scale [NAME...]`. Exits 1 on a miss."""
 
 import asyncio
 import statistics
@@ -7,38 +7,14 @@ import time
 
 import uvloop
 
-from fleet.api import kinds
-from fleet.api.meta import Key
 from fleet.runtime.process import configure_logging
+from tests.benchmarks.scale import extremes, growth
 from tests.benchmarks.scale.floor import floor_seconds
 from tests.benchmarks.scale.load import SMALL, WIDE
+from tests.benchmarks.scale.measures import PER_BINDING, READS, WRITES, edit, measured, misses, report
 from tests.benchmarks.scale.rig import rig
 
-WRITES, READS = ("POST", "PUT", "PATCH", "APPLY", "DELETE"), ("GET", "LIST")
-PER_BINDING = ("works", "clusterresourcebindings")
 STORED = (*PER_BINDING, "clusterresourceplacements", "clusterresourcesnapshots", "clusterschedulingpolicysnapshots")
-misses = []
-
-
-def report(label, value, target=None):
-    missed = target is not None and value > target
-    misses.extend([label] * missed)
-    print(f"{value:8.2f}  {label}{'' if target is None else f' (at most {target})'}{'  MISSED' * missed}", flush=True)
-
-
-async def measured(bench, action):
-    before = bench.usage()
-    seconds = await action
-    usage = bench.usage() - before
-    await bench.until_quiet()
-    return usage._replace(seconds=seconds)
-
-
-async def edit(bench, app):
-    started = time.monotonic()
-    await bench.client.patch(kinds.CONFIG_MAP, Key(app, "settings"), {"data": {"key": "y" * 1000}})
-    await bench.until_ready([app], "1")
-    return time.monotonic() - started
 
 
 async def newcomer(bench):
@@ -103,8 +79,16 @@ async def small():
     report("ms of hub CPU per binding", 1000 * run.hub_cpu / SMALL.bindings)
 
 
+RUNS = {
+    "wide": wide,
+    "small": small,
+    "large": growth.large,
+    "everywhere": extremes.everywhere,
+    "throttled": extremes.throttled,
+}
+
 if __name__ == "__main__":
     configure_logging()
     for name in sys.argv[1:] or ["wide", "small"]:
-        uvloop.run({"wide": wide, "small": small}[name]())
+        uvloop.run(RUNS[name]())
     sys.exit(bool(misses))

@@ -33,4 +33,5 @@ def app_objects(name):
 
 
 def placement(name, count):
-    return builders.placement(name, builders.pick_n(count))
+    """With no count, on every cluster."""
+    return builders.placement(name, builders.pick_n(count) if count else builders.pick_all())

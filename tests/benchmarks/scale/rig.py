@@ -9,8 +9,10 @@ from collections import Counter
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
+from urllib.request import urlopen
 
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 from fleet.api import kinds
 from fleet.api.conditions import is_true, read_conditions
@@ -22,6 +24,7 @@ from fleet.runtime.informer import Informer
 from fleet.sandbox.options import Options
 from fleet.sandbox.sandbox import Sandbox
 from tests.benchmarks.scale.load import app_objects, cluster_name, placement
+from tests.benchmarks.scale.members import joined_status
 from tests.harness import Kube
 from tests.harness.shared import HUB_FLAGS
 
@@ -77,6 +80,18 @@ class Rig:
                 return
             await asyncio.sleep(1)
 
+    async def heartbeat(self):
+        """One from every cluster, with a new figure for what is free."""
+        usage = {"resourceUsage": {"available": {"cpu": f"{time.time_ns() % 99_991}m"}}}
+
+        async def beat(internal):
+            key = Key(internal["metadata"]["namespace"], internal["metadata"]["name"])
+            status = joined_status(internal) | usage
+            await self.client.patch(kinds.INTERNAL_MEMBER_CLUSTER, key, {"status": status}, subresource="status")
+
+        await for_each(await self.client.list_all(kinds.INTERNAL_MEMBER_CLUSTER), beat)
+        await self.until_quiet()
+
     async def create_apps(self, apps):
         async def create(app):
             for resource, obj in zip(APP_KINDS, app_objects(app), strict=True):
@@ -114,6 +129,12 @@ class Rig:
         status = Path(f"/proc/{self.sandbox.hub_process.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
+    def reconciles(self, controller):
+        with urlopen(f"http://{self.sandbox.hub_process.metrics_address}/metrics") as response:
+            families = text_string_to_metric_families(response.read().decode())
+        samples = (each for family in families for each in family.samples if each.name.endswith("reconcile_total"))
+        return sum(each.value for each in samples if each.labels["controller"] == controller)
+
     def stop_fleet(self):
         self.members.kill()
         self.members.wait()
@@ -121,8 +142,8 @@ class Rig:
 
 
 @asynccontextmanager
-async def rig():
-    options = Options(members=(), hub_flags=(*HUB_FLAGS, "--leader-elect=true"))
+async def rig(*api_server_flags):
+    options = Options(members=(), hub_flags=(*HUB_FLAGS, "--leader-elect=true"), api_server_flags=api_server_flags)
     with tempfile.TemporaryDirectory() as folder, Sandbox.start(Path(folder), options) as sandbox:
         async with await Client.connect(Kubeconfig(sandbox.kubeconfig())) as client:
             made = Rig(sandbox, client)

@@ -1,0 +1,76 @@
+"""One hub of 1,000 clusters, grown in steps towards 100,000 bindings for as long as the machine's memory lasts."""
+
+import asyncio
+import os
+import statistics
+import subprocess
+import sys
+import time
+
+import orjson
+import psutil
+
+from fleet.api import kinds, names
+from fleet.api.meta import Key
+from tests.benchmarks.scale.measures import edit, measured, report
+from tests.benchmarks.scale.rig import PLACEMENT, rig
+
+CLUSTERS, EACH_ON, AT_ONCE = 1000, 100, 20
+STEPS = (2_000, 10_000, 20_000, 40_000, 60_000, 80_000, 100_000)
+SPARE_BYTES = 4e9
+HEARTBEAT_SECONDS = 1200
+FIRST = "large-0000"
+
+
+async def large():
+    limit = int(os.environ.get("BINDINGS", STEPS[-1]))
+    async with rig() as bench:
+        await bench.join(CLUSTERS)
+        print(
+            "| Bindings | Seconds to place them | Hub MB | API server MB | Seconds for one edit |\n|---|---|---|---|---|"
+        )
+        placed, seconds, edits, heard = 0, 0.0, 0, time.monotonic()
+        for step in (each for each in STEPS if each <= limit):
+            while placed < step and psutil.virtual_memory().available > SPARE_BYTES:
+                if time.monotonic() - heard > HEARTBEAT_SECONDS:
+                    heard = time.monotonic()
+                    await bench.heartbeat()
+                apps = [f"large-{placed // EACH_ON + number:04}" for number in range(AT_ONCE)]
+                await bench.create_apps(apps)
+                seconds += await bench.place(apps, EACH_ON)
+                placed += AT_ONCE * EACH_ON
+            if not edits:
+                samples = await _samples(bench.client)
+            rounds = range(edits + 1, (edits := edits + 3) + 1)
+            edited = statistics.median([(await measured(bench, edit(bench, FIRST, n))).seconds for n in rounds])
+            server = psutil.Process(bench.sandbox.api_server().pid).memory_info().rss / 1e6
+            print(
+                f"| {placed:,} | {seconds:.0f} | {bench.hub_peak_megabytes():.0f} | {server:.0f} | {edited:.2f} |",
+                flush=True,
+            )
+            if placed < step:
+                print("The machine has no memory for more.")
+                break
+        await _restart(bench, placed)
+    subprocess.run([sys.executable, "-m", "tests.benchmarks.scale.caches"], input=orjson.dumps(samples), check=True)
+
+
+async def _restart(bench, bindings):
+    bench.sandbox.hub_process.stop()
+    started = time.monotonic()
+    process = bench.sandbox.start_hub(wait=False)
+    while "Caches synced" not in process.log.read_text().rpartition("Leading")[2]:
+        assert process.running, process.last_words()
+        await asyncio.sleep(0.1)
+    report(f"seconds from a start to synced, with {bindings:,} bindings", time.monotonic() - started, 60)
+    await asyncio.sleep(20)
+    report("MB of hub memory 20 s later", bench.hub_peak_megabytes(), 1000)
+
+
+async def _samples(client):
+    """One placement with all that belongs to it, and the clusters, by kind."""
+    family, of_first = kinds.CLUSTER_SCOPED, {"labelSelector": f"{names.PARENT_PLACEMENT}={FIRST}"}
+    children = (family.policy_snapshot, family.resource_snapshot, family.binding, kinds.WORK)
+    samples = {each.kind: await client.list_all(each, params=of_first) for each in children}
+    samples[PLACEMENT.kind] = [await client.get(PLACEMENT, Key("", FIRST))]
+    return {"placement": samples, "clusters": await client.list_all(kinds.MEMBER_CLUSTER)}
