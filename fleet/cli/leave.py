@@ -14,7 +14,9 @@ def leave(
     member_context: setup_flags.MemberContext = None,
     member_kubeconfig: setup_flags.MemberKubeconfig = None,
     hub_only: Annotated[bool, typer.Option("--hub-only", help="Do not touch the member, which may be gone.")] = False,
-    member_only: Annotated[bool, typer.Option("--member-only", help="Do not touch the hub, which may be gone.")] = False,
+    member_only: Annotated[
+        bool, typer.Option("--member-only", help="Do not touch the hub, which may be gone.")
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Do not wait for the agent or the hub to agree.")] = False,
     yes: setup_flags.Yes = False,
     timeout: setup_flags.Timeout = 120,

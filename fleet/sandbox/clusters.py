@@ -64,6 +64,9 @@ class Clusters:
             if name != HUB:
                 self._run(f"{name}-scheduler", plane.scheduler())
         self._start_nodes()
+        if not self._options.install:
+            runner = [sys.executable, "-m", "fleet.sandbox.runner", str(self._folder.path), *planes]
+            self._run("runner", ProcessRecord(argv=runner))
         progress("Waiting for the controllers and the admission policies")
         for name in planes:
             if self._options.policies:

@@ -1,40 +1,18 @@
-"""Reads the manifests that Fleet ships, and installs them on a sandbox cluster."""
+"""Installs the manifests that Fleet ships on a sandbox cluster."""
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 
-import yaml
-
-import fleet
 from fleet.api import kinds
-from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
+from fleet.manifests.shipped import read as read
+from fleet.manifests.shipped import shipped as shipped
 from fleet.sandbox.admin import Admin
 
 Wait = Callable[[Callable[[], object], str], None]
 
-_PACKAGE = Path(fleet.__file__).parent
-_ROOTS = (_PACKAGE / "shipped", _PACKAGE.parent)  # In a wheel, and in a checkout.
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _RUN_AS_PROCESSES = ("Deployment", "PodDisruptionBudget")
 _POLICY_KINDS = ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
 _PROBE = "fleet-sandbox-probe"
-
-
-def shipped(relative: str) -> Path:
-    for root in _ROOTS:
-        if (root / relative).exists():
-            return root / relative
-    raise FleetError(f"This installation of Fleet lacks {relative}; install it again.")
-
-
-def read(path: Path) -> Iterator[Json]:
-    """The objects of a YAML file, or of a kustomize base that only lists `resources`."""
-    if path.is_dir():
-        for entry in yaml.load((path / "kustomization.yaml").read_bytes(), _LOADER)["resources"]:
-            yield from read(path / entry)
-    else:
-        yield from filter(None, yaml.load_all(path.read_bytes(), _LOADER))
 
 
 def install(admin: Admin, objects: list[Json], wait: Wait) -> None:

@@ -26,6 +26,13 @@ PATIENCE_SECONDS = 120.0
 _GRACE_SECONDS = 15.0
 
 
+def start_guard() -> subprocess.Popen[bytes]:
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _GUARD], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
+    )
+
+
 class Process:
     """One program of the sandbox. It keeps its arguments, ports and log across restarts."""
 
@@ -159,13 +166,7 @@ class Supervisor:
 
     def spawn(self, process: Process) -> subprocess.Popen[bytes]:
         if self._guard is None:
-            self._guard = subprocess.Popen(
-                ["/bin/sh", "-c", _GUARD],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                process_group=0,
-            )
+            self._guard = start_guard()
         try:
             with process.log.open("ab") as log:
                 return subprocess.Popen(

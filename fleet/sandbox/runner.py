@@ -53,7 +53,9 @@ class Runner:
         name = f"{self._cluster}-{key.name}"
         account = deployment["spec"]["template"]["spec"]["serviceAccountName"]
         request = {"spec": {"expirationSeconds": int(LIFETIME.total_seconds())}}
-        issued = await self._client.request("POST", path_of(kinds.SERVICE_ACCOUNT, key.namespace, account, "token"), request)
+        issued = await self._client.request(
+            "POST", path_of(kinds.SERVICE_ACCOUNT, key.namespace, account, "token"), request
+        )
         access = Access(self._client.credentials.server, issued["status"]["token"])
         own = write_kubeconfig(self._folder.credentials / f"{name}.kubeconfig", self._folder.ca, {name: access})
         arguments = [re.sub("(-bind-address)=.*", r"\1=0", each) for each in container_of(deployment)["args"]]

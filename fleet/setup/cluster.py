@@ -88,7 +88,9 @@ class Cluster:
 
     def _resource_of(self, obj: Json) -> Resource:
         if (resource := self.catalog.find(*ObjectId.of(obj)[:3])) is None:
-            raise FleetError(f"The cluster at {self.server} has no {obj['kind']}; Fleet needs Kubernetes 1.30 or later.")
+            raise FleetError(
+                f"The cluster at {self.server} has no {obj['kind']}; Fleet needs Kubernetes 1.30 or later."
+            )
         return resource
 
 

@@ -23,7 +23,9 @@ async def disown_all(member: Cluster) -> set[str]:
         await for_each(await member.all(resource), lambda obj: _disown(member, resource, obj))
 
     listable = [each for each in member.catalog.preferred.values() if each in member.catalog.watchable]
-    await for_each([each for each in listable if each.group not in member.catalog.failed_groups], disown_kind, at_once=4)
+    await for_each(
+        [each for each in listable if each.group not in member.catalog.failed_groups], disown_kind, at_once=4
+    )
     return set()
 
 

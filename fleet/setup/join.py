@@ -69,7 +69,9 @@ async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) 
     step("Checking both clusters")
     check_name(name)
     if not hub.serves(kinds.MEMBER_CLUSTER):
-        raise FleetError(f"The cluster at {hub.server} is no hub; choose one with --context, or run `fleetctl install`.")
+        raise FleetError(
+            f"The cluster at {hub.server} is no hub; choose one with --context, or run `fleetctl install`."
+        )
     link, registered = await link_of(member), await hub.client.find(kinds.MEMBER_CLUSTER, Key("", name))
     _refuse_mix_ups(hub, member, link, registered, options)
     address = _hub_address(hub, member, link, options.hub_server)
@@ -98,7 +100,9 @@ async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) 
 def _refuse_mix_ups(hub: Cluster, member: Cluster, link: Link, registered: Json | None, options: JoinOptions) -> None:
     name = options.name
     if hub.uid == member.uid:
-        raise FleetError("The hub and the member are the same cluster; choose them with --context and --member-context.")
+        raise FleetError(
+            "The hub and the member are the same cluster; choose them with --context and --member-context."
+        )
     if link.name not in ("", name) or (link.hub_uid not in ("", hub.uid) and not options.force):
         where = "" if link.hub_uid in ("", hub.uid) else " of another hub"
         raise FleetError(f"The cluster at {member.server} is the member {link.name}{where}; `fleetctl leave` it first.")

@@ -57,7 +57,9 @@ def hub_objects(options: HubOptions) -> list[Json]:
     return _ordered(objects)
 
 
-def member_objects(image: str = "", flags: tuple[str, ...] = (), secret: Json | None = None, token: str = "") -> list[Json]:
+def member_objects(
+    image: str = "", flags: tuple[str, ...] = (), secret: Json | None = None, token: str = ""
+) -> list[Json]:
     """`token` is the name of the agent's token on the hub. Pods are replaced when it changes."""
     objects = [*read(shipped("member-manifests")), *filter(None, [secret])]
     for obj in objects:
@@ -122,8 +124,9 @@ def _ordered(objects: list[Json]) -> list[Json]:
     """Policies come last, because the guard rails could refuse the rest."""
 
     def rank(obj: Json) -> int:
-        if obj["kind"] in _KIND_ORDER:
-            return _KIND_ORDER.index(obj["kind"])
-        return len(_KIND_ORDER) + (obj["kind"] == DEPLOYMENT.kind) + 2 * obj["kind"].startswith("ValidatingAdmission")
+        kind: str = obj["kind"]
+        if kind in _KIND_ORDER:
+            return _KIND_ORDER.index(kind)
+        return len(_KIND_ORDER) + (kind == DEPLOYMENT.kind) + 2 * kind.startswith("ValidatingAdmission")
 
     return sorted(objects, key=rank)

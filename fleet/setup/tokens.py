@@ -25,7 +25,9 @@ async def issue_token(hub: Cluster, member: str) -> Json:
         "labels": {names.MEMBER_NAME: member},
         "annotations": {"kubernetes.io/service-account.name": account.name},
     }
-    secret = await hub.client.create(kinds.SECRET, kinds.SECRET.new(Key(account.namespace, ""), metadata=metadata, type=_TYPE))
+    secret = await hub.client.create(
+        kinds.SECRET, kinds.SECRET.new(Key(account.namespace, ""), metadata=metadata, type=_TYPE)
+    )
 
     async def filled() -> str:
         secret.update(await hub.client.get(kinds.SECRET, key_of(secret)))
