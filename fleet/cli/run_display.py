@@ -17,7 +17,7 @@ class Display:
         self._last: Json | None = None
         self._headline: tuple[str, str] | None = None
         self._rows: list[list[Cell]] = []
-        self._table = output.Table(["STAGE", "STATUS", "CLUSTERS", "WAITING FOR"])
+        self._table = output.Table(["STAGE", "STATUS".ljust(len("Succeeded")), "CLUSTERS", "WAITING FOR"])
 
     def show(self, report: Json) -> None:
         if report == self._last:
@@ -29,7 +29,7 @@ class Display:
             self._print_rows(report)
         else:
             self._print_rows(report)
-            if report["phase"] not in ("Updating", "Waiting") or " waits " in report["message"]:
+            if report["phase"] not in ("Updating", "Waiting") or report["message"]:
                 self._print_headline(report)
         self._last = report
 

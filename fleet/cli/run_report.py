@@ -62,7 +62,10 @@ def _phase(run: Run, progress: Progress, lacks: str) -> tuple[str, str]:
     phase = _word(progressing.reason)
     if phase == "Stopped":
         return phase, f"Go on with `{_command(run, 'run resume')}`"
-    return phase, "" if phase == "Waiting" else progressing.message
+    if phase in ("Updating", "Waiting"):
+        # The stages show the routine part of the message. What follows it names clusters that are held back.
+        return phase, progressing.message.partition("; ")[2]
+    return phase, progressing.message
 
 
 def _stage(run: Run, stage: StageProgress, spec: Json | None, bindings: Mapping[str, Binding]) -> Json:

@@ -62,7 +62,7 @@ class Model:
         self.run, self.placement, self.policy = new_run(), placement(policy_for(count)), policy_snapshot(count)
         self.bindings = {name: binding(name) for name in stage_of} | {x: binding(x, "Unscheduled") for x in dropped}
         self.members, self.approvals, self.objections = set(self.bindings), {}, {}
-        self.now, self.has_revision, self.bound, self.asked, self.deleted = NOW, True, [], [], []
+        self.now, self.lost, self.bound, self.asked, self.deleted = NOW, None, [], [], []
         labels = {name: {"stage": each} for name, each in stage_of.items()}
         strategy = {"stages": stages}
         self.progress = plan(self.run, self.placement, self.policy, self.bindings.values(), strategy, labels.get)
@@ -76,7 +76,7 @@ class Model:
             self.placement,
             self.policy,
             by_cluster,
-            self.has_revision,
+            lambda _: self.lost,
             self.members.__contains__,
             self.approvals.get,
             lambda each: self.objections.get(each.cluster),

@@ -58,12 +58,8 @@ def test_a_timed_wait_runs_from_the_last_cluster_and_a_stop_does_not_restart_it(
 
 
 def test_stopping_just_before_the_deletes_ends_in_stopped():
-    model = one_stage("a", dropped="x")
-    model.step()
-    model.finish("a")
-    model.progress = model.step().progress
-    model.bindings["x"], model.deleted = binding("x", "Unscheduled"), []
-    model.progress.deletion.conditions = model.progress.deletion.clusters[0].conditions = ()
+    model = one_stage("", dropped="x")
+    model.progress.stages[0].conditions = true("Succeeded")
     model.set_state("Stop")
     model.step()
     assert (model.reason, model.deleted) == ("Stopped", [])
@@ -133,7 +129,7 @@ UPSETS = {
     "policy of web has changed": lambda m: setattr(m.policy, "index", 1),
     "the policy of web": lambda m: setattr(m.policy, "number_of_clusters", 4),
     "status was edited": lambda m: m.progress.stages.clear(),
-    "revision 1 of web was deleted": lambda m: setattr(m, "has_revision", False),
+    "b needs its snapshot, which was deleted": lambda m: setattr(m, "lost", "its snapshot"),
     "the run other has pre-empted it on a": lambda m: m.rebind("a", OLD, by="other"),
     "another writer has pre-empted it": lambda m: m.rebind("a", OLD, by="r"),
 }

@@ -9,6 +9,7 @@ from fleet.api.conditions import FALSE, TRUE, Condition, stamped, write_conditio
 from fleet.api.meta import Key
 from fleet.hub import gate
 from fleet.hub.families import BothFamilies
+from fleet.hub.overrides.matching import content_digest, override_keys
 from fleet.hub.overrides.releases import Releases
 from fleet.hub.pacing import Pacer
 from fleet.hub.placement.revisions import Revisions
@@ -16,7 +17,7 @@ from fleet.hub.staged.effects import Effects
 from fleet.hub.staged.machine import advance
 from fleet.hub.staged.plan import Unfit
 from fleet.hub.staged.planner import Planner, Waiting
-from fleet.hub.staged.progress import Progress, snapshot_name
+from fleet.hub.staged.progress import Progress
 from fleet.hub.staged.views import RECEIPT, TARGET_RUN, WAITING_EVENT, Approval, Receipt, Run
 from fleet.hub.staged.world import World
 from fleet.hub.state import Hub
@@ -97,7 +98,7 @@ class RunController:
         return None
 
     async def _advance(self, run: Run, stored: Progress) -> float | None:
-        key, world = run.meta.key, self._world(run, stored)
+        key, world = run.meta.key, self._world(run)
         if (receipt := Receipt.on(run.meta)) is None or receipt.uid != run.meta.uid:
             await self._note(run, Receipt(key.name, run.meta.uid, world.placement.meta.uid if world.placement else ""))
             return None
@@ -126,7 +127,7 @@ class RunController:
         self._forget(key)
         return None
 
-    def _world(self, run: Run, progress: Progress) -> World:
+    def _world(self, run: Run) -> World:
         hub, key = self._hub, run.placement
         bindings = defaultdict(list)
         for binding in hub.bindings_of[key]:
@@ -135,11 +136,20 @@ class RunController:
             placement=hub.placements.get(key),
             policy=hub.latest_policy(key),
             bindings=bindings,
-            has_revision=hub.revision(key, snapshot_name(key.name, progress.revision)) is not None,
+            lost=lambda release: self._lost(key, release),
             is_member=hub.is_member,
             approval=lambda name: self._approvals.get(Key(key.namespace, name)),
             objection=lambda binding: gate.why_held(hub, binding),
         )
+
+    def _lost(self, placement: Key, release: Release) -> str | None:
+        if self._hub.revision(placement, release.snapshot) is None:
+            return f"the resource snapshot {release.snapshot}"
+        keys = override_keys(release)
+        found = {key: each for key in keys if (each := self._hub.override_snapshots.get(key))}
+        replaced = release.inputs is not None and release.inputs.digest != content_digest(found.values())
+        missing = [key for key in keys if key not in found] or (keys if replaced else [])
+        return f"the override snapshot {' or '.join(map(str, missing))}" if missing else None
 
     async def _conclude(self, run: Run, conditions: list[Condition]) -> None:
         ready = stamped(conditions, (), run.meta.generation, time.time())

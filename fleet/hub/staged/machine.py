@@ -112,8 +112,8 @@ class _Pass:
         if binding is None or self._is_current(binding, cluster):
             self._observe(cluster, binding)
             return None
-        if not self._world.has_revision:
-            raise _Abort(f"revision {self._progress.revision} of {self._run.placement.name} was deleted")
+        if lost := self._world.lost(cluster.release):
+            raise _Abort(f"{cluster.name} needs {lost}, which was deleted")
         if why := self._world.why_not_start(binding):
             return why
         self._step.bind.append((binding, cluster.release))

@@ -136,7 +136,7 @@ class Progress(Part):
     @classmethod
     def from_wire(cls, status: Json, placement: str) -> Self:
         revision = status.get("resourceSnapshotIndexUsed", "")
-        snapshot = snapshot_name(placement, revision)
+        snapshot = names.resource_snapshot_name(placement, int(revision)) if revision.isdecimal() else ""
         return cls(
             status.get("policySnapshotIndexUsed", ""),
             status.get("policyObservedClusterCount", 0),
@@ -171,10 +171,6 @@ class Progress(Part):
         yield self
         for stage in (*self.stages, self.deletion):
             yield from (stage, *stage.before, *stage.after)
-
-
-def snapshot_name(placement: str, revision: str) -> str:
-    return names.resource_snapshot_name(placement, int(revision)) if revision.isdecimal() else ""
 
 
 def ending(conditions: Conditions) -> Condition | None:

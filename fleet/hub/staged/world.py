@@ -20,7 +20,8 @@ class World:
     policy: PolicySnapshot | None
     bindings: Mapping[str, Sequence[Binding]]
     """The placement's, by cluster."""
-    has_revision: bool
+    lost: Callable[[Release], str | None]
+    """Names a snapshot of this release that no longer exists."""
     is_member: Callable[[str], bool]
     approval: Callable[[str], Approval | None]
     objection: Callable[[Binding], str | None]
