@@ -119,4 +119,12 @@ COLUMNS = {
         _field("members", "PLACEMENTS", wide=True),
         Column("VIOLATIONS", lambda row, _: Tinted("; ".join(row["violations"]), "red" if row["violations"] else "")),
     ),
+    "moves": (
+        *map(_field, ("placement", "from", "to")),
+        _state("phase"),
+        *map(_field, ("trigger", "policy")),
+        _since("since", "AGE"),
+        _field("binding", wide=True),
+        Column("WHY", lambda row, _: "; ".join(filter(None, (row["reason"], row["message"])))),
+    ),
 }

@@ -55,7 +55,7 @@ def drain(
             picture = await load(client, lambda _: drain_needs(cluster))
             if picture.cluster(cluster) is None:
                 raise no_such_cluster(cluster)
-            return forecast(picture, cluster)
+            return forecast(picture, cluster, client.server_time())
         if await set_cordon(client, cluster, True):
             note(f"{cluster} cordoned")
         async with follow(client, lambda _: drain_needs(cluster)) as live:

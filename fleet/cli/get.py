@@ -49,7 +49,7 @@ def get(
             metavar="NAME",
             show_default=False,
             autocompletion=_complete_name,
-            help="This one alone. For bindings it names a placement, and for capacity a cluster; so does -l.",
+            help="This one alone. For bindings and moves it names a placement, and for capacity a cluster; so does -l.",
         ),
     ] = "",
     namespace: flags.Namespace = "",
@@ -69,8 +69,14 @@ def get(
     if all_namespaces and what in _NAMESPACED:
         columns.insert(0, NAMESPACE)
     printer = _Printer(columns, listing.identity, output, watch)
+    warned: list[str] = []
 
     def show(live: "Live") -> None:
+        warnings = list(listing.warnings(live.picture))
+        for warning in warnings:
+            if warning not in warned:
+                note(f"warning: {warning}")
+        warned[:] = warnings
         rows = listing.chosen_rows(live, scope, selector)
         if name and not watch and not listing.subjects(live, scope, selector):
             kind = listing.subject.kind if listing.subject else "placement"

@@ -7,7 +7,7 @@ from fleet.cli.output import Tinted, line
 
 _TINTS = {
     **dict.fromkeys(("Ready", "Removed", "Available", "Admitted", "Completed"), "green"),
-    **dict.fromkeys(("Failed", "Unreachable", "Unhealthy", "Stays", "TimedOut"), "red"),
+    **dict.fromkeys(("Failed", "Unreachable", "Unhealthy", "Stays", "TimedOut", "Stalled"), "red"),
     **dict.fromkeys(("Unavailable", "Silent", "Blocked", "Drifted", "Differs", "Held"), "yellow"),
 }
 _CLUSTERS_PER_STATE, _PROBLEMS_PER_CLUSTER, _NAMES, _EXAMPLES = 10, 5, 8, 3
@@ -102,7 +102,8 @@ def print_explanation(explanation: Json, *, wide: bool) -> None:
 def _print_group(group: Json, *, wide: bool) -> None:
     clusters = group["clusters"]
     summary = clusters[0]["reason"] if len(clusters) == 1 else group["summary"]
-    line("  ", tinted(group["cause"]), f" ({len(clusters)})", summary and f": {summary}")
+    told_below = len(clusters) == 1 and _names_a_failure(clusters[0]["problems"])
+    line("  ", tinted(group["cause"]), f" ({len(clusters)})", f": {summary}" if summary and not told_below else "")
     particulars = [_particulars(each, summary) for each in clusters]
     if not any(particulars):
         line("    ", _some([each["name"] for each in clusters], wide=wide))

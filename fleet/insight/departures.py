@@ -9,6 +9,9 @@ from fleet.insight.cordon import CORDON
 from fleet.insight.picture import Picture
 from fleet.scheduler.policy import PICK_FIXED, Policy
 
+BEING_REMOVED = "its objects are being removed"
+_AGENT_SILENT = "the member agent is silent, and must be back to remove its objects"
+
 
 class Step(StrEnum):
     EVICT = "Evict"
@@ -25,18 +28,19 @@ class Departure(NamedTuple):
     why: str = ""
 
 
-def departures(picture: Picture, cluster: str) -> list[Departure]:
+def departures(picture: Picture, cluster: str, now: float) -> list[Departure]:
     """A placement that brings a namespace goes after those that live in it, for it takes their objects with it."""
     bindings = sorted(picture.bindings_on[cluster], key=lambda each: (each.placement, each.meta.name))
-    tenants = [_departure(picture, each) for each in bindings if each.placement.namespace]
-    others = [_departure(picture, each) for each in bindings if not each.placement.namespace]
+    silent = cluster in picture.fleet.silence.doubtful(now)
+    tenants = [_departure(picture, each, silent) for each in bindings if each.placement.namespace]
+    others = [_departure(picture, each, silent) for each in bindings if not each.placement.namespace]
     return tenants + [_after_tenants(picture, each, tenants) for each in others]
 
 
-def _departure(picture: Picture, binding: Binding) -> Departure:
+def _departure(picture: Picture, binding: Binding, silent: bool) -> Departure:
     placement = picture.placements.get(binding.placement)
     if binding.meta.terminating or placement is None or placement.meta.terminating:
-        return Departure(binding, Step.AWAIT, "its objects are being removed")
+        return Departure(binding, Step.AWAIT, _AGENT_SILENT if silent else BEING_REMOVED)
     policy = Policy.from_wire(placement.policy)
     if policy.type == PICK_FIXED:
         if binding.cluster in policy.cluster_names:

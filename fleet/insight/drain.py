@@ -8,15 +8,17 @@ from dataclasses import dataclass
 
 from fleet.api import kinds, names
 from fleet.api.conditions import find, read_conditions
+from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
 from fleet.hub.views.binding import Binding
+from fleet.insight.cordon import CORDON
 from fleet.insight.delivery import identity_of
-from fleet.insight.departures import Departure, Step, departures
+from fleet.insight.departures import BEING_REMOVED, Departure, Step, departures
 from fleet.insight.loading import Live
 from fleet.insight.needs import EVERYWHERE
 from fleet.insight.picture import Picture, Source
 from fleet.runtime.client import Client
-from fleet.runtime.errors import Conflict, Invalid, NotFound, RequestFailed, ServerError, Unreachable
+from fleet.runtime.errors import Conflict, Invalid, NotFound, RequestFailed, ServerError, Throttled, Unreachable
 
 REMOVED, REMOVING, BLOCKED, STAYS, LEAVES = "Removed", "Removing", "Blocked", "Stays", "WouldLeave"
 _DRAINING = "fleetctl.dev/draining"
@@ -31,10 +33,10 @@ def drain_needs(cluster: str) -> Iterator[Source]:
     yield Source(kinds.EVICTION, labels=f"{_DRAINING}={names.label_value(cluster)}")
 
 
-def forecast(picture: Picture, cluster: str) -> list[Json]:
+def forecast(picture: Picture, cluster: str, now: float) -> list[Json]:
     """The rows of a drain that has not begun. Budgets are judged only when it runs."""
     rows = []
-    for binding, step, why in departures(picture, cluster):
+    for binding, step, why in departures(picture, cluster, now):
         if step is Step.EVICT and picture.cache(kinds.DISRUPTION_BUDGET).get(binding.placement):
             why = "when its disruption budget allows"
         rows.append(identity_of(binding.placement) | {"state": STAYS if step is Step.STAY else LEAVES, "message": why})
@@ -56,6 +58,7 @@ class Drain:
         self._client, self._live, self._cluster, self._tell = client, live, cluster, tell
         self._attempts: dict[Key, _Attempt] = {}
         self._rows: dict[Key, Json] = {}
+        self._lost: Exception | None = None
 
     async def run(self, timeout: float) -> list[Json]:
         """Go on until nothing more can leave. Returns a row for each placement that was on the cluster."""
@@ -63,6 +66,8 @@ class Drain:
         try:
             while await self._round() and (left := deadline - time.monotonic()) > 0:
                 await self._live.changed(min(left, 1))
+            if self._lost is not None:
+                raise self._lost
         finally:
             # One that the hub has yet to judge must not take effect after the user has been told otherwise.
             for attempt in self._attempts.values():
@@ -73,9 +78,12 @@ class Drain:
 
     async def _round(self) -> bool:
         """Returns whether there is anything left to wait for."""
-        if self._live.trouble is not None and self._rows:
-            return True
-        remaining = departures(self._live.picture, self._cluster)
+        self._lost = self._live.trouble
+        if self._lost is not None:
+            return isinstance(self._lost, Unreachable | ServerError | Throttled)
+        remaining = departures(self._live.picture, self._cluster, self._live.now)
+        if remaining:
+            self._require_cordon()
         states = dict.fromkeys(self._rows, (REMOVED, ""))
         for departure in remaining:
             try:
@@ -88,6 +96,13 @@ class Drain:
                 self._tell(row)
         return any(each.step is not Step.STAY for each in remaining)
 
+    def _require_cordon(self) -> None:
+        cluster = self._live.picture.cluster(self._cluster)
+        if cluster is not None and CORDON not in cluster.scheduling.taints:
+            raise FleetError(
+                f"Someone has uncordoned {self._cluster}, so the drain has stopped; run it again to go on."
+            )
+
     async def _advance(self, departure: Departure) -> tuple[str, str]:
         binding, step, why = departure
         if step is Step.EVICT:
@@ -97,7 +112,7 @@ class Drain:
             with suppress(Conflict, NotFound):  # It has changed, and the next round judges it afresh.
                 kind = kinds.family_of(meta.namespace).binding
                 await self._client.delete(kind, meta.key, uid=meta.uid, resource_version=meta.resource_version)
-            return REMOVING, "its objects are being removed"
+            return REMOVING, BEING_REMOVED
         return STAYS if step is Step.STAY else REMOVING, why
 
     async def _evict(self, binding: Binding) -> tuple[str, str]:
@@ -137,6 +152,6 @@ def _outcome(picture: Picture, key: Key) -> tuple[str, str] | None:
     conditions = read_conditions(eviction.status) if eviction else ()
     valid, executed = find(conditions, "Valid"), find(conditions, "Executed")
     if executed is not None and executed.is_true:
-        return REMOVING, "its objects are being removed"
+        return REMOVING, BEING_REMOVED
     refusal = executed or (valid if valid and valid.is_false else None)
     return (BLOCKED, refusal.message) if refusal else None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fleet.api import kinds
 from fleet.api.meta import Json, Key, Resource
-from fleet.insight import needs, rows
+from fleet.insight import moves, needs, rows
 from fleet.insight.loading import Live
 from fleet.insight.needs import Scope
 from fleet.insight.picture import Picture, Source
@@ -19,6 +19,7 @@ class Listing(NamedTuple):
     subject: Resource | None
     """The kind that names and labels choose among. None for the placements in scope."""
     needs: Callable[[Scope, Picture], Iterable[Source]] = lambda _scope, _picture: ()
+    warnings: Callable[[Picture], Iterable[str]] = lambda _: ()
 
     def sources(self, scope: Scope, labels: str, picture: Picture) -> Iterator[Source]:
         yield from self._subjects(scope, labels)
@@ -64,4 +65,11 @@ LISTINGS = {
     ),
     "gangs": Listing(lambda picture, _: tables.gang_rows(picture.fleet.view), ("name",), kinds.GANG, _members),
     "groups": Listing(lambda picture, _: tables.group_rows(picture.fleet.view), ("name",), kinds.GROUP, _members),
+    "moves": Listing(
+        lambda picture, _: moves.move_rows(picture),
+        ("placement", "namespace", "policy", "binding", "from", "since"),
+        None,
+        lambda _scope, _picture: [Source(kinds.DESCHEDULING_POLICY)],
+        moves.move_warnings,
+    ),
 }

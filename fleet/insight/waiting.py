@@ -69,7 +69,7 @@ async def _look(client: Client, live: Live, keys: Sequence[Key], *, thorough: bo
             selectors = picture.placement(key).selectors
             selections[key] = selectors, await read_selection(client, key, selectors, catalog, rules)
     if live.trouble is not None:
-        raise Unreachable(str(live.trouble))
+        raise live.trouble
     # The selectors may have been edited while their objects were read.
     current = {key: read for key, (used, read) in selections.items() if used == picture.placement(key).selectors}
     return [readiness(picture, key, current.get(key), live.now) for key in keys]

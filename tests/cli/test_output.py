@@ -130,7 +130,7 @@ def test_an_explanation_reads_from_cause_to_effect(rollout, capsys):
     print_explanation(explain(rollout, WEB, NOW), wide=False)
     assert capsys.readouterr().out.splitlines()[4:] == [
         "Chosen: 13 clusters",
-        "  Unavailable (1): Deployment web/ui: 0 of 1 replicas",
+        "  Unavailable (1)",
         "    bad",
         "    └─ Deployment web/ui  Unavailable  0 of 1 replicas",
         "  Held (12): maxUnavailable is 1",

@@ -96,3 +96,19 @@ def test_an_eviction_that_was_never_judged_is_withdrawn(hub_only, ctl, sandbox, 
     assert result.returncode == 3
     assert "yet to judge" in result.stderr.splitlines()[-1]
     assert not evictions(hub_only)
+
+
+def test_drain_stops_when_someone_uncordons_the_cluster(hub_only, ctl, name):
+    cluster = hub_only.simulate("a", answer_works=True)
+    hub_only.app()
+    hub_only.place(pick_all(hub_only.simulated_labels))
+    hub_only.hub.create(kinds.DISRUPTION_BUDGET.new(Key("", name), spec={"minAvailable": 1}))
+    hub_only.wait_ready()
+
+    def uncordon(change, eviction):
+        if change == "ADDED" and eviction["spec"]["placementName"] == name:
+            cluster.taint()
+
+    with hub_only.hub.watch(kinds.EVICTION, on_event=uncordon):
+        assert_explained(ctl("drain", cluster.name, "--timeout", "30s"), "uncordoned")
+    assert cluster.works()

@@ -22,8 +22,8 @@ def ctl(sandbox):
 
 
 @contextmanager
-def running(sandbox, *arguments):
-    command = [FLEETCTL, *arguments, "--kubeconfig", sandbox.kubeconfig("hub")]
+def running(kubeconfig, *arguments):
+    command = [FLEETCTL, *arguments, "--kubeconfig", kubeconfig]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield process
@@ -125,7 +125,9 @@ def test_capacity_and_its_refusals_agree_with_the_hub(hub_only, ctl, name):
 
 def test_watch_prints_changes_and_ends_cleanly_on_ctrl_c(hub_only, sandbox, name):
     cluster = hub_only.simulate("a")
-    with running(sandbox, "get", "clusters", "-l", f"simulated-by={name}", "--watch", "-o", "json") as watch:
+    with running(
+        sandbox.kubeconfig("hub"), "get", "clusters", "-l", f"simulated-by={name}", "--watch", "-o", "json"
+    ) as watch:
         events = map(json.loads, watch.stdout)
         assert next(events)["type"] == "ADDED"
         cluster.label({"env": "prod"})

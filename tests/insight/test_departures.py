@@ -3,7 +3,7 @@ import pytest
 from fleet.api.meta import Key
 from fleet.insight.departures import Step, departures
 from tests.harness.builders import pick_all, pick_fixed, pick_n
-from tests.insight.builders import WEB, binding, picture_of, placed
+from tests.insight.builders import NOW, WEB, binding, member, picture_of, placed
 
 TENANT = Key("web", "tenant")
 CASES = {
@@ -22,7 +22,7 @@ CASES = {
 @pytest.mark.parametrize(("key", "policy", "fields", "step"), CASES.values(), ids=CASES.keys())
 def test_step(key, policy, fields, step):
     picture = picture_of(placed(policy, key=key), binding("a", key=key, **fields), binding("b", key=key))
-    assert [each.step for each in departures(picture, "a")] == [step]
+    assert [each.step for each in departures(picture, "a", NOW)] == [step]
 
 
 @pytest.mark.parametrize(
@@ -31,4 +31,9 @@ def test_step(key, policy, fields, step):
 )
 def test_a_namespace_is_not_taken_from_under_a_placement_that_lives_in_it(tenant, policy, step):
     picture = picture_of(placed(), binding("a"), placed(policy, key=tenant), binding("a", key=tenant))
-    assert {each.binding.placement: each.step for each in departures(picture, "a")}[WEB] == step
+    assert {each.binding.placement: each.step for each in departures(picture, "a", NOW)}[WEB] == step
+
+
+def test_a_silent_agent_is_named_as_the_reason_why_a_cluster_does_not_empty():
+    picture = picture_of(member("a", age=200), placed(), binding("a", deleting=True))
+    assert "agent is silent" in departures(picture, "a", NOW)[0].why
