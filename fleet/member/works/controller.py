@@ -3,19 +3,19 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
 
 from fleet.api import names
 from fleet.api.conditions import is_true, read_conditions
 from fleet.api.kinds import WORK
 from fleet.api.meta import Resource
 from fleet.member.objects.manifest import Identity
-from fleet.member.works.applier import Member, Memo
+from fleet.member.works.applier import Member
 from fleet.member.works.claims import Claims
 from fleet.member.works.cluster import Kinds, Watches
 from fleet.member.works.departures import Departures
 from fleet.member.works.ledger import Ledger
 from fleet.member.works.outcome import Outcome
+from fleet.member.works.progress import Progress
 from fleet.member.works.releaser import Release, Releaser
 from fleet.member.works.status import TAKEOVER_WARNING, applied_resources, work_status
 from fleet.member.works.views import AppliedWork, Work
@@ -24,27 +24,6 @@ from fleet.runtime.controller import for_each
 from fleet.runtime.events import Events
 from fleet.runtime.informer import Informer
 from fleet.runtime.queue import WorkQueue
-
-_FIRST_RETRY = 0.1
-
-
-@dataclass(slots=True)
-class _Progress:
-    """What one pass leaves for the next. Losing it costs reads, never writes."""
-
-    context: object
-    """Everything besides a manifest and its object that an outcome depends on."""
-    memos: dict[Identity, Memo] = field(default_factory=dict)
-    generation: int = 0
-    failing_since: float | None = None
-    retry_at: float = 0.0
-    patient_since: float | None = None
-    reported_at: int = 0
-
-    def schedule_retry(self, now: float, longest: float) -> None:
-        self.failing_since = self.failing_since or now
-        if self.retry_at <= now:
-            self.retry_at = now + min(max((now - self.failing_since) / 2, _FIRST_RETRY), longest)
 
 
 class WorkController:
@@ -70,7 +49,7 @@ class WorkController:
         self._member = Member(client, Kinds(client), self.watches, self._claims, self._took_over)
         self._releaser = Releaser(self._member, self._ledger, self.queue.add)
         self._departures = Departures(works, self._claims, self._ledger, self._releaser, still_joined)
-        self._progress: dict[str, _Progress] = {}
+        self._progress: dict[str, Progress] = {}
         self._reconsider: set[str] = set()
         self._joined = False
         self._active: set[asyncio.Event] = set()
@@ -175,7 +154,7 @@ class WorkController:
         applied, removals_failed = await self._prepare(work)
         if applied.meta.terminating:
             waiting = Outcome("ManifestApplyFailed", f"The AppliedWork {name} is being deleted on the member.")
-            return await self._report(work, _Progress(None), [waiting] * len(work.manifests))
+            return await self._report(work, Progress(None), [waiting] * len(work.manifests))
         return await self._apply(work, applied, removals_failed)
 
     def _is_current(self, work: Work) -> bool:
@@ -241,17 +220,17 @@ class WorkController:
             delays.append(again)
         return min(delays, default=None)
 
-    def _progress_of(self, work: Work, applied: AppliedWork) -> _Progress:
+    def _progress_of(self, work: Work, applied: AppliedWork) -> Progress:
         context = work.strategy, work.mirrors_status, applied.meta.uid
         progress = self._progress.get(work.name)
         if progress is None or progress.context != context:
-            progress = self._progress[work.name] = _Progress(context)
+            progress = self._progress[work.name] = Progress(context)
         if progress.generation != work.meta.generation:
             progress.generation, progress.patient_since = work.meta.generation, None
             self._reconsider.add(work.name)
         return progress
 
-    async def _report(self, work: Work, progress: _Progress, outcomes: list[Outcome]) -> float | None:
+    async def _report(self, work: Work, progress: Progress, outcomes: list[Outcome]) -> float | None:
         if patience := max((each.patience for each in outcomes), default=0):
             progress.patient_since = progress.patient_since or time.monotonic()
             if (left := progress.patient_since + patience - time.monotonic()) > 0:
@@ -261,19 +240,27 @@ class WorkController:
         latest = self._claims.work(work.name)
         if latest is None or not self._is_current(work):
             raise Superseded
-        old, now = latest.read_status(), time.time()
-        status = work_status(latest, outcomes, old, now)
+        has_news = progress.reported != (_revision(latest), latest.status, outcomes)
+        if has_news and (again := await self._write_status(latest, progress, outcomes)) is not None:
+            return again
+        await self._ledger.report(work.name, applied_resources(work, outcomes))
+        return None
+
+    async def _write_status(self, work: Work, progress: Progress, outcomes: list[Outcome]) -> float | None:
+        old, now = work.read_status(), time.time()
+        status = work_status(work, outcomes, old, now)
+        stored = work
         if status != old:
             if any(each.drifts or each.diffs or each.mirrored for each in outcomes):
                 # An observation time has whole seconds, and must advance with each change.
                 if progress.reported_at == int(now):
                     return 1 - now % 1
                 progress.reported_at = int(now)
-            await self._works.write_status(latest, status)
+            stored = await self._works.write_status(work, status)
             was, is_ = (is_true(read_conditions(each), "Available", work.meta.generation) for each in (old, status))
             if is_ and not was and any(each.may_run_pods for each in work.listed):
                 self._on_usage_change(True)
-        await self._ledger.report(work.name, applied_resources(work, outcomes))
+        progress.reported = _revision(work), stored.status, outcomes
         return None
 
 
