@@ -1,0 +1,1 @@
+"""What the fault tests and the soak break things with."""
