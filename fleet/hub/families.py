@@ -3,12 +3,18 @@
 from collections.abc import Callable, Iterable
 from typing import Generic
 
+from fleet.api import names
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED, Family
 from fleet.api.meta import Json, Key, Resource
 from fleet.runtime.client import Client
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 from fleet.runtime.store import Handler, Index, T, V
+
+
+def _is_not_a_members(key: Key) -> bool:
+    """A member may write any of these kinds in its own namespace, and a binding there could name another cluster."""
+    return names.cluster_of_namespace(key.namespace) is None
 
 
 class BothFamilies(Generic[T]):
@@ -18,7 +24,8 @@ class BothFamilies(Generic[T]):
         self, client: Client, manager: Manager, kind: Callable[[Family], Resource], view: Callable[[Json], T]
     ) -> None:
         self._informers = [
-            manager.add_informer(Informer(client, kind(family), view)) for family in (CLUSTER_SCOPED, NAMESPACED)
+            manager.add_informer(Informer(client, kind(family), view, keep=_is_not_a_members))
+            for family in (CLUSTER_SCOPED, NAMESPACED)
         ]
 
     def of(self, key: Key) -> Informer[T]:

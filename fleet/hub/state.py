@@ -60,7 +60,7 @@ class Hub:
 
         self.clusters = manager.add_informer(Informer(client, kinds.MEMBER_CLUSTER, MemberCluster.of))
         self.namespaces = manager.add_informer(Informer(client, kinds.NAMESPACE, Bare.of, metadata_only=True))
-        self.works = manager.add_informer(Informer(client, kinds.WORK, Work.of))
+        self.works = manager.add_informer(Informer(client, kinds.WORK, Work.of, limit_floods=True))
         self.placements = BothFamilies(client, manager, lambda f: f.placement, Placement.of)
         self.policy_snapshots = BothFamilies(client, manager, lambda f: f.policy_snapshot, PolicySnapshot.of)
         self.resource_snapshots = BothFamilies(client, manager, lambda f: f.resource_snapshot, ResourceSnapshot.of)

@@ -63,6 +63,7 @@ class Informer(Store[T]):
     the UID and resource version of the view that they are given, and raise Conflict if that is out of date.
 
     With `limit_floods`, an object whose status changes many times a second is shown at a bounded rate.
+    Objects whose keys `keep` rejects are never seen.
     """
 
     def __init__(
@@ -76,6 +77,7 @@ class Informer(Store[T]):
         field_selector: str = "",
         metadata_only: bool = False,
         limit_floods: bool = False,
+        keep: Callable[[Key], bool] = lambda _: True,
     ) -> None:
         super().__init__()
         self.client = client
@@ -95,7 +97,7 @@ class Informer(Store[T]):
         self._interrupt: asyncio.Timeout | None = None
         self._catching_up: list[asyncio.Event] = []
         self._gate = FloodGate(str(resource), self._show)
-        self._limit_floods = limit_floods
+        self._limit_floods, self._keep = limit_floods, keep
 
     @property
     def is_catching_up(self) -> bool:
@@ -209,7 +211,7 @@ class Informer(Store[T]):
 
     def _read(self, obj: Json) -> T | None:
         try:
-            return self._view_of(obj)
+            return self._view_of(obj) if self._keep(_key_of(obj)) else None
         except Exception as error:
             log.error("Cannot read an object", kind=self.resource.kind, object=str(_key_of(obj)), error=repr(error))
             return None

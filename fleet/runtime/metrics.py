@@ -25,7 +25,7 @@ REQUEST_TIME = Histogram(
     "rest_client_request_duration_seconds", "Length of an API request.", ["verb", "host"], buckets=_SECONDS
 )
 LEADER = Gauge("leader_election_master_status", "1 while this process holds the Lease.", ["name"])
-HELD_BACK = Counter("fleet_watch_held_back_total", "Changes held back as part of a flood.", ["resource", "namespace"])
+HELD_BACK = Counter("fleet_watch_held_back_total", "Changes held back as part of a flood.", ["resource", "source"])
 _WATCH_CONTACT = Gauge(
     "fleet_watch_last_contact_timestamp_seconds", "When a watch last heard from its API server.", ["resource"]
 )

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from fleet.api import kinds, names
+from fleet.api.conditions import read_conditions
 from fleet.api.meta import Json, Key, Meta, without_empty
 from fleet.hub.state import Hub
-from fleet.hub.views.cluster import InternalMemberCluster, MemberCluster
+from fleet.hub.views.cluster import InternalMemberCluster, MemberCluster, member_agent
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 
@@ -41,7 +42,7 @@ class Access:
         self.roles = manager.add_informer(Informer(hub.client, kinds.ROLE, _Grant.of))
         self.role_bindings = manager.add_informer(Informer(hub.client, kinds.ROLE_BINDING, _Grant.of))
         self.internals = manager.add_informer(
-            Informer(hub.client, kinds.INTERNAL_MEMBER_CLUSTER, InternalMemberCluster.of)
+            Informer(hub.client, kinds.INTERNAL_MEMBER_CLUSTER, _read_internal, limit_floods=True)
         )
 
     def internal(self, cluster: str) -> InternalMemberCluster | None:
@@ -100,6 +101,14 @@ class Access:
 
     def _record(self, cluster: MemberCluster, reason: str) -> None:
         self._hub.events.normal(kinds.MEMBER_CLUSTER, cluster.meta, reason, names.member_namespace(cluster.meta.name))
+
+
+def _read_internal(obj: Json) -> InternalMemberCluster:
+    """Fails on conditions that cannot be read, so that the informer sets that status aside."""
+    status = obj.get("status") or {}
+    read_conditions(status)
+    read_conditions(member_agent(status))
+    return InternalMemberCluster.of(obj)
 
 
 def _key(cluster: MemberCluster, name: str) -> Key:
