@@ -25,6 +25,7 @@ log = structlog.get_logger()
 
 _REDISCOVER_SECONDS = 30
 _DISCOVERY_LAG_SECONDS = 3
+_TAKEOVER_SECONDS = 2
 
 
 @dataclass(slots=True)
@@ -53,11 +54,13 @@ class Watches:
         self._client, self._rules = client, rules
         self._informers: dict[Resource, tuple[Informer[Entry], asyncio.Task[None]]] = {}
         self._named: set[Resource] = {NAMESPACE}
+        self._behind: set[Resource] = set()
         self._rediscover = asyncio.Event()
         self._definitions_changed_at = 0.0
         self._definitions = manager.add_informer(Informer(client, CRD, _Definition.of))
         self._definitions.on_change(self._definition_changed)
         manager.add_task(self._run, on_standby=True)
+        manager.add_catch_up(self._take_over)
 
     def watch_also(self, resources: Iterable[Resource]) -> None:
         """Selectors may name a version other than the preferred one."""
@@ -81,8 +84,12 @@ class Watches:
         if group in self.catalog.failed_groups:
             return f"the API of {group} does not answer"
         for resource, (informer, _) in self._informers.items():
-            if (resource.group, resource.kind) == (group, kind) and not informer.synced.is_set():
+            if (resource.group, resource.kind) != (group, kind):
+                continue
+            if not informer.synced.is_set():
                 return f"{resource} cannot be listed: {informer.error or 'no answer yet'}"
+            if resource in self._behind and informer.is_catching_up:
+                return f"the watch of {resource} is behind"
         return None
 
     async def catch_up(self) -> None:
@@ -90,6 +97,17 @@ class Watches:
         working = [each for each, _ in self._informers.values() if each.synced.is_set() and each.error is None]
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*(informer.catch_up() for informer in working)), 10)
+
+    async def _take_over(self) -> None:
+        """The last leader may have placed objects that we have yet to hear of. A kind that lags stays in doubt."""
+
+        async def catch_up(resource: Resource, informer: Informer[Entry]) -> None:
+            self._behind.add(resource)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(informer.catch_up(), _TAKEOVER_SECONDS)
+                self._behind.remove(resource)
+
+        await asyncio.gather(*(catch_up(resource, informer) for resource, (informer, _) in self._informers.items()))
 
     def _undiscovered(self) -> set[tuple[str, str]]:
         """An API server that has just started lists no custom kinds for a moment."""
@@ -110,7 +128,7 @@ class Watches:
                 self._rediscover.clear()
                 complete = await self._discover()
                 lagging = time.monotonic() - self._definitions_changed_at < _DISCOVERY_LAG_SECONDS
-                pause = (0.1 if self._undiscovered() else 1) if lagging else (_REDISCOVER_SECONDS if complete else 2)
+                pause = (0.1 if self._undiscovered() else 1) if lagging else (_REDISCOVER_SECONDS if complete else 3)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._rediscover.wait(), pause)
         finally:
@@ -128,7 +146,7 @@ class Watches:
             self._adjust()
             for handler in self.on_kinds_change:
                 handler()
-        return not self._undiscovered()
+        return not self._undiscovered() and not catalog.failed_groups
 
     def _adjust(self) -> None:
         allowed = filter(self._rules.allows_kind, self.catalog.preferred.values())
