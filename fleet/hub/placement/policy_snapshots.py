@@ -41,6 +41,8 @@ async def ensure_policy_snapshot(hub: Hub, placement: Placement) -> None:
     used = [index_in(each.meta.name) for each in history]
     used += [index_in(binding.policy_snapshot) for binding in hub.bindings_of[key]]
     index = max(used, default=-1) + 1
+    while hub.policy_snapshots.get(Key(key.namespace, f"{key.name}-{index}")):  # Its labels were spoilt by hand.
+        index += 1
     await hub.policy_snapshots.create(
         Key(key.namespace, f"{key.name}-{index}"),
         metadata={

@@ -116,7 +116,11 @@ class Revisions:
 
     def _next_index(self, placement: Key) -> int:
         # A name that a binding still has must never come to mean other content.
-        return max([-1, *(each.index or 0 for each in self._masters(placement)), *self._used_indexes(placement)]) + 1
+        index = max([-1, *(each.index or 0 for each in self._masters(placement)), *self._used_indexes(placement)]) + 1
+        # A snapshot whose labels were spoilt by hand still has its name.
+        while self._snapshots.get(Key(placement.namespace, names.resource_snapshot_name(placement.name, index))):
+            index += 1
+        return index
 
     async def _delete_parts_without_master(self, placement: Key) -> None:
         whole = {None, *(each.index for each in self._masters(placement))}
