@@ -4,6 +4,7 @@ from fleet.hub import scheduling
 from fleet.hub.eviction.controller import EvictionController
 from fleet.hub.membership.controller import MembershipController
 from fleet.hub.membership.profiles import ProfileExport
+from fleet.hub.metrics import StateMetrics
 from fleet.hub.overrides.controller import OverrideController
 from fleet.hub.overrides.releases import Releases
 from fleet.hub.placement.controller import PlacementController
@@ -17,6 +18,7 @@ from fleet.hub.staged.controller import RunController
 from fleet.hub.state import Hub
 from fleet.hub.status.controller import StatusController
 from fleet.hub.works.controller import WorkController
+from fleet.hub.works.orphans import OrphanedWorks
 from fleet.hub.works.renderer import Renderer
 from fleet.hub.works.report_back import ReportBack
 from fleet.hub.works.sync import WorkSync
@@ -45,8 +47,10 @@ async def run_hub(client: Client, manager: Manager, settings: Settings) -> None:
     EvictionController(hub, manager)
     WorkController(hub, manager, WorkSync(hub, Renderer(hub, watches)))
     UnclaimedWorks(hub, manager)
+    OrphanedWorks(hub, manager)
     ReportBack(hub, manager, watches)
     StatusController(hub, manager, releases)
+    StateMetrics(hub, manager)
     publish_rules(hub, manager)
 
     await require(client, manager.resources, "install Fleet's CRDs with `kubectl apply --server-side -k apis/crds`")

@@ -1,0 +1,44 @@
+"""Reports the Works that no binding answers for."""
+
+from fleet.api.kinds import WORK
+from fleet.api.meta import Key
+from fleet.hub.state import Hub
+from fleet.hub.views.binding import Binding
+from fleet.hub.views.work import Work
+from fleet.runtime.manager import Manager
+from fleet.runtime.queue import WorkQueue
+
+
+class OrphanedWorks:
+    """They are left by a binding that was edited or deleted by force. What they run may be wanted, so they stay."""
+
+    def __init__(self, hub: Hub, manager: Manager) -> None:
+        self._hub = hub
+        self._queue = WorkQueue[Key]("orphaned-work")
+        hub.works.on_change(self._work_changed)
+        hub.bindings.on_change(self._binding_changed)
+        manager.add_controller("orphaned-work", self._queue, self._reconcile, workers=1)
+
+    def _work_changed(self, old: Work | None, new: Work | None) -> None:
+        if old is None and new is not None and self._is_orphan(new):
+            self._queue.add(new.meta.key)
+
+    def _binding_changed(self, old: Binding | None, new: Binding | None) -> None:
+        if old is not None and (new is None or (old.placement, old.cluster) != (new.placement, new.cluster)):
+            for work in self._hub.works_of[old.placement, old.cluster]:
+                self._queue.add(work.meta.key)
+
+    async def _reconcile(self, key: Key) -> None:
+        if (work := self._hub.works.get(key)) and self._is_orphan(work) and self._hub.is_member(work.cluster):
+            message = (
+                f"{work.placement} has no binding for {work.cluster}. Delete this Work to remove its objects there"
+            )
+            self._hub.events.warning(WORK, work.meta, "BindingMissing", message)
+
+    def _is_orphan(self, work: Work) -> bool:
+        if not work.binding or work.meta.terminating:
+            return False
+        owner = self._hub.bindings.get(Key(work.placement.namespace, work.binding))
+        if owner and (owner.placement, owner.cluster) == (work.placement, work.cluster):
+            return False
+        return all(each.cluster != work.cluster for each in self._hub.bindings_of[work.placement])
