@@ -1,0 +1,86 @@
+"""What must come to hold once users and faults stop. Each takes the scene, and asserts."""
+
+from fleet.api import kinds, names
+from tests.harness import assert_condition, condition
+from tests.soak.invariants import PLACED_KINDS
+from tests.soak.world import content, eligible, is_terminating, wanted
+
+
+def evictions_are_answered(scene):
+    for each in scene.mine(scene.hub, kinds.EVICTION):
+        assert condition(each, "Valid"), f"{each['metadata']['name']} has no answer"
+
+
+def placements_are_ready_where_their_policies_say(scene):
+    for app in scene.live_apps:
+        placement = scene.hub.get(*app.placement)
+        assert_condition(placement, "Ready")
+        clusters = clusters_of(placement)
+        assert clusters <= eligible(app.policy, scene.member_labels), f"{app.name} is on {clusters}"
+        assert len(clusters) == wanted(app.policy, scene.member_labels), f"{app.name} is on {clusters}"
+
+
+def the_hub_keeps_nothing_more(scene):
+    placed = _placed(scene)
+    families = kinds.CLUSTER_SCOPED, kinds.NAMESPACED
+    bindings = [each for family in families for each in scene.mine(scene.hub, family.binding)]
+    works = scene.mine(scene.hub, kinds.WORK)
+    assert not [each["metadata"]["name"] for each in bindings + works if is_terminating(each)], "still terminating"
+    _assert_same("bindings", [(_parent(each), each["spec"]["targetCluster"]) for each in bindings], placed)
+    in_cluster = [(_parent(each), names.cluster_of_namespace(each["metadata"]["namespace"])) for each in works]
+    _assert_same("Works", in_cluster, placed)
+    live = {app.name for app in scene.live_apps}
+    for kind in (kind for each in families for kind in (each.placement, each.policy_snapshot, each.resource_snapshot)):
+        left = {_parent(each) for each in scene.mine(scene.hub, kind)} - live
+        assert not left, f"{kind} of {left} are left"
+
+
+def members_have_exactly_what_is_wanted(scene):
+    placed = _placed(scene)
+    for member, kube in scene.members.items():
+        apps = [app for app in scene.live_apps if (app.name, member) in placed]
+        expected = [(*identity, value) for app in apps for identity, value in app.contents.items()]
+        expected += [("Namespace", name, None) for name in {scene.name, *(app.namespace for app in apps)}]
+        found = [(k, each["metadata"]["name"], content(each)) for k in PLACED_KINDS for each in scene.mine(kube, k)]
+        _assert_same(member, found, expected)
+        assert len(scene.mine(kube, kinds.APPLIED_WORK)) == len(apps), f"{member} has a surplus AppliedWork"
+
+
+def no_rollout_is_under_way(scene):
+    """Last, because a placement can still be Ready for the revision before the one that the members just got."""
+    for app in scene.live_apps:
+        placement = scene.hub.get(*app.placement)
+        assert_condition(placement, "Ready")
+        name = names.resource_snapshot_name(app.name, placement["status"]["observedResourceIndex"])
+        objects = scene.hub.get(app.family.resource_snapshot, name, app.namespace)["spec"]["selectedResources"]
+        assert {(o["kind"], o["metadata"]["name"]): content(o) for o in objects if content(o)} == app.contents, name
+
+
+AT_REST = [
+    evictions_are_answered,
+    placements_are_ready_where_their_policies_say,
+    the_hub_keeps_nothing_more,
+    members_have_exactly_what_is_wanted,
+    no_rollout_is_under_way,
+]
+
+
+def clusters_of(placement):
+    return {each["clusterName"] for each in placement["status"].get("placementStatuses", ()) if "clusterName" in each}
+
+
+def _placed(scene):
+    return [(app.name, cluster) for app in scene.live_apps for cluster in clusters_of(scene.hub.get(*app.placement))]
+
+
+def _parent(obj):
+    metadata = obj["metadata"]
+    owner, *_ = metadata.get("ownerReferences") or [metadata]
+    return metadata.get("labels", {}).get(names.PARENT_PLACEMENT, owner["name"])
+
+
+def _assert_same(what, found, expected):
+    surplus, missing = set(found) - set(expected), set(expected) - set(found)
+    assert not surplus, f"{what}: {surplus} should not be there"
+    assert not missing, f"{what}: {missing} are missing"
+    assert len(found) == len(expected), f"{what}: there are duplicates among {found}"

@@ -1,0 +1,135 @@
+"""What must hold at every instant. Each sees an event and the world just before it, and returns what is wrong."""
+
+from fleet.api import names
+from fleet.api.strategy import scaled
+from tests.soak.world import HUB, content, holds, is_terminating
+
+PLACED_KINDS = ("Namespace", "ConfigMap", "Deployment")
+
+
+def wanted_objects_stay(world, event):
+    if event.cluster == HUB or event.kind not in PLACED_KINDS or not event.going:
+        return None
+    if world.live(event.kind, event.name) and _must_stay(world, event.app, event.cluster):
+        return f"{event.kind} {event.name} was deleted on {event.cluster}, where it is wanted"
+    return None
+
+
+def clusters_are_left_only_for_a_reason(world, event):
+    if event.kind != "ResourceBinding" or not event.obj["spec"].get("resourceSnapshotName"):
+        return None
+    cluster = event.obj["spec"]["targetCluster"]
+    if not _is_live(event) and _must_stay(world, event.app, cluster):
+        return f"{event.app} gave up {cluster}, and nobody had asked for that"
+    return None
+
+
+def one_live_binding_per_cluster(world, event):
+    if event.kind != "ResourceBinding" or not _is_live(event):
+        return None
+    for other in world.bindings(event.app):
+        name, spec = other["metadata"]["name"], other["spec"]
+        if name != event.name and spec["state"] != "Unscheduled" and spec["targetCluster"] == _cluster(event):
+            return f"{name} and {event.name} are both live"
+    return None
+
+
+def max_unavailable_holds(world, event):
+    if not _disrupts(world, event) or _is_eviction(event):
+        return None
+    target = min(world.targets[event.app])
+    floor = target - _limit(world, event.app, "maxUnavailable", target) - len(world.evictions[event.app])
+    if len(left := world.serving(event.app) - {_cluster(event)}) < floor:
+        return f"{event.app} was left with {len(left)} serving clusters, and maxUnavailable asks for {floor}"
+    return None
+
+
+def max_surge_holds(world, event):
+    old = world.before(event)
+    if event.kind != "ResourceBinding" or not old or not world.live("ResourcePlacement", event.app):
+        return None
+    if old["spec"].get("resourceSnapshotName") or not event.obj["spec"].get("resourceSnapshotName"):
+        return None
+    target = max(world.targets[event.app])
+    ceiling = target + _limit(world, event.app, "maxSurge", target)
+    if len(occupied := world.serving(event.app) | {_cluster(event)}) > ceiling:
+        return f"{event.app} was put on {len(occupied)} clusters, and maxSurge allows {ceiling}"
+    return None
+
+
+def disruption_budgets_hold(world, event):
+    budget = world.live("ResourcePlacementDisruptionBudget", event.app)
+    if not budget or not _disrupts(world, event) or not _is_eviction(event):
+        return None
+    evictions = world.evictions[event.app]
+    asked_at = min(
+        (each.version for each in evictions if each.obj["spec"]["clusterName"] == _cluster(event)), default=0
+    )
+    # The rollout may have taken a cluster while the eviction's delete was on its way.
+    updating = {each["spec"]["targetCluster"] for each in world.bindings(event.app)}
+    in_flight = {cluster for cluster in updating if world.last_serving.get((event.app, cluster), -1) > asked_at}
+    left, floor = (world.serving(event.app) | in_flight) - {_cluster(event)}, budget["spec"]["minAvailable"]
+    if len(left) < floor:
+        return f"an eviction left {event.app} with {len(left)} serving clusters, and its budget asks for {floor}"
+    return None
+
+
+def snapshots_never_change(world, event):
+    old = world.before(event)
+    if event.kind.endswith("Snapshot") and old and old["spec"] != event.obj["spec"]:
+        return f"the spec of {event.name} changed"
+    return None
+
+
+def ready_means_delivered(world, event):
+    if event.kind != "ResourcePlacement" or not holds(event.obj, "Ready"):
+        return None
+    status = event.obj["status"]
+    for obj in world.revisions[names.resource_snapshot_name(event.name, status["observedResourceIndex"])]:
+        for cluster in (each["clusterName"] for each in status.get("placementStatuses", ())):
+            name = obj["metadata"]["name"]
+            if (cluster, name, content(obj)) not in world.delivered or content(obj) == "web:broken":
+                return f"{event.name} is Ready, but {cluster} has never served {name} as {content(obj)}"
+    return None
+
+
+INVARIANTS = [
+    wanted_objects_stay,
+    clusters_are_left_only_for_a_reason,
+    one_live_binding_per_cluster,
+    max_unavailable_holds,
+    max_surge_holds,
+    disruption_budgets_hold,
+    snapshots_never_change,
+    ready_means_delivered,
+]
+
+
+def _cluster(event):
+    return event.obj["spec"]["targetCluster"]
+
+
+def _is_live(event):
+    return not event.going and event.obj["spec"]["state"] != "Unscheduled"
+
+
+def _is_eviction(event):
+    return event.going and event.obj["spec"]["state"] != "Unscheduled"
+
+
+def _must_stay(world, app, cluster):
+    return world.live("ResourcePlacement", app) and cluster not in world.may_leave[app]
+
+
+def _disrupts(world, event):
+    """Whether this takes an available cluster from a placement that lives on."""
+    old = world.before(event)
+    if event.kind != "ResourceBinding" or not old or is_terminating(old) or not holds(old, "Available"):
+        return False
+    updated = old["spec"]["resourceSnapshotName"] != event.obj["spec"]["resourceSnapshotName"]
+    return (updated or event.going) and world.live("ResourcePlacement", event.app)
+
+
+def _limit(world, app, field, target):
+    rolling = world.live("ResourcePlacement", app)["spec"].get("strategy", {}).get("rollingUpdate", {})
+    return scaled(rolling.get(field, "25%"), target)

@@ -1,0 +1,77 @@
+"""Rounds of actions and faults. After each, the faults stop and the fleet must come to rest."""
+
+import random
+import time
+from collections import defaultdict
+
+from tests.harness import assert_condition, eventually
+from tests.soak.actions import ACTIONS, BROKEN, launch
+from tests.soak.faults import FAULTS
+from tests.soak.world import wanted
+
+STEPS_PER_ROUND = 300
+_STEP_SECONDS = 0.1
+_SHARE_OF_ACTIONS = 0.3
+_LONGEST_FAULT_STEPS = 50
+_PATIENCE_SECONDS = 90
+
+
+class Soak:
+    def __init__(self, rig, scene, seed):
+        self.seed, self.schedule = seed, []
+        self.actions = self.faults = 0
+        self._rig, self._scene, self._rng = rig, scene, random.Random(seed)
+
+    def round(self, steps=STEPS_PER_ROUND):
+        try:
+            while len(self._scene.live_apps) < 3:
+                self._act(launch)
+            self._disturb(steps)
+            self._recover()
+        except Exception as failure:
+            failure.add_note("\n".join(["The schedule of this round:", *self.schedule[-steps - 10 :]]))
+            failure.add_note(f"Run it again with `make soak SEED={self.seed} STEPS={steps}`.")
+            raise
+
+    def _disturb(self, steps):
+        faults, undo_at = [], defaultdict(list)
+        for step in range(steps):
+            ends = time.monotonic() + _STEP_SECONDS
+            for undo in undo_at.pop(step, ()):
+                undo()
+            if self._rng.random() < _SHARE_OF_ACTIONS:
+                self._act(self._pick(ACTIONS))
+            else:
+                faults.append(fault := self._pick(FAULTS)(self._rig, self._rng))
+                self._log(fault.text)
+                if fault.undo:
+                    undo_at[step + self._rng.randint(1, _LONGEST_FAULT_STEPS)].append(fault.undo)
+            self._rig.revive()
+            time.sleep(max(0.0, ends - time.monotonic()))
+        self._rig.heal()
+        self.faults += sum(bool(fault.struck()) for fault in faults)
+
+    def _recover(self):
+        scene = self._scene
+        for app in scene.live_apps:
+            if BROKEN in app.contents.values():
+                if wanted(app.policy, scene.member_labels):
+                    eventually(lambda app=app: self._is_not_ready(app), _PATIENCE_SECONDS)
+                scene.set_image(app, scene.fresh("web:"))
+                self._log(f"{app.name}: mend its image")
+        scene.settle(self._rig.revive, _PATIENCE_SECONDS)
+
+    def _is_not_ready(self, app):
+        self._rig.revive()
+        return assert_condition(self._scene.hub.get(*app.placement), "Ready", False)
+
+    def _pick(self, table):
+        return self._rng.choices(list(table), list(table.values()))[0]
+
+    def _act(self, action):
+        if done := action(self._scene, self._rng):
+            self.actions += 1
+            self._log(done)
+
+    def _log(self, text):
+        self.schedule.append(f"{time.strftime('%H:%M:%S', time.gmtime())} {text}")

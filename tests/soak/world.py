@@ -1,0 +1,155 @@
+"""What the checker knows at one point of the history. Pure."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from fleet.api import names
+from tests.harness.conditions import condition
+
+HUB = "hub"
+
+
+class Event(NamedTuple):
+    version: int
+    """The sandbox's clusters share one etcd, so this orders the events of all kinds on all clusters."""
+    cluster: str
+    change: str
+    obj: dict
+
+    @property
+    def kind(self):
+        """The same for a kind and its namespaced twin."""
+        return self.obj["kind"].removeprefix("Cluster")
+
+    @property
+    def name(self):
+        return self.obj["metadata"]["name"]
+
+    @property
+    def app(self):
+        """The name of the placement that it belongs to."""
+        labels = self.obj["metadata"].get("labels", {})
+        spec = self.obj.get("spec", {})
+        return labels.get(names.PARENT_PLACEMENT) or labels.get("app") or spec.get("placementName") or self.name
+
+    @property
+    def going(self):
+        return self.change == "DELETED" or is_terminating(self.obj)
+
+    def __str__(self):
+        spec = self.obj.get("spec", {})
+        facts = [spec.get(field) for field in ("state", "resourceSnapshotName", "policy")] + [self.obj.get("data")]
+        facts += [f"{c['type']}={c['status']}/{c.get('reason')}" for c in _conditions(self.obj)[-1:]]
+        facts += ["terminating"] * is_terminating(self.obj)
+        shown = " ".join(str(each) for each in facts if each)
+        return f"{self.version} {self.cluster} {self.change} {self.kind} {self.name} {shown}"
+
+
+def _conditions(obj):
+    return obj.get("status", {}).get("conditions") or []
+
+
+def is_terminating(obj):
+    return "deletionTimestamp" in obj["metadata"]
+
+
+def holds(obj, type_):
+    found = condition(obj, type_) or {}
+    return found.get("status") == "True" and found.get("observedGeneration") == obj["metadata"]["generation"]
+
+
+def eligible(policy, members):
+    """`members` has each cluster's labels."""
+    if policy["placementType"] == "PickFixed":
+        return set(policy["clusterNames"])
+    required = policy.get("affinity", {}).get("clusterAffinity", {})
+    terms = required.get("requiredDuringSchedulingIgnoredDuringExecution", {}).get("clusterSelectorTerms")
+    labels = terms[0]["labelSelector"]["matchLabels"] if terms else {}
+    return {name for name, has in members.items() if labels.items() <= has.items()}
+
+
+def wanted(policy, members):
+    return policy.get("numberOfClusters", len(eligible(policy, members)))
+
+
+class World:
+    """Controllers lag behind users, so anything that users have asked for since the fleet was last at rest counts."""
+
+    def __init__(self, members):
+        self.members = members
+        self.objects = defaultdict(dict)
+        """By cluster and kind, then by name."""
+        self.revisions = {}
+        """The objects of every resource snapshot that there has been, by name."""
+        self.delivered = set()
+        """Each (cluster, name, content) that there has been."""
+        self.served = {}
+        """The snapshot that each binding was last available with, by UID."""
+        self.last_serving = {}
+        """The version at which each (placement, cluster) last stopped serving."""
+        self.at_rest()
+
+    def at_rest(self):
+        self.may_leave = defaultdict(set)
+        """The clusters that each placement has been given a reason to leave."""
+        self.evictions = defaultdict(list)
+        self.targets = defaultdict(list)
+        for name, placement in self.objects[HUB, "ResourcePlacement"].items():
+            self.targets[name].append(wanted(placement["spec"]["policy"], self.members))
+
+    def before(self, event):
+        return self.objects[event.cluster, event.kind].get(event.name)
+
+    def live(self, kind, name):
+        obj = self.objects[HUB, kind].get(name)
+        return None if obj is None or is_terminating(obj) else obj
+
+    def bindings(self, app):
+        """Those that are not terminating."""
+        every = self.objects[HUB, "ResourceBinding"].values()
+        return [b for b in every if b["metadata"]["labels"][names.PARENT_PLACEMENT] == app and not is_terminating(b)]
+
+    def serving(self, app):
+        """The clusters that have been available with the snapshot that they are bound to."""
+        return {
+            each["spec"]["targetCluster"]
+            for each in self.bindings(app)
+            if self.served.get(each["metadata"]["uid"], False) == each["spec"].get("resourceSnapshotName")
+        }
+
+    def apply(self, event):
+        old, serving = self.before(event), self.serving(event.app) if event.kind == "ResourceBinding" else set()
+        if event.change == "DELETED":
+            self.objects[event.cluster, event.kind].pop(event.name, None)
+        else:
+            self.objects[event.cluster, event.kind][event.name] = event.obj
+            self._note(event, old)
+        for cluster in serving and serving - self.serving(event.app):
+            self.last_serving[event.app, cluster] = event.version
+
+    def _note(self, event, old):
+        spec = event.obj.get("spec", {})
+        if event.kind == "ResourcePlacement":
+            self.targets[event.name].append(wanted(spec["policy"], self.members))
+            if old:
+                self.may_leave[event.name] |= self._given_up(old["spec"]["policy"], spec["policy"])
+        elif event.kind == "ResourcePlacementEviction" and not old:
+            self.may_leave[event.app].add(spec["clusterName"])
+            self.evictions[event.app].append(event)
+        elif event.kind == "ResourceBinding" and holds(event.obj, "Available"):
+            self.served[event.obj["metadata"]["uid"]] = spec["resourceSnapshotName"]
+        elif event.kind == "ResourceSnapshot":
+            self.revisions[event.name] = spec.get("selectedResources", [])
+        elif event.cluster != HUB:
+            self.delivered.add((event.cluster, event.name, content(event.obj)))
+
+    def _given_up(self, old, new):
+        fewer = new.get("numberOfClusters", 0) < old.get("numberOfClusters", 0)
+        return set(self.members) - (set() if fewer else eligible(new, self.members))
+
+
+def content(obj):
+    """The part of a placed object that the soak changes."""
+    if obj["kind"] == "Deployment":
+        return obj["spec"]["template"]["spec"]["containers"][0]["image"]
+    return obj.get("data", {}).get("key")
