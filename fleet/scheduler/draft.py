@@ -39,8 +39,9 @@ class Draft:
         if cluster not in classes.obsolete:
             self.added.append(cluster)
         if before is None:
-            name = binding_name(placement, cluster, classes.deleting.get(cluster, []))
-            after = Binding(placement.key, name, cluster, snapshot=placement.snapshot, score=pick.score)
+            after = Binding(
+                placement.key, self._free_name(cluster), cluster, snapshot=placement.snapshot, score=pick.score
+            )
         else:
             state = before.previous_state or before.state
             after = replace(before, state=state, previous_state="", snapshot=placement.snapshot, score=pick.score)
@@ -67,6 +68,15 @@ class Draft:
             after.available_since = None
         self._changes[after.name] = Change(before, after)
         self.selected[after.cluster] = after
+
+    def _free_name(self, cluster: str) -> str:
+        """A binding whose cluster was edited by hand still has the name, and counts as one more predecessor."""
+        placement, predecessors = self._cycle.placement, self._classes.deleting.get(cluster, [])
+        while holder := self._cycle.fleet.binding(
+            placement.key, name := binding_name(placement, cluster, predecessors)
+        ):
+            predecessors = [*predecessors, holder]
+        return name
 
     def _fits(self, binding: Binding) -> bool:
         cycle, cluster = self._cycle, binding.cluster

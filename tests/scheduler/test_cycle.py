@@ -107,6 +107,13 @@ def test_names_are_dns_labels_that_a_second_writer_repeats_and_a_successor_does_
     assert schedule(wanted, fleet, NOW).changes[0].after.name != first.name
 
 
+def test_a_binding_pointed_elsewhere_by_hand_does_not_keep_its_cluster_from_a_new_one():
+    fleet = abc()
+    (first,) = run(placement(1), fleet).selected.values()
+    put(fleet, replace(first, uid="1", cluster="nowhere"))
+    assert run(placement(1), fleet).selected["c"].name != first.name
+
+
 def test_unscheduling_and_restoring_touch_one_annotation_alone():
     fleet = fleet_of(cluster("a"), binding("a"))
     ((before, after),) = run(placement(0), fleet).changes
