@@ -10,7 +10,7 @@ export UV_SYSTEM_CERTS ?= 1
 
 # Two sandboxes at once starve a small machine.
 .NOTPARALLEL:
-.PHONY: help install demo test test-unit test-e2e test-lifecycle bench bench-large lint format generate clean
+.PHONY: help install demo test test-unit test-e2e test-lifecycle bench bench-large soak lint format generate clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
@@ -36,6 +36,9 @@ bench: $(ENV) ## Measure the hub against the API server's floor (ARGS=wide or sm
 
 bench-large: $(ENV) ## Grow one hub to 100,000 bindings, in about half an hour (BINDINGS=20000 stops sooner)
 	$(BIN)/python -m tests.benchmarks.scale large
+
+soak: $(ENV) ## Run random actions and faults under a checker (SEED= repeats a run)
+	$(BIN)/python -m tests.soak $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS)) $(if $(STEPS),--steps $(STEPS)) $(if $(SABOTAGE),--sabotage $(SABOTAGE))
 
 lint: $(ENV) ## Check style, types, import layers and generated files
 	$(BIN)/ruff check

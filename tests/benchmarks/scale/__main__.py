@@ -75,6 +75,7 @@ async def small():
     print(f"Small: {run.seconds:.1f} s, floor {floor:.1f} s.")
     report("Small, in floors", run.seconds / floor, 1.5)
     report("reads per binding other than watches", run.count(READS, "") / SMALL.bindings, 0.05)
+    print("          all reads:", {request: n for request, n in run.requests.items() if request.verb in READS})
     report("writes of Fleet's kinds per placement", run.count(WRITES, *STORED) / SMALL.placements)
     report("ms of hub CPU per binding", 1000 * run.hub_cpu / SMALL.bindings)
 

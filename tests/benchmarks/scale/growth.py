@@ -27,7 +27,7 @@ async def large():
     async with rig() as bench:
         await bench.join(CLUSTERS)
         print(
-            "| Bindings | Seconds to place them | Hub MB | API server MB | Seconds for one edit |\n|---|---|---|---|---|"
+            "| Bindings | Seconds so far | Hub MB | API server MB | Seconds for one edit |\n|---|---|---|---|---|"
         )
         placed, seconds, edits, heard = 0, 0.0, 0, time.monotonic()
         for step in (each for each in STEPS if each <= limit):
