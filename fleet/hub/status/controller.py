@@ -95,7 +95,8 @@ class StatusController:
     def _record_events(self, placement: Placement, status: Json) -> None:
         events, meta = self._hub.events, placement.meta
         kind, old, new = self._hub.placements.of(meta.key).resource, placement.conditions, read_conditions(status)
-        for stage, reason in _STAGE_EVENTS.items():
+        # They would add a quarter to the writes of a small placement, and say nothing that its status does not.
+        for stage, reason in () if self._hub.client.saturated else _STAGE_EVENTS.items():
             type_ = placement.condition_prefix + stage
             if is_true(new, type_, meta.generation) and not is_true(old, type_):
                 events.normal(kind, meta, reason, f"{stage} holds for every selected cluster")

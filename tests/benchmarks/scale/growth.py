@@ -26,9 +26,7 @@ async def large():
     limit = int(os.environ.get("BINDINGS", STEPS[-1]))
     async with rig() as bench:
         await bench.join(CLUSTERS)
-        print(
-            "| Bindings | Seconds so far | Hub MB | API server MB | Seconds for one edit |\n|---|---|---|---|---|"
-        )
+        print("| Bindings | Seconds so far | Hub MB | API server MB | Seconds for one edit |\n|---|---|---|---|---|")
         placed, seconds, edits, heard = 0, 0.0, 0, time.monotonic()
         for step in (each for each in STEPS if each <= limit):
             while placed < step and psutil.virtual_memory().available > SPARE_BYTES:
