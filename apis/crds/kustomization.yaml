@@ -18,6 +18,7 @@ resources:
 - clusterschedulingpolicysnapshots.placement.kubernetes-fleet.io.yaml
 - clusterstagedupdateruns.placement.kubernetes-fleet.io.yaml
 - clusterstagedupdatestrategies.placement.kubernetes-fleet.io.yaml
+- deschedulingpolicies.scheduling.fleetctl.dev.yaml
 - internalmemberclusters.cluster.kubernetes-fleet.io.yaml
 - memberclusters.cluster.kubernetes-fleet.io.yaml
 - placementgangs.scheduling.fleetctl.dev.yaml

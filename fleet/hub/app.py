@@ -1,6 +1,7 @@
 """Puts the hub together."""
 
 from fleet.hub import scheduling
+from fleet.hub.descheduling.controller import Descheduler
 from fleet.hub.eviction.controller import EvictionController
 from fleet.hub.membership.controller import MembershipController
 from fleet.hub.membership.profiles import ProfileExport
@@ -45,6 +46,7 @@ async def run_hub(client: Client, manager: Manager, settings: Settings) -> None:
     RolloutController(hub, manager, releases)
     RunController(hub, manager, revisions, releases)
     EvictionController(hub, manager)
+    Descheduler(hub, manager)
     WorkController(hub, manager, WorkSync(hub, Renderer(hub, watches)))
     UnclaimedWorks(hub, manager)
     OrphanedWorks(hub, manager)

@@ -6,7 +6,7 @@ from fleet.hub.views.cluster import MemberCluster
 from fleet.runtime.informer import Informer
 
 # Two periods, with room for the jitter of the second heartbeat.
-_PERIODS = 2.2
+SILENT_PERIODS = 2.2
 
 
 class Silence:
@@ -29,17 +29,25 @@ class Silence:
 
     def silent_from(self, cluster: MemberCluster, now: float) -> float:
         """When the cluster will have missed two heartbeats, unless it is heard from before."""
-        return self.last_heard(cluster, now) + _PERIODS * cluster.heartbeat_period
+        return self.last_heard(cluster, now) + SILENT_PERIODS * cluster.heartbeat_period
 
     def is_silent(self, cluster: MemberCluster, now: float) -> bool:
         return now >= self.silent_from(cluster, now)
+
+    def silent(self, now: float) -> set[str]:
+        return {cluster.meta.name for cluster in self._clusters.values() if self.is_silent(cluster, now)}
+
+    def last_heartbeat(self, cluster: MemberCluster) -> float:
+        """When this process last saw a heartbeat arrive, or 0. Unlike `last_heard`, it is proof of life."""
+        return self._heard.get(cluster.meta.name, 0.0)
 
     def doubtful(self, now: float) -> set[str]:
         """The clusters that are no destination: the silent, and those last heard of long before a fresh start."""
         return {
             cluster.meta.name
             for cluster in self._clusters.values()
-            if now - self._heard.get(cluster.meta.name, cluster.heartbeat or 0.0) >= _PERIODS * cluster.heartbeat_period
+            if now - self._heard.get(cluster.meta.name, cluster.heartbeat or 0.0)
+            >= SILENT_PERIODS * cluster.heartbeat_period
         }
 
     def _note(self, old: MemberCluster | None, new: MemberCluster | None) -> None:

@@ -61,11 +61,10 @@ def _seniority(binding: Binding) -> tuple[bool, bool, str]:
 
 def scale_down_order(placement: Placement, fleet: FleetView, active: list[Binding]) -> Iterator[Binding]:
     """The least valuable first, passing over those whose removal would unbalance the spread."""
-    originals = {binding.name for binding in active}
 
     def value(binding: Binding) -> tuple[object, ...]:
         # When a move is called off, the copy that never came up goes, and not the one that runs.
-        stillborn = binding.replaces in originals and binding.available_since is None
+        stillborn = bool(binding.replaces) and binding.available_since is None
         return not stillborn, binding.state == BOUND, binding.score is not None, binding.score or (), binding.cluster
 
     remaining = [(binding, fleet.clusters[binding.cluster]) for binding in sorted(active, key=value)]

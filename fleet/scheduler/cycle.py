@@ -33,6 +33,7 @@ def schedule(
     now: float,
     *,
     silent: Collection[str] = (),
+    unreachable: Collection[str] = (),
     removable: int | None = None,
     explain: bool = False,
     gang_trial: bool = False,
@@ -40,19 +41,21 @@ def schedule(
 ) -> Outcome:
     """Decide what changes for one placement. Equal inputs give equal answers, and `fleet` is left as it was.
 
-    A `silent` cluster takes no replacement for a marked binding. `removable` is how many available bindings the
-    disruption budget lets go, if there is one. With `explain`, the outcome has a verdict on every cluster.
+    A `silent` cluster takes no replacement for a marked binding, and the copies on an `unreachable` one count as
+    unavailable. `removable` is how many available bindings the disruption budget lets go, if there is one.
+    With `explain`, the outcome has a verdict on every cluster.
     `gang_trial` asks what the placement would get if its gang were admitted, using no cluster in `avoid`.
     """
-    run = _Run(placement, fleet, now, explain)
+    run = _Run(placement, fleet, now, explain, unreachable)
     try:
         run.decide(silent, avoid, gang_trial)
         run.retire_replaced(removable)
+        run.draft.drop_spent_links()
         return run.outcome()
     except PluginError as error:
         if run.framework is not None:
             run.framework.unreserve()
-        run = _Run(placement, fleet, now, explain)
+        run = _Run(placement, fleet, now, explain, unreachable)
         run.wait = Wait(str(error), _PLUGIN_RETRY_SECONDS)
         outcome = run.outcome()
         outcome.error = error
@@ -76,11 +79,13 @@ def missing_prerequisite(placement: Placement, fleet: FleetView) -> str | None:
 
 
 class _Run:
-    def __init__(self, placement: Placement, fleet: FleetView, now: float, explain: bool) -> None:
+    def __init__(
+        self, placement: Placement, fleet: FleetView, now: float, explain: bool, unreachable: Collection[str]
+    ) -> None:
         self.placement, self.policy, self.fleet, self.explain = placement, placement.policy, fleet, explain
         self.classes = classify(placement, fleet)
         kept = [fleet.clusters[name] for name in self.classes.active]
-        self.cycle = Cycle(placement, fleet, now, kept, self.classes.obsolete)
+        self.cycle = Cycle(placement, fleet, now, kept, self.classes.obsolete, unreachable)
         self.draft = Draft(self.cycle, self.classes)
         self.marked = dict(self.classes.marked)
         self.obsolete = dict(self.classes.obsolete)
@@ -175,18 +180,23 @@ class _Run:
 
     def _unreplaced(self) -> list[Binding]:
         replaced = {binding.replaces for binding in self.draft.selected.values()}
-        return [binding for binding in self.marked.values() if binding.name not in replaced]
+        unreplaced = [binding for binding in self.marked.values() if binding.name not in replaced]
+        return sorted(unreplaced, key=lambda binding: not self._serves(binding))
+
+    def _serves(self, binding: Binding) -> bool:
+        return binding.available_since is not None and binding.cluster not in self.cycle.unreachable
 
     def retire_replaced(self, removable: int | None) -> None:
         """Make before break: a marked binding goes once its replacement is available, or N no longer needs it."""
         if not self.marked:
             return
-        available = [binding for binding in self.draft.selected.values() if binding.available_since is not None]
+        available = [binding for binding in self.draft.selected.values() if self._serves(binding)]
         replaced = {binding.replaces for binding in available}
         for binding in sorted(self.marked.values(), key=lambda binding: (binding.name not in replaced, binding.name)):
-            if binding.name not in replaced and len(available) + len(self.marked) <= self.wanted:
-                break
-            if removable is not None and binding.available_since is not None and self.wanted:
+            serving = len(available) + sum(self._serves(each) for each in self.marked.values() if each is not binding)
+            if binding.name not in replaced and serving < self.wanted:
+                continue
+            if removable is not None and self._serves(binding) and self.wanted:
                 if removable <= 0:
                     continue
                 removable -= 1

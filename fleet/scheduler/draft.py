@@ -46,6 +46,7 @@ class Draft:
             state = before.previous_state or before.state
             after = replace(before, state=state, previous_state="", snapshot=placement.snapshot, score=pick.score)
             after.marked = False
+            after.replaces = "" if before.state == UNSCHEDULED else before.replaces
         after.retention, after.groups = self._retention(), placement.policy.groups
         if granted or after.state != BOUND or self._fits(after):
             after.requests, after.claimed = placement.policy.requests, pick.claimed or after.claimed
@@ -62,6 +63,17 @@ class Draft:
     def link(self, cluster: str, replaced: Binding) -> None:
         """Note which marked binding the new one on `cluster` stands in for."""
         self.selected[cluster].replaces = replaced.name
+
+    def drop_spent_links(self) -> None:
+        """A binding made again on a cluster has the old one's name, and must not seem to have a replacement already."""
+        if not (linked := [each for each in self.selected.values() if each.replaces]):
+            return
+        leaving = {each.name for each in self._classes.marked.values()}
+        staying = {each.name for each in self.selected.values()}
+        for binding in (each for each in linked if each.replaces not in leaving):
+            if binding.available_since is not None or binding.replaces in staying:
+                earlier = self._changes.get(binding.name)
+                self._put(earlier.before if earlier else binding, replace(binding, replaces=""))
 
     def _put(self, before: Binding | None, after: Binding) -> None:
         if before is not None and not covers(before.requests, after.requests):

@@ -1,6 +1,6 @@
 """The public API for scheduler plugins. docs/plugins.md is its guide."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -49,6 +49,8 @@ class Cycle:
     """The clusters that the placement keeps, whatever this cycle picks."""
     incumbents: Mapping[str, Binding]
     """By cluster, its bindings from an earlier policy. Those clusters compete afresh."""
+    unreachable: Collection[str] = ()
+    """While the placement is being moved, the clusters that have fallen silent."""
 
     @cached_property
     def claims(self) -> Mapping[str, Hold]:

@@ -5,7 +5,18 @@ To add a kind, write its model, list it here and run `python -m fleet.api.crds`.
 
 from fleet.api import kinds
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
-from fleet.api.models import binding, eviction, membership, overrides, placement, scheduling, snapshots, staged, work
+from fleet.api.models import (
+    binding,
+    descheduling,
+    eviction,
+    membership,
+    overrides,
+    placement,
+    scheduling,
+    snapshots,
+    staged,
+    work,
+)
 from fleet.api.models.base import Kind
 
 _V1 = ("v1",)
@@ -43,4 +54,5 @@ KINDS = (
     Kind(kinds.CAPACITY_RESERVATION, scheduling.CapacityReservation),
     Kind(kinds.GANG, scheduling.PlacementGang),
     Kind(kinds.GROUP, scheduling.PlacementGroup),
+    Kind(kinds.DESCHEDULING_POLICY, descheduling.DeschedulingPolicy),
 )

@@ -111,7 +111,10 @@ class PlacementScheduler:
         with _CYCLES.time():
             if moving:
                 silent, removable = mirror.silence.doubtful(now), mirror.removable(key)
-                outcome = schedule(placement, self._view, now, silent=silent, removable=removable)
+                unreachable = mirror.silence.silent(now)
+                outcome = schedule(
+                    placement, self._view, now, silent=silent, unreachable=unreachable, removable=removable
+                )
             else:
                 outcome = schedule(placement, self._view, now)
         self._agenda.file(key, placement if outcome.open else None, moving=moving)

@@ -30,7 +30,8 @@ async def report_on_group(hub: Hub, key: Key) -> None:
     if violations := violations_of(group, view):
         named = "; ".join(map(str, violations[:_VIOLATIONS_SHOWN]))
         more = f"; and {rest} more" if (rest := len(violations) - _VIOLATIONS_SHOWN) > 0 else ""
-        condition = Condition("Violated", TRUE, "LimitExceeded", f"{named}{more}")
+        reason = "LimitExceeded" if violations[0].limit.max else "NotColocated"
+        condition = Condition("Violated", TRUE, reason, f"{named}{more}")
     else:
         condition = Condition("Violated", FALSE, "WithinLimits", "No domain passes a limit.")
     await _report(hub.fleet.groups, cached, condition, {"members": len(view.group_members(group.name))})

@@ -49,7 +49,9 @@ class Groups(Plugin):
         for limit in group.limits:
             yield _Check(group.name, limit, limit.census(occupied))
         if group.colocate:
-            company = group.colocate.census(fleet.clusters_of(each for each in others if not each.released))
+            # Members that are all on a dead cluster would otherwise hold each other there.
+            running = [each for each in others if not each.released and each.cluster not in self.cycle.unreachable]
+            company = group.colocate.census(fleet.clusters_of([each for each in running if not each.marked] or running))
             company.pop(None, None)
             yield _Check(group.name, group.colocate, company)
 

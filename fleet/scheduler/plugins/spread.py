@@ -61,6 +61,14 @@ class TopologySpread(Plugin):
     def pre_filter(self) -> None:
         clusters = self.cycle.fleet.clusters.values()
         self._tallies = [Tally(each, clusters, self.cycle.kept) for each in self.cycle.placement.policy.spread]
+        bindings = self.cycle.fleet.bindings_of(self.cycle.placement.key)
+        self._replacing = any(each.marked and not each.released for each in bindings)
+
+    def _violates(self, tally: Tally, count: int) -> bool:
+        if self._replacing:
+            # One move cannot always close a wide gap, and must be allowed to narrow it.
+            return count + 1 - tally.low > tally.constraint.max_skew
+        return tally.violates(tally.skew_change(count))
 
     def domain(self, cluster: Cluster) -> Hashable:
         return tuple([cluster.labels.get(tally.constraint.key) for tally in self._tallies])
@@ -68,7 +76,7 @@ class TopologySpread(Plugin):
     def filter(self, cluster: Cluster) -> str | None:
         for tally in self._tallies:
             key, max_skew, hard = tally.constraint
-            if hard and (count := tally.count_at(cluster)) is not None and tally.violates(tally.skew_change(count)):
+            if hard and (count := tally.count_at(cluster)) is not None and self._violates(tally, count):
                 return f'violated doNotSchedule topology spread constraint "{key}" (max skew {max_skew})'
         return None
 
@@ -76,8 +84,7 @@ class TopologySpread(Plugin):
         total = 0
         for tally in self._tallies:
             if (count := tally.count_at(cluster)) is not None:
-                change = tally.skew_change(count)
-                total += _SOFT_VIOLATION if tally.violates(change) else -change
+                total += _SOFT_VIOLATION if self._violates(tally, count) else -tally.skew_change(count)
         return total
 
     def reserve(self, cluster: Cluster) -> None:

@@ -1,0 +1,184 @@
+"""One round: look at the placements that changed or are due, and act on their reviews one at a time."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator, Iterable
+from typing import TypeVar
+
+import structlog
+
+from fleet.api.errors import FleetError
+from fleet.api.meta import Key
+from fleet.hub.descheduling.announcements import announce_phase, announce_start
+from fleet.hub.descheduling.case import Action, Case, Review, Verb
+from fleet.hub.descheduling.contact import Contact, Pulse
+from fleet.hub.descheduling.findings import Finding, age_of
+from fleet.hub.descheduling.journal import Journal
+from fleet.hub.descheduling.moves import Mark, Phase
+from fleet.hub.descheduling.policy import Governing, Policy, Trigger, governing
+from fleet.hub.descheduling.review import review
+from fleet.hub.descheduling.wakeups import Wakeups
+from fleet.hub.state import Hub
+from fleet.hub.views.binding import Binding
+from fleet.runtime.errors import Conflict, NotFound
+from fleet.scheduler.binding import REPLACE, Change
+from fleet.scheduler.policy import Placement
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+_SLICE_SECONDS = 0.005
+_CONTACT_SECONDS = 0.1
+_RETRY_SECONDS = 2.0
+# Room can appear anywhere, so moves that wait for it are tried again on a timer, and this many a second at most.
+_RETRIES_PER_SECOND = 20
+
+
+class Rounds:
+    def __init__(self, hub: Hub, wakeups: Wakeups, journal: Journal) -> None:
+        self.policies: dict[str, Policy] = {}
+        self.contact = Contact()
+        self._hub, self._view, self._wakeups, self._journal = hub, hub.fleet.view, wakeups, journal
+        self._listened = 0.0
+        self._due: dict[Key, float] = {}
+        self._proposed: dict[Key, list[Change]] = {}
+
+    @property
+    def next_due(self) -> float:
+        return min(self.contact.changes_at, min(self._due.values(), default=math.inf))
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.policies or self._due or self._journal.open)
+
+    def governing(self, placement: Placement) -> Governing:
+        cached = self._hub.placements.get(placement.key)
+        return governing(self.policies.values(), cached.meta.labels, placement.policy.type) if cached else {}
+
+    async def run(self) -> None:
+        self._listen()
+        began = time.time()
+        keys = self._wakeups.take() | {key for key, due in self._due.items() if due <= began}
+        troubled = [(rank, key) async for key in _giving_way(keys) if (rank := self._urgency(key))]
+        async for _, key in _giving_way(sorted(troubled, reverse=True)):
+            try:
+                while await self._settle(key, began):
+                    pass
+            except Exception as error:
+                self._failed(key, error)
+
+    def _listen(self) -> None:
+        silence, now, before = self._hub.fleet.silence, time.time(), self.contact
+        pulses = {
+            each.meta.name: Pulse(each.heartbeat_period, silence.last_heard(each, now), silence.last_heartbeat(each))
+            for each in self._hub.clusters.values()
+            if each.heartbeat is not None and not each.meta.terminating
+        }
+        self.contact, self._listened = before.followed_by(pulses, silence.doubtful(now), now), now
+        self._wakeups.silent = self.contact.silent
+        if changed := before.silent ^ self.contact.silent:
+            self._wakeups.touch_clusters(changed)
+        if before.brake != self.contact.brake:
+            self._journal.changed.update(self.policies)
+            self._wakeups.touch(self._journal.open)
+
+    def _findings(self, placement: Placement, governing: Governing) -> list[Finding]:
+        return self._wakeups.inspector.findings(placement, governing, self.contact.silent) if governing else []
+
+    def _urgency(self, key: Key) -> tuple[object, ...] | None:
+        """None if there is nothing to review. Failover goes first, then by priority, then the newest binding."""
+        placement = self._view.placements.get(key)
+        if placement and (findings := self._findings(placement, self.governing(placement))):
+            first = findings[0]
+            failover = first.trigger is Trigger.UNREACHABLE
+            return failover, not first.standby, placement.policy.priority, age_of(first.binding)
+        if key in self._journal.open or any(each.marked for each in self._view.bindings_of(key)):
+            return (False,)
+        self._due.pop(key, None)
+        return None
+
+    async def _settle(self, key: Key, began: float) -> bool:
+        """Returns whether it began a failover, which more of the placement's copies may follow at once."""
+        if time.time() - self._listened > _CONTACT_SECONDS:
+            self._listen()
+        self._due.pop(key, None)
+        self._proposed.pop(key, None)
+        cached = {each.meta.uid: each for each in self._hub.bindings_of[key]}
+        result = self._review(key, cached.values(), began)
+        for action in result.actions:
+            await self._carry_out(action, cached[action.move.uid])
+        for move in self._journal.record(key, result.moves):
+            announce_phase(self._hub, move)
+        if result.waits:
+            result.look_at(time.time() + max(_RETRY_SECONDS, len(self._journal.open) / _RETRIES_PER_SECOND))
+        if result.due < math.inf:
+            self._due[key] = result.due
+        return any(verb is Verb.MARK and move.trigger is Trigger.UNREACHABLE for verb, move in result.actions)
+
+    def _review(self, key: Key, bindings: Iterable[Binding], now: float) -> Review:
+        previous = self._journal.open.get(key, [])
+        if (placement := self._view.placements.get(key)) is None:
+            dropped = [move.now_is(Phase.CANCELLED, "the placement was deleted") for move in previous if move.started]
+            return Review([move._replace(finished=now) for move in dropped])
+        marks = {each.meta.name: mark for each in bindings if (mark := mark_on(each))}
+        case = Case(placement, self._view, self.governing(placement), self.contact, now, previous, marks)
+        case.removable = self._hub.fleet.removable(key)
+        case.rate_limited = self._journal.rate_limited(self.policies.values(), now)
+        case.failures = {each.meta.name: _failure_of(each) for each in self._hub.bindings_of[key] if marks}
+        # Only placements with groups or requests get in each other's way.
+        shares = placement.policy.extended and any(policy.dry_run for policy in case.governing.values())
+        elsewhere = [change for changes in self._proposed.values() for change in changes] if shares else []
+        result = review(case, self._findings(placement, case.governing), elsewhere)
+        if shares and result.proposed:
+            self._proposed[key] = result.proposed
+        return result
+
+    async def _carry_out(self, action: Action, binding: Binding) -> None:
+        """Each write is guarded by the version of the binding that was judged."""
+        hub, (verb, move) = self._hub, action
+        if verb is Verb.RECONSIDER:
+            hub.fleet.reconsider(move.placement)
+        elif verb is Verb.DELETE:
+            await hub.bindings.delete(binding)
+        elif verb is Verb.UNMARK:
+            await hub.bindings.patch(binding, {"metadata": {"annotations": {REPLACE: None}}})
+        else:
+            move = move._replace(started=time.time())
+            try:
+                await hub.bindings.patch(binding, {"metadata": {"annotations": {REPLACE: str(move.mark)}}})
+            finally:
+                # A write can land although its answer is lost.
+                if (stored := hub.bindings.get(binding.meta.key)) and mark_on(stored) == move.mark:
+                    self._journal.count_start(move.policy, move.started)
+                    announce_start(hub, move)
+
+    def _failed(self, key: Key, error: Exception) -> None:
+        """One placement's trouble must not hold up another's failover."""
+        lost_race = isinstance(error, Conflict | NotFound)
+        self._due[key] = time.time() + (0.0 if lost_race else _RETRY_SECONDS)
+        if not isinstance(error, FleetError):
+            log.exception("A review crashed", placement=str(key))
+        elif not lost_race:
+            log.warning("Cannot move a binding", placement=str(key), error=str(error))
+
+
+def mark_on(binding: Binding) -> Mark | None:
+    return Mark.parse(binding.meta.annotations[REPLACE]) if binding.is_marked else None
+
+
+def _failure_of(binding: Binding) -> str:
+    failed = (each for each in binding.conditions if each.is_false and each.generation == binding.meta.generation)
+    return next(
+        (each.message or each.reason for each in failed), "" if binding.release.snapshot else "it is not rolled out"
+    )
+
+
+async def _giving_way(items: Iterable[T]) -> AsyncIterator[T]:
+    """Lets the other controllers run every few milliseconds."""
+    deadline = time.monotonic() + _SLICE_SECONDS
+    for item in items:
+        if time.monotonic() > deadline:
+            await asyncio.sleep(0)
+            deadline = time.monotonic() + _SLICE_SECONDS
+        yield item
