@@ -11,6 +11,7 @@ import typer
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json
 from fleet.cli.progress import Progress
+from fleet.sandbox import links
 from fleet.sandbox.options import Options, numbered_members
 from fleet.sandbox.sandbox import Sandbox
 from fleet.sandbox.sizes import resized
@@ -84,6 +85,24 @@ def kubeconfig(
 
 
 @app.command()
+def disconnect(
+    member: Annotated[str, typer.Argument(help="Such as member-2.")], folder: FolderOption = DEFAULT_FOLDER
+) -> None:
+    """Cut a member off from the hub, to watch a failover. Its cluster keeps running what it has."""
+    state = "is cut off from the hub" if links.disconnect(_existing(folder), member) else "was cut off already"
+    typer.echo(f"{member} {state}, and keeps running what it has. Undo it with `fleetctl sandbox reconnect {member}`.")
+
+
+@app.command()
+def reconnect(
+    member: Annotated[str, typer.Argument(help="Such as member-2.")], folder: FolderOption = DEFAULT_FOLDER
+) -> None:
+    """Let a disconnected member reach the hub again."""
+    state = "can reach the hub again" if links.reconnect(_existing(folder), member) else "was not disconnected"
+    typer.echo(f"{member} {state}.")
+
+
+@app.command()
 def down(folder: FolderOption = DEFAULT_FOLDER) -> None:
     """End every process of the sandbox and delete its data."""
     typer.echo("The sandbox is gone." if Sandbox.remove(folder) else f"There is no sandbox in {folder}.", err=True)
@@ -93,6 +112,13 @@ def _existing(folder: Path) -> Sandbox:
     if sandbox := Sandbox.attach(folder):
         return sandbox
     raise FleetError(f"There is no sandbox in {folder}; start one with `fleetctl sandbox up`.")
+
+
+def _trouble(process: Json, where: str) -> str:
+    member, _, role = process["name"].rpartition("-")
+    if (role, process["state"]) == ("agent", "paused"):
+        return f"{member} is disconnected; run `fleetctl sandbox reconnect {member}{where}`"
+    return f"{process['name']} is {process['state']}; see {process['log']}"
 
 
 def summary(described: Json) -> str:
@@ -106,7 +132,7 @@ def summary(described: Json) -> str:
         labels = ",".join(f"{key}={value}" for key, value in cluster.get("labels", {}).items())
         lines.append(f"{cluster['name']:<11}{cluster['server']:<25}{joined:<8}{labels or '-'}")
     troubled = [process for process in described["processes"] if process["state"] != "running"]
-    lines += ["", *(f"{each['name']} is {each['state']}; see {each['log']}" for each in troubled), NO_CONTAINERS]
+    lines += ["", *(_trouble(each, where) for each in troubled), NO_CONTAINERS]
     return "\n".join(
         [
             *lines,
