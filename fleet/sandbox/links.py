@@ -32,5 +32,7 @@ def _agent_of(sandbox: Sandbox, member: str) -> Process:
             f"The sandbox did not start an agent on {member}; use one that `fleetctl sandbox up` made without --bare."
         ) from None
     if not agent.running:
-        raise FleetError(f"The agent of {member} has stopped (see {agent.log}); start again with `fleetctl sandbox up`.")
+        raise FleetError(
+            f"The agent of {member} has stopped (see {agent.log}); start again with `fleetctl sandbox up`."
+        )
     return agent

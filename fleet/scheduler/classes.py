@@ -1,6 +1,6 @@
 """Sorts a placement's bindings into the classes that a cycle treats differently, and orders a scale-down."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from fleet.scheduler.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
@@ -59,13 +59,26 @@ def _seniority(binding: Binding) -> tuple[bool, bool, str]:
     return binding.state != BOUND, binding.state != UNSCHEDULED, binding.name
 
 
-def scale_down_order(placement: Placement, fleet: FleetView, active: list[Binding]) -> Iterator[Binding]:
+def _left_over(active: list[Binding], serves: Callable[[Binding], bool]) -> set[str]:
+    """Of a move that was called off the new copy goes, unless it is the one that runs."""
+    by_name, names = {binding.name: binding for binding in active}, set()
+    for new in (binding for binding in active if binding.replaces):
+        if not serves(new):
+            names.add(new.name)
+        elif old := by_name.get(new.replaces):
+            names.add(new.name if serves(old) else old.name)
+    return names
+
+
+def scale_down_order(
+    placement: Placement, fleet: FleetView, active: list[Binding], serves: Callable[[Binding], bool]
+) -> Iterator[Binding]:
     """The least valuable first, passing over those whose removal would unbalance the spread."""
+    left_over = _left_over(active, serves)
 
     def value(binding: Binding) -> tuple[object, ...]:
-        # When a move is called off, the copy that never came up goes, and not the one that runs.
-        stillborn = bool(binding.replaces) and binding.available_since is None
-        return not stillborn, binding.state == BOUND, binding.score is not None, binding.score or (), binding.cluster
+        wanted = binding.name not in left_over
+        return wanted, binding.state == BOUND, binding.score is not None, binding.score or (), binding.cluster
 
     remaining = [(binding, fleet.clusters[binding.cluster]) for binding in sorted(active, key=value)]
     placed = [cluster for _, cluster in remaining]

@@ -103,7 +103,7 @@ class _Run:
         active, draft = self.classes.active, self.draft
         satisfied = self.policy.type == PICK_N and len(active) >= self.wanted
         if satisfied:
-            order = scale_down_order(self.placement, self.fleet, list(active.values()))
+            order = scale_down_order(self.placement, self.fleet, list(active.values()), self._serves)
             for binding in islice(order, len(active) - self.wanted):
                 draft.unschedule(binding, scale_down=True)
             self._drop_obsolete()

@@ -107,7 +107,7 @@ class PlacementScheduler:
 
     def _decide(self, placement: Placement) -> Outcome:
         key, mirror, now = placement.key, self._hub.fleet, time.time()
-        moving = any(each.marked and not each.released for each in self._view.bindings_of(key))
+        moving = any((each.marked or each.replaces) and not each.released for each in self._view.bindings_of(key))
         with _CYCLES.time():
             if moving:
                 silent, removable = mirror.silence.doubtful(now), mirror.removable(key)
