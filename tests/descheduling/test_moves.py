@@ -168,6 +168,11 @@ class TestGroups:
         assert list(map(str, violations_of(rule, world.fleet))) == ["m0 is in zone=y, with no other member"]
         assert world.settle().started == [("b", "a")]
 
+    def test_a_spread_is_not_mended_by_stranding_another_member(self):
+        wanted = placement(2, groups=["db"], **spread())
+        things = *zoned(a="x", b="x", c="y"), group("db", colocate={}), *members(*"bcc")
+        assert World(wanted, running("a"), running("b", created=9), *things).settle().started == [("a", "c")]
+
     def test_colocated_members_leave_a_dead_cluster_together(self):
         world = World(*map(cluster, "abc"), group("db", colocate={}), *members(*"aa"))
         world.disconnect("a")

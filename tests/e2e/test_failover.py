@@ -4,6 +4,8 @@ from pathlib import Path
 
 import yaml
 
+from fleet.api import kinds
+from fleet.api.meta import Key
 from fleet.api.times import parse_time
 from tests.harness import assert_condition, eventually, pick_n
 from tests.harness.cli import assert_explained, fleetctl
@@ -70,6 +72,22 @@ def test_with_two_of_three_members_silent_nothing_moves_and_the_status_says_why(
     agents[1].resume()
     wait_moves(fleet, policy)
     assert uids(fleet.bindings()) == original
+
+
+def test_a_copy_on_a_silent_member_does_not_count_towards_the_disruption_budget(fleet):
+    eventually(lambda: len(fleet.hub.list("MemberCluster")) == 3)
+    fleet.app()
+    fleet.place(pick_n(3))
+    fleet.wait_ready()
+    fleet.hub.create(kinds.DISRUPTION_BUDGET.new(Key("", fleet.name), spec={"minAvailable": 2}))
+    policy = deschedule(fleet, [fleet.name], "ClusterUnreachable")
+    fleet.sandbox.agent("member-3").pause()
+    wait_moves(fleet, policy, "Blocked", message="no destination")
+    spec = {"placementName": fleet.name, "clusterName": "member-1"}
+    eviction = fleet.hub.create(kinds.EVICTION.new(Key("", fleet.name), spec=spec))
+    eventually(
+        lambda: assert_condition(fleet.hub.refresh(eviction), "Executed", "False", message="Placements: 2, total")
+    )
 
 
 def test_the_dry_run_example(fleet):

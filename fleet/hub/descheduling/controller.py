@@ -86,18 +86,19 @@ class Descheduler:
         policy = self._rounds.governing(placement).get(Trigger.UNREACHABLE) if placement else None
         return policy is not None and not policy.dry_run
 
-    async def _reconcile(self, _: str) -> float | None:
+    async def _reconcile(self, _: str) -> None:
         self._woken = False
         with ROUNDS.time():
             await self._rounds.run()
         if self._rounds.is_idle and not self._woken:
             self._rest()
-            return None
+            return
         FROZEN.set(bool(self._rounds.contact.brake))
+        # First, so that a status that cannot be written delays no failover.
+        if (due := self._rounds.next_due) < math.inf:
+            self._queue.add_after(_ROUND, due - time.time())
         changed, self._journal.changed = self._journal.changed, set()
         await for_each(changed, self._report)
-        due = self._rounds.next_due
-        return None if due == math.inf else due - time.time()
 
     def _rest(self) -> None:
         if self._wakeups in self._hub.fleet.observers:

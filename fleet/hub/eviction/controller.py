@@ -44,7 +44,11 @@ class EvictionController:
         cached, placement = self.budgets.get(key), self._hub.placements.get(key)
         if cached is None or placement is None:
             return None
-        return cached.budget.removable(Census.of(placement.policy, self._hub.bindings_of[key]))
+        return cached.budget.removable(Census.of(placement.policy, self._hub.bindings_of[key], self._unreachable(key)))
+
+    def _unreachable(self, key: Key) -> set[str]:
+        """For a placement with failover, what a silent cluster last reported says nothing about now."""
+        return self._hub.fleet.silence.silent(time.time()) if self._hub.fleet.fails_over(key) else set()
 
     async def _judge_all(self, placement: Key) -> None:
         pending = sorted(self._pending[placement], key=lambda each: (each.meta.created, each.meta.resource_version))
@@ -99,6 +103,7 @@ class EvictionController:
             cached.budget if cached else None,
             time.time(),
             serves_earlier_release=bool(reports) and all(each is not None and each.is_true for each in reports),
+            unreachable=self._unreachable(key) - {eviction.cluster},
         )
 
     async def _delete(self, binding: Binding) -> None:

@@ -60,6 +60,7 @@ def judge(
     now: float,
     *,
     serves_earlier_release: bool = False,
+    unreachable: Collection[str] = (),
 ) -> Verdict:
     """`bindings` are all of the placement's, in any state."""
     if placement is None:
@@ -75,7 +76,7 @@ def judge(
         return Verdict(True, FAILED, delete=binding)
     if budget is None:
         return Verdict(True, NO_BUDGET, delete=binding)
-    census = Census.of(placement.policy, bindings)
+    census = Census.of(placement.policy, bindings, unreachable)
     if fault := budget.fault(census.wanted):
         return Verdict(False, MISCONFIGURED, f"{fault}; give the budget a whole number as minAvailable")
     by_budget = f"by specified {_BUDGET}, availablePlacements: {census.available}, totalPlacements: {census.total}"
