@@ -19,7 +19,6 @@ def test_a_lowered_limit_moves_nothing_until_a_policy_asks_and_then_exactly_one_
     for suffix in "abc":
         fleet.simulate(suffix, answer_works=True)
     group = create(fleet, kinds.GROUP, "db", limits=[{"max": 3}])
-    rounds = metric(fleet.sandbox, ROUNDS)
     members = [job(fleet, f"m{n}", groups=[f"{fleet.name}-db"]) for n in range(5)]
 
     def census():
@@ -27,6 +26,7 @@ def test_a_lowered_limit_moves_nothing_until_a_policy_asks_and_then_exactly_one_
 
     for member in members:
         fleet.wait_ready(member)
+    rounds = metric(fleet.sandbox, ROUNDS)
     fleet.hub.patch(group, {"spec": {"limits": [{"max": 2}]}})
     eventually(lambda: assert_condition(fleet.hub.refresh(group), "Violated", message="has 3 members"))
     assert census() == {"c": 3, "b": 2}
