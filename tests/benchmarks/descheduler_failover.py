@@ -1,4 +1,4 @@
-"""From the toleration's end to a bound replacement: `python -m tests.benchmarks.failover`. Exits 1 past 2 s."""
+"""From the end of a toleration to a bound replacement: `python -m tests.benchmarks.descheduler_failover`."""
 
 import sys
 import tempfile
