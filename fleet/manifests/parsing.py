@@ -24,16 +24,29 @@ _BYTE_ORDER_MARKS = {
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _INVISIBLE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")
 _TYPOGRAPHIC_QUOTES = "\u201c\u201d\u2018\u2019"
-_TEMPLATE = re.compile(r"\{\{|\{%|\$\{")
 _CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _JSON_TOKEN = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[][{}\n]|[^][{}\s,:"]+')
 _NOT_SPACE = re.compile(r"\S")
 _STANDARD_TAG = "tag:yaml.org,2002:"
 
+_ODD_SPACE = "there is a non-breaking or invisible space here; replace it with a plain one"
+_LAST_COMMA = "JSON allows no comma after the last item; remove it"
+_ANY_CAUSES = (
+    (re.compile(r"\{\{|\{%|\$\{(?!MEMBER-CLUSTER-)"), UNRENDERED),
+    (re.compile("^ *```"), "this is a Markdown fence; remove it and the closing one"),
+    (_INVISIBLE, _ODD_SPACE),
+)
+_YAML_CAUSES = ((re.compile(r"^[ -]*\t"), "this line is indented with a tab; YAML allows only spaces"), *_ANY_CAUSES)
+_JSON_CAUSES = (
+    *_ANY_CAUSES,
+    (re.compile(r"^\s*(//|/\*|#)"), "JSON allows no comments; remove this one, or write YAML"),
+    (re.compile(r",\s*[]}]"), _LAST_COMMA),
+)
+
 
 def parse(data: bytes, *, json_only: bool = False) -> list[tuple[Any, Lines]]:
     """One value for each document. Raises Unreadable."""
-    text = _decode(data)
+    text = decode(data)
     if json_only or text.lstrip().startswith(("{", "[")):
         try:
             return _parse_json(text)
@@ -43,7 +56,7 @@ def parse(data: bytes, *, json_only: bool = False) -> list[tuple[Any, Lines]]:
     return _parse_yaml(text)
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), "utf-8")
     if encoding == "utf-8" and data[:2].count(0) == 1:
         encoding = "utf-16-le" if data[0] else "utf-16-be"
@@ -81,6 +94,8 @@ def _parse_json(text: str) -> list[tuple[Any, Lines]]:
             builder.close()
         elif token[0] == '"':
             builder.scalar(json.loads(token).encode(errors="replace").decode() if "\\" in token else token[1:-1], line)
+        elif token.lstrip("-") in ("NaN", "Infinity"):
+            raise Unreadable(line, f"JSON has no {token}; write a number")
         else:
             builder.scalar(resolve(token), line)
     return builder.documents
@@ -124,7 +139,7 @@ def _scalar(event: Any, line: int, *, is_key: bool) -> Any:
         return text
     if not text.isascii():
         if _INVISIBLE.search(text if is_key else text[0] + text[-1]):
-            raise Unreadable(line, "there is a non-breaking or invisible space here; replace it with a plain one")
+            raise Unreadable(line, _ODD_SPACE)
         if text[0] in _TYPOGRAPHIC_QUOTES and text[-1] in _TYPOGRAPHIC_QUOTES:
             raise Unreadable(line, "these quotes are typographic and would be part of the value; use plain ones")
     return MERGE if is_key and text == "<<" else resolve(text)
@@ -145,16 +160,20 @@ def _tagged(tag: str, text: str, line: int) -> Any:
 
 
 def _explained(text: str, line: int, message: str, began: int = 0) -> Unreadable:
-    """Name the usual causes, which parsers describe only by their effects."""
+    """Name the usual causes, which parsers describe only by their effects, and often a line late."""
     if conflict := _CONFLICT.search(text):
         return Unreadable(_line_at(text, conflict.start()), "a merge conflict starts here; resolve it")
-    lines = text.split("\n", line)
-    for number in filter(None, (line, began)):
-        content = lines[number - 1] if number <= len(lines) else ""
-        if "\t" in content[: len(content) - len(content.lstrip(" \t-"))] and "JSON" not in message:
-            return Unreadable(number, "this line is indented with a tab; YAML allows only spaces")
-        if _TEMPLATE.search(content.replace("${MEMBER-CLUSTER-", "")):
-            return Unreadable(number, UNRENDERED)
-        if _INVISIBLE.search(content):
-            return Unreadable(number, "there is a non-breaking or invisible space here; replace it with a plain one")
+    lines = dict(enumerate(text.split("\n", line)[:line], start=1))
+    for number in (line, began):
+        for sign, cause in _JSON_CAUSES if "JSON" in message else _YAML_CAUSES:
+            if sign.search(lines.get(number, "")):
+                return Unreadable(number, cause)
+    if _INVISIBLE.search(lines.get(line - 1, "")):
+        return Unreadable(line - 1, _ODD_SPACE)
+    if (
+        "JSON" in message
+        and lines.get(line - 1, "").rstrip().endswith(",")
+        and lines.get(line, "").lstrip()[:1] in ("]", "}")
+    ):
+        return Unreadable(line - 1, _LAST_COMMA)
     return Unreadable(line, message)

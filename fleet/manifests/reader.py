@@ -25,7 +25,7 @@ class Manifests:
     faults: list[Fault] = field(default_factory=list)
 
 
-def read_manifests(paths: Iterable[str], *, recursive: bool = False) -> Manifests:
+def read_manifests(paths: Iterable[str], *, recursive: bool = False, may_be_empty: bool = False) -> Manifests:
     """A fault in one file does not keep the others from being read."""
     found, seen = Manifests(), set()
     paths = list(paths)
@@ -33,7 +33,7 @@ def read_manifests(paths: Iterable[str], *, recursive: bool = False) -> Manifest
         if (real := os.path.realpath(name)) not in seen:
             seen.add(real)
             _read_file(name, found)
-    if paths and not found.documents and all(fault.warning for fault in found.faults):
+    if paths and not (found.documents or may_be_empty) and all(fault.warning for fault in found.faults):
         hint = "" if recursive or not any(map(os.path.isdir, paths)) else "; add -R to read subfolders"
         found.faults.append(Fault(", ".join(map(_label, paths)), 0, f"there are no objects here{hint}"))
     return found

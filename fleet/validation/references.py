@@ -44,6 +44,7 @@ def reference_faults(documents: list[Document], namespace: str) -> Iterator[Faul
     overrides = []
     for document in documents:
         if (kind := fleet_kind(document)) is None:
+            yield from _misspelt_kind(document, known)
             yield from _workload_warnings(document, namespace)
             continue
         own = (document.id.namespace or namespace) if kind.resource.namespaced else ""
@@ -91,6 +92,14 @@ def _repeats(documents: list[Document], known: KnownKinds, namespace: str) -> It
         earlier = first.setdefault((group, kind, Key((own or namespace) if namespaced else "", name)), document)
         if earlier is not document and earlier.obj != document.obj:
             yield document.fault((), f"it is also defined, differently, at {earlier.file}:{earlier.lines.line}")
+
+
+def _misspelt_kind(document: Document, known: KnownKinds) -> Iterator[Fault]:
+    group, kind = document.id.group, document.id.kind
+    if group in _BUILT_IN and (group, kind) not in known:
+        choices = [each for its_group, each in known if its_group == group]
+        hint = did_you_mean(kind, choices, "check the apiVersion")
+        yield document.fault(("kind",), f"{document.obj['apiVersion']} has no such kind{hint}")
 
 
 def _workload_warnings(document: Document, namespace: str) -> Iterator[Fault]:

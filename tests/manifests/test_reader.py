@@ -70,6 +70,8 @@ REFUSED = {
     "a control character": (HEAD + "a: \x1b[0m\n", 5, "U+001B"),
     "pasted indentation": (HEAD + "\u00a0\u00a0labels: {}\n", 5, "non-breaking"),
     "typographic quotes": (HEAD + "a: \u201c\u201d\n", 5, "typographic"),
+    "a pasted space after a key": (HEAD.replace("apiVersion: ", "apiVersion:\u00a0"), 1, "non-breaking"),
+    "a Markdown fence": (f"```yaml\n{HEAD}```\n", 1, "Markdown fence"),
     "a custom tag": (HEAD + "a: !vault x\n", 5, "no such tag"),
     "an alias of itself": ("a: &a [*a]\n", 1, "no complete anchor"),
     "an alias bomb": (BOMB, 8, "aliases expand to more than 32 MiB"),
@@ -89,6 +91,14 @@ def test_bad_input_is_refused_with_its_line_and_cause(read, content, line, words
     (fault,) = read(content).faults
     assert (fault.line, fault.warning) == (line, False)
     assert words in fault.message
+
+
+@pytest.mark.parametrize(
+    ("content", "words"), [('{\n"a": 1,\n}', "comma"), ('{\n// Why.\n"a": 1}', "no comments"), ('{\n"a": NaN}', "NaN")]
+)
+def test_what_json_does_not_allow_is_named(read, content, words):
+    (fault,) = read(content, "a.json").faults
+    assert (fault.line, words in fault.message) == (2, True)
 
 
 def test_an_error_never_quotes_a_value(read):

@@ -87,6 +87,7 @@ ACROSS = {
         [new(kinds.NAMESPACED.envelope, "a", data={"x": config_map("a", "other")})],
         "must have the envelope's namespace",
     ),
+    "a misspelt built-in kind": ([config_map("a", "b") | {"kind": "Configmap"}], "did you mean ConfigMap?"),
     "an unrendered image": ([deployment("a", "b", image="web:${TAG}")], "warning: Deployment b/a"),
     "a number for a label": ([config_map("a", "b", labels={"version": 1.5})], "put it in quotes"),
 }

@@ -1,0 +1,20 @@
+# One image for the hub and the member agent.
+FROM python:3.13-slim AS build
+RUN pip install --no-cache-dir 'uv>=0.13,<0.14'
+ENV UV_PROJECT_ENVIRONMENT=/opt/fleet UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOADS=never UV_NO_CACHE=1
+WORKDIR /src
+COPY pyproject.toml uv.lock ./
+RUN uv sync --frozen --no-dev --no-install-project
+COPY README.md LICENSE ./
+COPY apis/crds apis/crds
+COPY hub-manifests hub-manifests
+COPY member-manifests member-manifests
+COPY docs/examples/demo docs/examples/demo
+COPY fleet fleet
+RUN uv sync --frozen --no-dev --no-editable
+
+FROM python:3.13-slim
+COPY --from=build /opt/fleet /opt/fleet
+ENV PATH=/opt/fleet/bin:$PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 HOME=/tmp
+USER 65532:65532
+ENTRYPOINT ["fleetctl"]

@@ -1,0 +1,126 @@
+"""A plan for people: in a terminal, or in a pull request."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from fleet.api.meta import Json, Key
+from fleet.cli.output import Tinted
+from fleet.cli.text import code_block, markdown, one_line
+
+_MARKS = {"create": ("+", "green"), "update": ("~", "yellow"), "delete": ("-", "red")}
+_CLUSTERS_SHOWN, _GROUPS_SHOWN, _OBJECTS_SHOWN, _FIELDS_SHOWN, _VALUE_LENGTH = 8, 10, 30, 12, 80
+_COMMENT_LENGTH = 60_000
+"""GitHub takes 65,536 characters in a comment."""
+_SEE_ALL = "-o json has them all"
+
+
+def text_lines(plan: Json) -> Iterator[Tinted]:
+    for placement in plan["placements"]:
+        yield Tinted(_title(placement), "bold")
+        for verb, field, action in (("added to", "added", "create"), ("removed from", "removed", "delete")):
+            if placement[field]:
+                yield Tinted(f"  {_MARKS[action][0]} {verb} {_clusters(placement[field])}", _MARKS[action][1])
+        yield from (Tinted(f"  {each.text}", each.tint) for each in _changes(placement))
+        yield from (Tinted(f"  ! {problem}", "red") for problem in placement["problems"])
+        yield from (Tinted(f"  {note}", "dim") for note in placement["notes"])
+        yield Tinted("", "")
+    if plan["hub"]:
+        yield Tinted("On the hub", "bold")
+        yield from (*_objects(plan["hub"], "  "), Tinted("", ""))
+    yield from (Tinted(note, "dim") for note in plan["notes"])
+    yield Tinted(summary(plan), "bold")
+
+
+def as_markdown(plan: Json) -> str:
+    blocks = ["### Fleet plan", markdown(summary(plan))]
+    problems = [
+        f"- **{markdown(_name(each))}**: {markdown(text)}" for each in plan["placements"] for text in each["problems"]
+    ]
+    blocks += ["\n".join(problems[:_OBJECTS_SHOWN])] * bool(problems) + list(map(markdown, plan["notes"]))
+    rows = ["| Placement | Added | Removed | Updated |", "|---|---|---|---|"]
+    for each in plan["placements"][:50]:
+        cells = (_name(each), *map(_clusters, (each["added"], each["removed"], _updated(each))))
+        rows.append(f"| {' | '.join(map(markdown, cells))} |")
+    blocks += ["\n".join(rows)] * bool(plan["placements"])
+    details = [(_title(each), list(_changes(each)), each["notes"]) for each in plan["placements"]]
+    room = _COMMENT_LENGTH - sum(map(len, blocks))
+    details.append(("On the hub", list(_objects(plan["hub"], "")), []))
+    for title, lines, notes in details:
+        body = [code_block("\n".join(one_line(each.text) for each in lines))] * bool(lines) + list(map(markdown, notes))
+        block = "\n\n".join([f"#### {markdown(title)}", *body])
+        if (room := room - len(block)) < 0:
+            return "\n\n".join([*blocks, "The rest does not fit in a comment; `-o json` has it all."])
+        blocks += [block] * bool(body)
+    return "\n\n".join(blocks)
+
+
+def summary(plan: Json) -> str:
+    placements = plan["placements"]
+    problems = sum(len(each["problems"]) for each in placements)
+    ending = f"; {_count(problems, 'problem')}." if problems else "."
+    if not plan["changed"]:
+        return "No changes" + ending
+    added, removed = (sum(len(each[field]) for each in placements) for field in ("added", "removed"))
+    updated = sum(len(_updated(each)) for each in placements)
+    hub = _count(len(plan["hub"]), "object")
+    clusters = f"clusters: {added} added, {removed} removed, {updated} updated"
+    return f"Plan: {hub} on the hub, {_count(len(placements), 'placement')}; {clusters}{ending}"
+
+
+def _name(placement: Json) -> str:
+    return str(Key(placement["namespace"], placement["name"]))
+
+
+def _title(placement: Json) -> str:
+    state = {"create": " (new)", "delete": " (deleted)"}.get(placement["action"], "")
+    return f"{placement['kind']} {_name(placement)}{state}"
+
+
+def _updated(placement: Json) -> list[str]:
+    changed = {cluster for group in placement["changes"] for cluster in group["clusters"]}
+    return sorted(changed - {*placement["added"], *placement["removed"]})
+
+
+def _changes(placement: Json) -> Iterator[Tinted]:
+    for group in placement["changes"][:_GROUPS_SHOWN]:
+        yield Tinted(f"on {_clusters(group['clusters'])}:", "")
+        yield from _objects(group["objects"], "  ")
+    if rest := placement["changes"][_GROUPS_SHOWN:]:
+        yield Tinted(f"and on {_count(sum(len(each['clusters']) for each in rest), 'more cluster')}; {_SEE_ALL}", "dim")
+
+
+def _objects(changes: list[Json], indent: str) -> Iterator[Tinted]:
+    # Deletions first, so that a long list never hides one.
+    for change in sorted(changes, key=lambda each: each["action"] != "delete")[:_OBJECTS_SHOWN]:
+        mark, tint = _MARKS[change["action"]]
+        yield Tinted(f"{indent}{mark} {change['kind']} {_name(change)}", tint)
+        fields = change.get("fields", [])
+        for field in fields[:_FIELDS_SHOWN]:
+            yield Tinted(f"{indent}    {field['path']}: {' -> '.join(_values(field))}", "")
+        if rest := fields[_FIELDS_SHOWN:]:
+            yield Tinted(f"{indent}    and {_count(len(rest), 'more field')}", "dim")
+    if rest := changes[_OBJECTS_SHOWN:]:
+        yield Tinted(f"{indent}and {_count(len(rest), 'more object')}; {_SEE_ALL}", "dim")
+
+
+def _values(field: Json) -> list[str]:
+    """Long values are cut to where they begin to differ."""
+    texts = [_shown(field[side]) if side in field else "(none)" for side in ("before", "after")]
+    same = next((at for at, (old, new) in enumerate(zip(*texts, strict=False)) if old != new), 0)
+    start = same - 20 if same > _VALUE_LENGTH - 20 else 0
+    end = start + _VALUE_LENGTH
+    return [f"{'...' * bool(start)}{text[start:end]}{'...' * bool(text[end:])}" for text in texts]
+
+
+def _shown(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _clusters(names: list[str]) -> str:
+    more = f" and {len(names) - _CLUSTERS_SHOWN} more" if names[_CLUSTERS_SHOWN:] else ""
+    return ", ".join(names[:_CLUSTERS_SHOWN]) + more
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

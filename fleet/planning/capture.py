@@ -1,0 +1,125 @@
+"""Reads a hub into a FleetState."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from fleet.api import kinds, names
+from fleet.api.errors import FleetError
+from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
+from fleet.api.meta import Json, ObjectId, Resource
+from fleet.insight.selected import read_propagation_rules
+from fleet.planning.state import FleetState
+from fleet.runtime.client import Client
+from fleet.runtime.controller import for_each
+from fleet.runtime.discovery import discover
+from fleet.runtime.errors import Forbidden, NotFound
+
+PLACEMENTS = (CLUSTER_SCOPED.placement, NAMESPACED.placement)
+OVERRIDES = (CLUSTER_SCOPED.override, NAMESPACED.override)
+SCHEDULING = (kinds.MEMBER_CLUSTER, kinds.SCHEDULER_PROFILE, kinds.CAPACITY_RESERVATION, kinds.GANG, kinds.GROUP)
+INPUTS = (*PLACEMENTS, *OVERRIDES, *SCHEDULING)
+"""Fleet's kinds that decide where objects go, and in what form."""
+_POLICY_SNAPSHOTS = (CLUSTER_SCOPED.policy_snapshot, NAMESPACED.policy_snapshot)
+_BOOKKEEPING = (CLUSTER_SCOPED.binding, NAMESPACED.binding, *_POLICY_SNAPSHOTS)
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+async def capture(client: Client, versions: Iterable[ObjectId] = ()) -> FleetState:
+    """Each kind is read in its preferred version, in those that selectors name, and in those of `versions`."""
+    catalog = await discover(client)
+    if not catalog.find(kinds.CLUSTER_GROUP, kinds.MEMBER_CLUSTER.version, kinds.MEMBER_CLUSTER.kind):
+        raise FleetError(f"The cluster at {client.credentials.server} is no hub; choose one with --context.")
+    state = FleetState(client.server_time(), catalog, await read_propagation_rules(client))
+    state.unreadable += sorted(catalog.failed_groups)
+
+    async def read(resource: Resource) -> None:
+        params = {"labelSelector": f"{names.IS_LATEST}=true"} if resource in _POLICY_SNAPSHOTS else None
+        async for page in client.pages(resource, params=params):
+            for obj in page["items"]:
+                _keep(state, resource, obj)
+
+    async def read_if_allowed(resource: Resource) -> None:
+        try:
+            with suppress(NotFound):
+                await read(resource)
+        except Forbidden:
+            state.unreadable.append(str(resource))
+
+    await for_each((*INPUTS, *_BOOKKEEPING), read)
+    named = [catalog.find(*id_[:3]) for id_ in (*versions, *selected_kinds(state.objects.values()))]
+    wanted = {*catalog.preferred.values(), *filter(None, named)} & catalog.watchable
+    await for_each([each for each in wanted if state.rules.allows_kind(each)], read_if_allowed)
+    state.objects = dict(sorted(state.objects.items(), key=lambda item: item[0]))
+    state.unreadable.sort()
+    return state
+
+
+def selected_kinds(objects: Iterable[Json]) -> list[ObjectId]:
+    placements = [obj for obj in objects if is_among(ObjectId.of(obj), PLACEMENTS)]
+    return [ObjectId.from_wire(each) for obj in placements for each in obj["spec"]["resourceSelectors"]]
+
+
+def is_among(id_: ObjectId, resources: Iterable[Resource]) -> bool:
+    return any(id_.kind == each.kind and id_.group == each.group for each in resources)
+
+
+def _keep(state: FleetState, resource: Resource, obj: Json) -> None:
+    if resource in _BOOKKEEPING:
+        obj["metadata"].pop("managedFields", None)
+        # The rest of a binding's status quotes the values of drifted fields.
+        conditions = (obj.get("status") or {}).get("conditions") or ()
+        obj["status"] = {"conditions": [each | {"message": ""} for each in conditions]}
+        state.bookkeeping.append(obj)
+    elif resource in INPUTS or not state.rules.reserves(obj["metadata"].get("namespace", "")):
+        id_ = ObjectId.of(obj)
+        if applied := _last_applied(obj):
+            state.applied[id_] = applied
+        state.objects[id_] = trimmed(obj)
+
+
+def trimmed(obj: Json) -> Json:
+    """In place, without what is bulky and of no use to a plan."""
+    metadata = obj["metadata"]
+    for field in ("managedFields", "resourceVersion", "generation"):
+        metadata.pop(field, None)
+    (metadata.get("annotations") or {}).pop(_LAST_APPLIED, None)
+    if not metadata.get("annotations"):
+        metadata.pop("annotations", None)
+    if not is_among(ObjectId.of(obj), SCHEDULING):
+        obj.pop("status", None)
+    return obj
+
+
+def _last_applied(obj: Json) -> Json | None:
+    """From the largest server-side apply, as by Flux, or else from kubectl's annotation."""
+    metadata = obj["metadata"]
+    applies = [
+        each.get("fieldsV1") or {}
+        for each in metadata.get("managedFields") or ()
+        if each.get("operation") == "Apply" and not each.get("subresource")
+    ]
+    if applies:
+        owned: Json = _owned(max(applies, key=lambda fields: len(orjson.dumps(fields))), obj)
+        return owned
+    with suppress(orjson.JSONDecodeError):
+        last = orjson.loads((metadata.get("annotations") or {}).get(_LAST_APPLIED, ""))
+        return last if isinstance(last, dict) else None
+    return None
+
+
+def _owned(fields: Json, value: Any) -> Any:
+    """The part of `value` that a set of managed fields names."""
+    inner = {name: each for name, each in fields.items() if name != "."}
+    if isinstance(value, dict) and fields:
+        return {name[2:]: _owned(each, value[name[2:]]) for name, each in inner.items() if name[2:] in value}
+    if isinstance(value, list) and fields:
+        keyed = [(orjson.loads(name[2:]), each) for name, each in inner.items() if name[0] in "kv"]
+        return [_owned(each, item) for item in value for key, each in keyed if _has_key(item, key)]
+    return value
+
+
+def _has_key(item: Any, key: Any) -> bool:
+    return key.items() <= item.items() if isinstance(key, dict) and isinstance(item, dict) else bool(key == item)

@@ -1,0 +1,136 @@
+"""What a placement puts on a cluster, given the hub's objects. Pure."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import orjson
+
+from fleet.api import kinds, names
+from fleet.api.meta import Json, Key, Meta, ObjectId
+from fleet.hub.overrides.matching import LABEL_VARIABLE, belongs_to, override_keys, reachable, release_for
+from fleet.hub.overrides.patching import OverrideFailed
+from fleet.hub.placement.chunks import split
+from fleet.hub.selection.inventory import Entry, Inventory
+from fleet.hub.selection.select import select
+from fleet.hub.views.override import OverrideSnapshot, OverrideSpec
+from fleet.hub.views.placement import Placement
+from fleet.hub.views.snapshots import ResourceSnapshot, Revision
+from fleet.hub.works.render import CannotRender, Destination, render
+from fleet.planning.capture import INPUTS, OVERRIDES, PLACEMENTS, is_among
+from fleet.planning.state import FleetState, copied
+
+ANY_CLUSTER = "${MEMBER-CLUSTER-NAME}"
+"""As a cluster's name, it leaves the variable in place, so one rendering stands for many clusters."""
+_KEY_WITH_VARIABLE = re.compile(re.escape(LABEL_VARIABLE) + r"[^}]*\$\{")
+
+Labels = tuple[tuple[str, str], ...]
+
+
+class Delivered(NamedTuple):
+    objects: dict[ObjectId, Json]
+    failure: str = ""
+
+
+class Side:
+    """The hub's objects before the edits, or after them."""
+
+    def __init__(self, state: FleetState, objects: dict[ObjectId, Json]) -> None:
+        self.state = state
+        self.inventory, self.bodies = Inventory(), dict[str, bytes]()
+        self.labels: dict[str, Mapping[str, str]] = {}
+        self.overrides: list[OverrideSnapshot] = []
+        self.placements: dict[Key, Placement] = {}
+        self._contents: dict[Key, Contents] = {}
+        for id_, obj in objects.items():
+            self._add(id_, obj)
+        self.label_keys = {key for labels in self.labels.values() for key in labels}
+
+    def _add(self, id_: ObjectId, obj: Json) -> None:
+        if not is_among(id_, INPUTS):
+            entry, body = Entry.read(self.state.catalog.served[id_[:3]], copied(obj))
+            self.inventory.put(entry)
+            self.bodies[entry.digest] = body
+        elif id_.kind == kinds.MEMBER_CLUSTER.kind:
+            self.labels[id_.name] = obj["metadata"].get("labels") or {}
+        elif obj["metadata"].get("deletionTimestamp"):
+            return
+        elif is_among(id_, PLACEMENTS):
+            self.placements[Key(id_.namespace, id_.name)] = Placement.of(obj)
+        elif is_among(id_, OVERRIDES):
+            # The suffix is that of a snapshot's name, by which the hub orders them.
+            meta = Meta.of({"metadata": {"namespace": id_.namespace, "name": f"{id_.name}-0"}})
+            spec = OverrideSpec.of(obj["spec"], id_.namespace)
+            self.overrides.append(OverrideSnapshot(meta, Key(id_.namespace, id_.name), 0, True, spec))
+
+    def contents(self, placement: Key) -> "Contents | None":
+        if placement not in self._contents and placement in self.placements:
+            self._contents[placement] = Contents(self, self.placements[placement])
+        return self._contents.get(placement)
+
+    def invalid_placements(self) -> list[Key]:
+        return [key for key in self.placements if (contents := self.contents(key)) and contents.selection.invalid]
+
+    def namespaces_of(self, placement: Key) -> list[str]:
+        contents = self.contents(placement)
+        entries = contents.selection.entries if contents else []
+        return [entry.meta.name for entry in entries if entry.resource == kinds.NAMESPACE]
+
+
+class Contents:
+    """One placement's objects with its overrides."""
+
+    def __init__(self, side: Side, placement: Placement) -> None:
+        self._side, self._key = side, placement.meta.key
+        self.selection = select(self._key, placement.selectors, side.inventory, side.state.catalog, side.state.rules)
+        self.revision = _revision(self._key, [side.bodies[entry.digest] for entry in self.selection.entries])
+        targets = reachable(self.revision.placed)
+        self._overrides = {each.meta.key: each for each in side.overrides if belongs_to(each.spec, self._key, targets)}
+        self.signature = self.revision.digests, {key: each.spec.digest for key, each in self._overrides.items()}
+        self._delivered: dict[tuple[Labels, str], Delivered] = {}
+
+    @cached_property
+    def _label_keys(self) -> list[str]:
+        """At least those that the overrides read."""
+        text = orjson.dumps([each.spec.rules for each in self._overrides.values()]).decode()
+        reads_all = _KEY_WITH_VARIABLE.search(text)
+        return sorted(key for key in self._side.label_keys if reads_all or key in text)
+
+    def labels_of(self, cluster: str) -> Labels:
+        """Clusters with the same get the same, but for their names."""
+        labels = self._side.labels.get(cluster, {})
+        return tuple([(key, labels[key]) for key in self._label_keys if key in labels])
+
+    def delivered(self, labels: Labels, cluster: str = ANY_CLUSTER) -> Delivered:
+        if (labels, cluster) not in self._delivered:
+            self._delivered[labels, cluster] = self._render(dict(labels), cluster)
+        return self._delivered[labels, cluster]
+
+    def _render(self, labels: dict[str, str], cluster: str) -> Delivered:
+        release = release_for(self.revision.name, list(self._overrides.values()), labels)
+        to = Destination(cluster, labels, [self._overrides[key] for key in override_keys(release)])
+        try:
+            works = render(self.revision, to, self._is_cluster_scoped)
+        except (CannotRender, OverrideFailed) as error:
+            return Delivered({}, re.sub(r"^override snapshot (\S+)-0 ", r"the override \1 fails ", str(error)))
+        manifests = [each for work in works for each in orjson.loads(work.manifests)]
+        return Delivered({ObjectId.of(each)._replace(version=""): each for each in manifests})
+
+    def _is_cluster_scoped(self, id_: ObjectId) -> bool:
+        resource = self._side.state.catalog.preferred.get((id_.group, id_.kind))
+        return resource is not None and not resource.namespaced
+
+
+def _revision(placement: Key, bodies: list[bytes]) -> Revision:
+    snapshots = []
+    for number, chunk in enumerate(split([len(body) for body in bodies])):
+        metadata = {
+            "name": names.resource_snapshot_name(placement.name, 0),
+            "namespace": placement.namespace,
+            "labels": {names.PARENT_PLACEMENT: placement.name},
+            "annotations": {names.SNAPSHOT_SUBINDEX: str(number - 1)} if number else {},
+        }
+        objects = [orjson.loads(bodies[position]) for position in chunk]
+        snapshots.append(ResourceSnapshot.of({"metadata": metadata, "spec": {"selectedResources": objects}}))
+    return Revision(0, snapshots)

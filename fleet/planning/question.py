@@ -1,0 +1,58 @@
+"""What `fleetctl plan` is asked, and its answer from a hub or from an export."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json
+from fleet.manifests.documents import Document, Fault
+from fleet.manifests.reader import read_manifests, refuse
+from fleet.planning.capture import capture, selected_kinds
+from fleet.planning.dry_runs import refine
+from fleet.planning.edits import Edits, edits_for
+from fleet.planning.plan import make_plan
+from fleet.planning.state import MALFORMED, FleetState, read_export
+from fleet.runtime.client import Client
+from fleet.validation.objects import object_faults
+
+
+@dataclass(slots=True)
+class Question:
+    documents: list[Document]
+    previous: list[Document]
+    without_clusters: list[str]
+    namespace: str
+    warnings: list[Fault]
+
+    @classmethod
+    def read(
+        cls, paths: list[str], previous: list[str], without_clusters: list[str], namespace: str, recursive: bool
+    ) -> Self:
+        """Raises FleetError if a manifest is not valid."""
+        new, old = (
+            read_manifests(each, recursive=recursive, may_be_empty=bool(previous)) for each in (paths, previous)
+        )
+        faults = [*new.faults, *old.faults, *(fault for each in new.documents for fault in object_faults(each))]
+        refuse(faults)
+        return cls(new.documents, old.documents, without_clusters, namespace, faults)
+
+    async def online(self, client: Client) -> Json:
+        versions = [each.id for each in self.documents] + selected_kinds(each.obj for each in self.documents)
+        state = await capture(client, versions)
+        edits = self._edits(state, client.credentials.namespace)
+        await refine(client, state, edits)
+        return make_plan(state, edits)
+
+    def offline(self, export: Path) -> Json:
+        state = read_export(export)
+        try:
+            return make_plan(state, self._edits(state, "default"))
+        except MALFORMED as error:
+            raise FleetError(f"An object in {export} is malformed ({type(error).__name__}); export again.") from error
+
+    def _edits(self, state: FleetState, default_namespace: str) -> Edits:
+        namespace = self.namespace or default_namespace
+        return edits_for(
+            state, self.documents, namespace, previous=self.previous, without_clusters=self.without_clusters
+        )

@@ -1,0 +1,108 @@
+"""Where each placement ends up, before and after the edits. Pure."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from fleet.api import kinds
+from fleet.api.meta import Json, Key, ObjectId
+from fleet.api.policy_hash import policy_hash
+from fleet.planning.capture import PLACEMENTS, SCHEDULING, is_among
+from fleet.planning.edits import Edit
+from fleet.planning.state import FleetState
+from fleet.scheduler.offline import load_fleet, schedule_fleet
+from fleet.scheduler.outcome import Outcome, summarize_refusals
+from fleet.scheduler.policy import PICK_ALL
+from fleet.scheduler.view import FleetView
+
+Namespaces = Callable[[Key], Iterable[str]]
+"""The namespaces that a placement creates on its clusters."""
+
+
+class Landing(NamedTuple):
+    clusters: frozenset[str] = frozenset()
+    shortfall: str = ""
+    """Why the policy is not fulfilled."""
+
+
+class Scheduling:
+    def __init__(self, state: FleetState, unscheduled: Collection[ObjectId]) -> None:
+        self._now = state.time
+        inputs = [obj for id_, obj in state.objects.items() if _is_scheduled_with(id_) and id_ not in unscheduled]
+        self._fleet = load_fleet([*inputs, *state.bookkeeping], state.time)
+        self._placed_namespaces: dict[str, set[str]] = {}
+
+    def settle(self, namespaces: Namespaces, deleted: Iterable[Key] = ()) -> dict[Key, Landing]:
+        forecasts = schedule_fleet(self._fleet, self._now, deleted=list(deleted))
+        if any(key.namespace for key in self._fleet.placements) and self._report_namespaces(namespaces):
+            forecasts = schedule_fleet(self._fleet, self._now)
+        return {key: self._landing(key, forecasts[key].outcome) for key in self._fleet.placements}
+
+    def edit(self, edits: Iterable[Edit]) -> list[Key]:
+        """Returns the placements that are deleted, for `settle`."""
+        wanted = [edit for edit in edits if _is_scheduled_with(edit.id)]
+        edited, deleted = load_fleet([edit.after for edit in wanted if edit.after], self._now), []
+        for edit in wanted:
+            key = Key(edit.id.namespace, edit.id.name)
+            if not is_among(edit.id, PLACEMENTS):
+                self._copy(edit.id, edited)
+            elif (placement := edited.placements.get(key)) is None:
+                deleted += [key] if key in self._fleet.placements else []
+            elif current := self._fleet.placements.get(key):
+                same = _policy_hash(edit.before) == _policy_hash(edit.after)
+                self._fleet.set_placement(key, replace(placement, snapshot=current.snapshot + ("" if same else "+")))
+            else:
+                self._fleet.set_placement(key, replace(placement, created=self._now))
+        return deleted
+
+    def _copy(self, id_: ObjectId, edited: FleetView) -> None:
+        fleet, name = self._fleet, id_.name
+        match id_.kind:
+            case kinds.MEMBER_CLUSTER.kind:
+                cluster, current = edited.clusters.get(name), fleet.clusters.get(name)
+                if cluster and current:
+                    cluster = replace(cluster, available=current.available, namespaces=current.namespaces)
+                fleet.set_cluster(name, cluster)
+            case kinds.SCHEDULER_PROFILE.kind:
+                fleet.set_profile(name, edited.profiles.get(name))
+            case kinds.CAPACITY_RESERVATION.kind:
+                fleet.set_reservation(name, edited.reservations.get(name))
+            case kinds.GANG.kind:
+                fleet.set_gang(name, edited.gangs.get(name))
+            case kinds.GROUP.kind:
+                fleet.set_group(name, edited.groups.get(name))
+
+    def _report_namespaces(self, namespaces: Namespaces) -> bool:
+        """As the agents would, since a ResourcePlacement goes only where its namespace is."""
+        placed: dict[str, set[str]] = {}
+        for key in self._fleet.placements:
+            for name in self._clusters_of(key) if (created := set(namespaces(key))) else ():
+                placed.setdefault(name, set()).update(created)
+        changed = False
+        for name, cluster in list(self._fleet.clusters.items()):
+            if cluster.reports_namespaces:
+                others = (cluster.namespaces or frozenset()) - self._placed_namespaces.get(name, set())
+                if (now := others | placed.get(name, set())) != cluster.namespaces:
+                    self._fleet.set_cluster(name, replace(cluster, namespaces=now))
+                    changed = True
+        self._placed_namespaces = placed
+        return changed
+
+    def _clusters_of(self, key: Key) -> frozenset[str]:
+        return frozenset(binding.cluster for binding in self._fleet.bindings_of(key) if not binding.released)
+
+    def _landing(self, key: Key, outcome: Outcome | None) -> Landing:
+        clusters = self._clusters_of(key)
+        if outcome and outcome.fulfilled is False:
+            return Landing(clusters, outcome.message)
+        if outcome and outcome.framework and not clusters and self._fleet.placements[key].policy.type == PICK_ALL:
+            return Landing(clusters, f"No cluster fits the policy. {summarize_refusals(outcome.framework)}.")
+        return Landing(clusters)
+
+
+def _is_scheduled_with(id_: ObjectId) -> bool:
+    return is_among(id_, (*PLACEMENTS, *SCHEDULING))
+
+
+def _policy_hash(placement: Json | None) -> str:
+    return policy_hash(placement["spec"].get("policy") if placement else None)
