@@ -33,7 +33,7 @@ def text_lines(plan: Json) -> Iterator[Tinted]:
 
 
 def as_markdown(plan: Json) -> str:
-    blocks = ["### Fleet plan", markdown(summary(plan))]
+    blocks = ["### Fleet plan", summary(plan)]
     problems = [
         f"- **{markdown(_name(each))}**: {markdown(text)}" for each in plan["placements"] for text in each["problems"]
     ]

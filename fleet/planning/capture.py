@@ -111,10 +111,10 @@ def _last_applied(obj: Json) -> Json | None:
 
 
 def _owned(fields: Json, value: Any) -> Any:
-    """The part of `value` that a set of managed fields names."""
+    """The part of `value` that a set of managed fields names. A field that the server dropped is None."""
     inner = {name: each for name, each in fields.items() if name != "."}
     if isinstance(value, dict) and fields:
-        return {name[2:]: _owned(each, value[name[2:]]) for name, each in inner.items() if name[2:] in value}
+        return {name[2:]: _owned(each, value.get(name[2:])) for name, each in inner.items()}
     if isinstance(value, list) and fields:
         keyed = [(orjson.loads(name[2:]), each) for name, each in inner.items() if name[0] in "kv"]
         return [_owned(each, item) for item in value for key, each in keyed if _has_key(item, key)]

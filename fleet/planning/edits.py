@@ -148,8 +148,13 @@ def _other_versions(id_: ObjectId, state: FleetState) -> list[ObjectId]:
 
 def _delete(edits: Edits, state: FleetState, gone: set[ObjectId]) -> None:
     namespaces = {id_.name for id_ in gone if is_among(id_, [kinds.NAMESPACE])}
+    definitions = {id_.name for id_ in gone if is_among(id_, [kinds.CRD])}
     for id_, obj in state.objects.items() if gone else ():
-        if _any_version(id_) in gone or id_.namespace in namespaces:
+        if (
+            _any_version(id_) in gone
+            or id_.namespace in namespaces
+            or str(state.catalog.served[id_[:3]]) in definitions
+        ):
             edits.changes[id_] = Edit(id_, obj, None)
             if is_among(id_, [kinds.MEMBER_CLUSTER]):
                 edits.lost_clusters.add(id_.name)

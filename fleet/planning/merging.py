@@ -14,6 +14,12 @@ from fleet.planning.state import copied
 _REMOVABLE_METADATA = ("labels", "annotations", "finalizers")
 _AUTHORED_METADATA = ("name", "namespace", *_REMOVABLE_METADATA)
 _QUANTITY_MAPS = ("requests", "limits", "hard", "capacity", "max", "min", "default", "defaultRequest", "overhead")
+_STRING_MAPS = ("labels", "annotations", "data", "binaryData", "matchLabels", "selector", "nodeSelector", "parameters")
+_DEFAULTS_IN_LISTS = (
+    *(("protocol", "TCP"), ("apiGroup", "rbac.authorization.k8s.io"), ("scope", "*"), ("apiVersion", "v1")),
+    *(("kind", "PersistentVolumeClaim"), ("volumeMode", "Filesystem"), ("status", {"phase": "Pending"})),
+    ("creationTimestamp", None),
+)
 _ONE_REPLICA = (("apps", "Deployment"), ("apps", "StatefulSet"))
 
 
@@ -64,27 +70,30 @@ def _as_live(wanted: Any, live: Any, last: Any, parent: str) -> Any:
         for field, value in wanted.items():
             if parent in _QUANTITY_MAPS and _same_quantity(value, live.get(field)):
                 result[field] = live[field]
-            elif field in live or not _is_dropped(value, field in last and last[field] == value):
+            elif field in live or parent in _STRING_MAPS or not _is_dropped(value, last.get(field, ...)):
                 result[field] = _as_live(value, live.get(field), last.get(field), field)
         return result
     if isinstance(wanted, list) and isinstance(live, list) and len(wanted) == len(live):
         lasts = last if isinstance(last, list) and len(last) == len(live) else [None] * len(live)
         items = [_as_live(*each, "") for each in zip(wanted, live, lasts, strict=True)]
         # A list that is replaced whole gets its defaults again.
-        return live if _is_within(items, live) and last in (None, wanted) else items
+        return live if _is_within(items, live, any_extras=last == wanted) else items
     return wanted
 
 
-def _is_dropped(value: Any, applied_before: bool) -> bool:
+def _is_dropped(value: Any, last: Any) -> bool:
     """The server leaves out empty values, and false or 0 in some fields: an earlier apply shows which."""
-    return value in ([], "") or (not value and applied_before)
+    return value in ([], "") or (not value and last in (value, None))
 
 
-def _is_within(part: Any, whole: Any) -> bool:
+def _is_within(part: Any, whole: Any, *, any_extras: bool) -> bool:
+    """Whether `whole` is `part` with more fields: with any, or only with well-known defaults."""
     if isinstance(part, dict) and isinstance(whole, dict):
-        return all(_is_within(value, whole.get(field)) for field, value in part.items())
-    if isinstance(part, list) and isinstance(whole, list):
-        return len(part) == len(whole) and all(map(_is_within, part, whole))
+        extras = [(field, value) for field, value in whole.items() if field not in part]
+        inner = (_is_within(value, whole.get(field), any_extras=any_extras) for field, value in part.items())
+        return all(inner) and (any_extras or all(extra in _DEFAULTS_IN_LISTS for extra in extras))
+    if isinstance(part, list) and isinstance(whole, list) and len(part) == len(whole):
+        return all(_is_within(*pair, any_extras=any_extras) for pair in zip(part, whole, strict=True))
     return bool(part == whole)
 
 

@@ -1,0 +1,29 @@
+# Merge these keys into Argo CD's ConfigMap.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: argocd-cm
+  namespace: argocd
+data:
+  resource.customizations.health.placement.kubernetes-fleet.io_ClusterResourcePlacement: &health |
+    local health = {
+      ApplyFailed = "Degraded",
+      ClusterUnreachable = "Degraded",
+      InvalidResourceSelectors = "Degraded",
+      NoClusters = "Degraded",
+      NothingSelected = "Degraded",
+      OverriddenFailed = "Degraded",
+      SchedulingPolicyUnfulfilled = "Degraded",
+      SnapshotFailed = "Degraded",
+      RolloutControlledByExternalController = "Suspended",
+    }
+    for _, condition in ipairs(obj.status and obj.status.conditions or {}) do
+      if condition.type == "Ready" and condition.observedGeneration == obj.metadata.generation then
+        if condition.status == "True" then
+          return {status = "Healthy", message = condition.message}
+        end
+        return {status = health[condition.reason] or "Progressing", message = condition.message}
+      end
+    end
+    return {status = "Progressing", message = "Waiting for the hub to read the placement"}
+  resource.customizations.health.placement.kubernetes-fleet.io_ResourcePlacement: *health
