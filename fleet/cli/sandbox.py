@@ -12,6 +12,7 @@ from fleet.api.errors import FleetError
 from fleet.api.meta import Json
 from fleet.cli.progress import Progress
 from fleet.sandbox import links
+from fleet.sandbox.kind import KindFleet
 from fleet.sandbox.options import Options, numbered_members
 from fleet.sandbox.sandbox import Sandbox
 from fleet.sandbox.sizes import resized
@@ -33,6 +34,11 @@ class Output(StrEnum):
     JSON = "json"
 
 
+class Provider(StrEnum):
+    PROCESSES = "processes"
+    KIND = "kind"
+
+
 @app.command()
 def up(
     members: Annotated[int, typer.Option(min=0, max=20, help="How many member clusters. Each takes about 0.5 GB.")] = 3,
@@ -48,10 +54,21 @@ def up(
     bare: Annotated[
         bool, typer.Option("--bare", help="Start the control planes and install nothing of Fleet.")
     ] = False,
+    provider: Annotated[Provider, typer.Option(help="kind runs containers, and needs Docker.")] = Provider.PROCESSES,
+    image: Annotated[str | None, typer.Option(help="For kind: a local image. By default one is built.")] = None,
     folder: FolderOption = DEFAULT_FOLDER,
 ) -> None:
     """Start a hub and its members, and leave them running."""
     options = Options(members=resized(numbered_members(members), size or ()), hub_port=port, install=not bare)
+    if provider is Provider.KIND:
+        if size or port:
+            raise typer.BadParameter("kind takes neither --size nor --port", param_hint="--provider")
+        with Progress() as progress:
+            KindFleet(folder).start(options, image, progress.step)
+        _kind_status(KindFleet(folder), Output.TEXT)
+        return
+    if image:
+        raise typer.BadParameter("it needs --provider kind", param_hint="--image")
     with Progress() as progress:
         sandbox = Sandbox.start(folder, options, progress.step)
     typer.echo("\n" + summary(describe(sandbox)))
@@ -64,6 +81,9 @@ def status(
     folder: FolderOption = DEFAULT_FOLDER,
 ) -> None:
     """Show the clusters and how to reach them. Exits with 1 unless every process runs."""
+    if (kind := KindFleet(folder)).exists:
+        _kind_status(kind, output)
+        return
     described = describe(_existing(folder))
     typer.echo(json.dumps(described, indent=2) if output is Output.JSON else summary(described))
     if not described["healthy"]:
@@ -77,10 +97,13 @@ def kubeconfig(
     folder: FolderOption = DEFAULT_FOLDER,
 ) -> None:
     """Print the path of a kubeconfig that has a context for each cluster."""
-    sandbox = _existing(folder)
-    if not any(process.running for process in sandbox.processes.values()):
-        raise FleetError(f"The sandbox in {folder} has stopped; start a new one with `fleetctl sandbox up`.")
-    path = sandbox.kubeconfig(cluster) if cluster else sandbox.folder.kubeconfig
+    if (kind := KindFleet(folder)).exists:
+        path = kind.kubeconfig(cluster)
+    else:
+        sandbox = _existing(folder)
+        if not any(process.running for process in sandbox.processes.values()):
+            raise FleetError(f"The sandbox in {folder} has stopped; start a new one with `fleetctl sandbox up`.")
+        path = sandbox.kubeconfig(cluster) if cluster else sandbox.folder.kubeconfig
     typer.echo(path.read_text().rstrip() if raw else path)
 
 
@@ -105,7 +128,22 @@ def reconnect(
 @app.command()
 def down(folder: FolderOption = DEFAULT_FOLDER) -> None:
     """End every process of the sandbox and delete its data."""
-    typer.echo("The sandbox is gone." if Sandbox.remove(folder) else f"There is no sandbox in {folder}.", err=True)
+    if uses_kind := KindFleet(folder).exists:
+        KindFleet(folder).remove()
+    removed = uses_kind or Sandbox.remove(folder)
+    typer.echo("The sandbox is gone." if removed else f"There is no sandbox in {folder}.", err=True)
+
+
+def _kind_status(kind: KindFleet, output: Output) -> None:
+    exists, path = kind.running(), str(kind.kubeconfig())
+    if output is Output.JSON:
+        clusters = [{"name": name, "kindName": kind.clusters[name], "exists": found} for name, found in exists.items()]
+        typer.echo(json.dumps({"healthy": all(exists.values()), "kubeconfig": path, "clusters": clusters}, indent=2))
+    else:
+        lines = [f"{name:<11}{kind.clusters[name]}{'' if found else ' (missing)'}" for name, found in exists.items()]
+        typer.echo("\n".join([f"{'CLUSTER':<11}NAME IN KIND", *lines, "", f"export KUBECONFIG={shlex.quote(path)}"]))
+    if not all(exists.values()):
+        raise typer.Exit(1)
 
 
 def _existing(folder: Path) -> Sandbox:

@@ -45,7 +45,9 @@ class KindFleet:
         try:
             return _Record.model_validate_json(self._state.read_bytes()).clusters
         except ValidationError:
-            raise FleetError(f"Cannot read {self._state}; delete its clusters with kind, and then the folder.") from None
+            raise FleetError(
+                f"Cannot read {self._state}; delete its clusters with kind, and then the folder."
+            ) from None
 
     def running(self) -> dict[str, bool]:
         known = _run("kind", "get", "clusters").split()

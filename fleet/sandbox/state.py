@@ -15,6 +15,8 @@ from fleet.api.errors import FleetError
 from fleet.sandbox.options import Options
 
 VERSION = 1
+KIND_STATE = "kind.json"
+"""In place of sandbox.json, in a folder whose clusters kind has made."""
 _SUBFOLDERS = ("credentials", "etcd", "logs")
 
 
@@ -102,6 +104,8 @@ class Folder:
         """Make a fresh sandbox, in place of a stopped one if need be."""
         if self._state.exists():
             self._empty()
+        elif (self.path / KIND_STATE).exists():
+            raise FleetError(f"A sandbox of kind clusters is in {self.path}; run `fleetctl sandbox down` first.")
         elif any(self.path.iterdir()):
             raise FleetError(f"{self.path} holds files that are not a sandbox's; choose an empty folder with --dir.")
         self.save(state)

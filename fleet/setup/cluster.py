@@ -43,10 +43,11 @@ class Cluster:
 
     async def all(self, resource: Resource, namespace: str = "", labels: str = "") -> list[Json]:
         """Metadata only. A kind that is not installed has no objects."""
-        if not self.serves(resource):
+        try:
+            pages = self.client.pages(resource, namespace, {"labelSelector": labels}, metadata_only=True)
+            return [item async for page in pages for item in page["items"]] if self.serves(resource) else []
+        except NotFound:
             return []
-        pages = self.client.pages(resource, namespace, {"labelSelector": labels}, metadata_only=True)
-        return [item async for page in pages for item in page["items"]]
 
     async def existing(self, objects: Iterable[Json]) -> list[Json]:
         return [obj for obj in objects if await self.client.find(self._resource_of(obj), key_of(obj))]

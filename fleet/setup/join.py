@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 import yaml
 
 from fleet.api import kinds
-from fleet.api.conditions import is_true, read_conditions
+from fleet.api.conditions import is_true
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, without_empty
-from fleet.hub.views.cluster import member_agent
+from fleet.hub.views.cluster import MemberCluster
 from fleet.setup import objects
 from fleet.setup.cluster import Cluster, Step, is_rolled_out, key_of
 from fleet.setup.objects import AGENT, AGENT_SECRET, CLUSTER_UID, DEPLOYMENT, HUB, container_of, decoded
@@ -87,11 +87,12 @@ async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) 
     if _skips_verification(hub) and not address.get("certificate-authority-data"):
         address["certificate-authority-data"] = token["data"].get("ca.crt")
     secret = objects.agent_secret(name, hub.uid, address, decoded(token, "token"))
-    image, flags = await _agent_settings(hub, member, options)
+    agent = await member.client.find(DEPLOYMENT, AGENT)
+    image, flags = await _agent_settings(hub, agent, options)
     await member.apply(objects.member_objects(image, flags, secret, key_of(token).name))
     if options.wait:
         step(f"Waiting for a heartbeat from {name}")
-        await _wait_until_joined(hub, member, name, address["server"])
+        await _wait_until_joined(hub, member, name, address["server"], agent)
     if superseded := [each for each in earlier if key_of(each) != key_of(token)]:
         step("Revoking the earlier token")
         await hub.delete(superseded)
@@ -158,9 +159,8 @@ async def _register(hub: Cluster, member: Cluster, registered: Json | None, opti
         await hub.client.patch(kinds.MEMBER_CLUSTER, key, wanted)
 
 
-async def _agent_settings(hub: Cluster, member: Cluster, options: JoinOptions) -> tuple[str, tuple[str, ...]]:
+async def _agent_settings(hub: Cluster, agent: Json | None, options: JoinOptions) -> tuple[str, tuple[str, ...]]:
     """A new agent gets the hub's image, and one that runs keeps its own."""
-    agent = await member.client.find(DEPLOYMENT, AGENT)
     model = agent or await hub.client.find(DEPLOYMENT, HUB)
     image = options.image or (container_of(model)["image"] if model else "")
     if options.flags or agent is None:
@@ -169,19 +169,22 @@ async def _agent_settings(hub: Cluster, member: Cluster, options: JoinOptions) -
     return image, tuple(flag for flag in container_of(agent).get("args", ()) if flag not in standard)
 
 
-async def _wait_until_joined(hub: Cluster, member: Cluster, name: str, server: str) -> None:
-    async def heartbeat() -> str:
-        status = (await hub.client.get(kinds.MEMBER_CLUSTER, Key("", name))).get("status") or {}
-        joined = is_true(read_conditions(status), "Joined")
-        return str((member_agent(status) or {}).get("lastReceivedHeartbeat", "")) if joined else ""
+async def _wait_until_joined(hub: Cluster, member: Cluster, name: str, server: str, earlier: Json | None) -> None:
+    """A new or changed agent has to send a heartbeat. For one that is as it was `earlier`, a recent one will do."""
+
+    async def registered() -> MemberCluster:
+        return MemberCluster.of(await hub.client.get(kinds.MEMBER_CLUSTER, Key("", name)))
 
     async def rolled_out() -> bool:
         return is_rolled_out(await member.client.get(DEPLOYMENT, AGENT))
 
     async def heard() -> bool:
-        return await heartbeat() not in ("", before)
+        now = await registered()
+        is_recent = hub.client.server_time() - (now.heartbeat or 0) < 2 * now.heartbeat_period
+        return is_true(now.conditions, "Joined") and (now.heartbeat != before or (unchanged and is_recent))
 
-    before = await heartbeat()
+    before = (await registered()).heartbeat
+    unchanged = earlier is not None and earlier["spec"] == (await member.client.get(DEPLOYMENT, AGENT))["spec"]
     advice = (
         f"the agent of {name} has not reported; check that the hub runs and that the member can reach {server}, "
         f"and see `kubectl -n {AGENT.namespace} logs deployment/{AGENT.name}` on the member"

@@ -67,10 +67,20 @@ class Uninstall:
         step("Cutting the members off")
         await for_each(self.members, lambda name: cut_off(hub, name))
         step("Deleting Fleet's objects and CRDs")
+        crds = [obj for obj in self.parts if obj["kind"] == kinds.CRD.kind]
+        await self._strip_finalizers()
+        await hub.delete(crds)
+        await hub.wait(self._crds_are_gone, "some CRDs are still being deleted; run `fleetctl uninstall` again")
+        await hub.delete(obj for obj in self.parts if obj not in crds)
+
+    async def _strip_finalizers(self) -> None:
         for resource in self.counts:
-            await hub.strip_finalizers(await hub.all(resource))
-        await hub.delete_and_wait([obj for obj in self.parts if obj["kind"] == kinds.CRD.kind])
-        await hub.delete(obj for obj in self.parts if obj["kind"] != kinds.CRD.kind)
+            await self.hub.strip_finalizers(await self.hub.all(resource))
+
+    async def _crds_are_gone(self) -> bool:
+        await self._strip_finalizers()  # An agent may have put one back.
+        left = {key_of(obj).name for obj in await self.hub.all(kinds.CRD)}
+        return left.isdisjoint(key_of(obj).name for obj in self.parts if obj["kind"] == kinds.CRD.kind)
 
 
 async def _count_templates(hub: Cluster) -> int:

@@ -91,7 +91,9 @@ def random_changes(rng, fleet, clusters, repository):
     def relabel():
         cluster = rng.choice(clusters).object
         labels = cluster["metadata"]["labels"] | {"env": env(), "zone": f"z{rng.randrange(100)}"}
-        repository.put(manifest(cluster["apiVersion"], cluster["kind"], identity(cluster)[2], labels=labels, spec=cluster["spec"]))
+        repository.put(
+            manifest(cluster["apiVersion"], cluster["kind"], identity(cluster)[2], labels=labels, spec=cluster["spec"])
+        )
 
     repository.put(*(obj for app in (web, batch, logs) for obj in (namespace(app), config_map("settings", app))))
     repository.put(config_map("spare", logs), placement(logs, policy(pick_all)))
@@ -166,7 +168,10 @@ def test_a_plan_comes_true_and_a_second_finds_no_change(hub_only, repository, se
     rng = random.Random(seed)
     clusters = [
         hub_only.simulate(
-            str(n), {"env": ("prod", "test")[n % 2], "zone": f"z{n}"}, answer_works=True, capacity={"cpu": rng.randint(2, 9)}
+            str(n),
+            {"env": ("prod", "test")[n % 2], "zone": f"z{n}"},
+            answer_works=True,
+            capacity={"cpu": rng.randint(2, 9)},
         )
         for n in range(5)
     ]

@@ -126,7 +126,9 @@ def set_up_as_with_kind(bare, tmp_path, monkeypatch):
     config = yaml.safe_load(invoke("sandbox", "kubeconfig", "--raw", *folder).stdout)
     assert [each["name"] for each in config["contexts"]] == ["hub", "member-1"]
     assert [invoke("sandbox", command, *folder).returncode for command in ("status", "down")] == [0, 0]
-    assert [log.read_text().count(words) for words in ("create cluster", "load docker-image", "delete cluster")] == [2] * 3
+    assert [log.read_text().count(words) for words in ("create cluster", "load docker-image", "delete cluster")] == [
+        2
+    ] * 3
     assert not folder[1].exists()
 
 
