@@ -49,7 +49,7 @@ class Repository:
     def apply(self, *flags):
         gone = [obj for obj in yaml.safe_load_all(self._old.read_text()) if identity(obj) not in self.objects]
         self._kubectl(["apply", *flags], self.objects.values())
-        self._kubectl(["delete", "--wait=false"], gone)
+        self._kubectl(["delete", "--wait=false", "--ignore-not-found"], gone)
         self._old.write_text(yaml.safe_dump_all(self.objects.values()))
 
     def _kubectl(self, arguments, objects):
@@ -78,6 +78,11 @@ def override(app, value, env, **rule):
     return manifest(kinds.NAMESPACED.override.api_version, "ResourceOverride", "site", app, spec=spec)
 
 
+def at_once(name, policy):
+    """A plan gives the end of a rollout, which a budget could hold up while a policy is unfulfilled."""
+    return placement(name, policy, strategy={"rollingUpdate": {"maxUnavailable": "100%"}})
+
+
 def random_changes(rng, fleet, clusters, repository):
     """Each step edits the repository in one way. Every way comes up, in an order and with values from the seed."""
     web, batch, logs = (f"{fleet.name}-{each}" for each in ("web", "batch", "logs"))
@@ -96,15 +101,15 @@ def random_changes(rng, fleet, clusters, repository):
         )
 
     repository.put(*(obj for app in (web, batch, logs) for obj in (namespace(app), config_map("settings", app))))
-    repository.put(config_map("spare", logs), placement(logs, policy(pick_all)))
-    repository.put(placement(web, policy(pick_n, 2, requests={"cpu": 3}, profile="pack")))
+    repository.put(config_map("spare", logs), at_once(logs, policy(pick_all)))
+    repository.put(at_once(web, policy(pick_n, 2, requests={"cpu": 3}, profile="pack")))
     repository.put(override(logs, "${MEMBER-CLUSTER-NAME} ${MEMBER-CLUSTER-LABEL-KEY-zone}", "prod"))
     yield
     steps = [
-        lambda: repository.put(placement(web, policy(pick_n, rng.randint(1, 6), requests={"cpu": 3}, profile="pack"))),
-        lambda: repository.put(placement(web, policy(pick_n, 2, env=env(), requests={"cpu": 3}))),
-        lambda: repository.put(placement(batch, policy(pick_n, 4, requests={"cpu": rng.randint(4, 6)}))),
-        lambda: repository.put(placement(logs, policy(pick_all, env=env()))),
+        lambda: repository.put(at_once(web, policy(pick_n, rng.randint(1, 6), requests={"cpu": 3}, profile="pack"))),
+        lambda: repository.put(at_once(web, policy(pick_n, 2, env=env(), requests={"cpu": 3}))),
+        lambda: repository.put(at_once(batch, policy(pick_n, 4, requests={"cpu": rng.randint(4, 6)}))),
+        lambda: repository.put(at_once(logs, policy(pick_all, env=env()))),
         lambda: repository.put(config_map("settings", rng.choice([web, logs]), {"size": str(rng.random())})),
         lambda: repository.put(override(web, str(rng.random()), env())),
         lambda: repository.put(override(logs, "", env(), overrideType="Delete")),
@@ -220,3 +225,18 @@ def test_defaults_are_no_change_and_secrets_stay_out(hub_only, repository, name,
 
     web["spec"]["selector"] = {"matchLabels": {"app": "other"}}
     assert_explained(repository.run_plan(), "new.yaml:", "the hub refuses it", "selector")
+
+
+def test_one_who_may_only_read_can_plan(hub_only, sandbox, name, tmp_path):
+    clusters = {hub_only.simulate(suffix, answer_works=True).name for suffix in "ab"}
+    hub_only.app()
+    hub_only.place(pick_n(1, hub_only.simulated_labels))
+    hub_only.wait_ready()
+    (lost,), (other,) = hub_only.bindings(), clusters - hub_only.bindings().keys()
+    (file := tmp_path / "a.json").write_text(json.dumps(config_map("more", name)))
+    reader = sandbox.hub_kubeconfig(process="reader")
+    result = invoke("plan", "-f", file, "--without-cluster", lost, "-o", "json", "--kubeconfig", reader)
+    plan = json.loads(result.stdout)
+    assert [(each["added"], each["removed"]) for each in plan["placements"]] == [([other], [lost])]
+    assert "you may not write them" in plan["notes"][0]
+    assert hub_only.hub.find(kinds.MEMBER_CLUSTER, lost)

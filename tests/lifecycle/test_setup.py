@@ -3,7 +3,9 @@
 import base64
 import shutil
 import subprocess
+from contextlib import suppress
 
+import psutil
 import pytest
 import yaml
 
@@ -65,6 +67,12 @@ def placed_on(member):
     return [(each["uid"], "deletionTimestamp" in each, "ownerReferences" in each) for each in found]
 
 
+def is_fleetctl(process):
+    with suppress(psutil.Error):
+        return "fleet.cli" in process.cmdline()
+    return False
+
+
 def status_of(request):
     try:
         request()
@@ -79,7 +87,7 @@ def test_a_fleet_is_set_up_and_taken_down_and_its_workloads_stay(bare, tmp_path,
     bare.must("install", "--image", "example.com/fleet:1", "--no-wait")
     set_up_as_with_kind(bare, tmp_path, monkeypatch)
     bare.must("install", "--no-wait")
-    bare.must("join", "member-1", "--label", "env=prod", "--no-wait")
+    bare.must("join", "member-1", "--label", "env=prod")
     bare.must("join", "member-2", "--label", "env=prod", *QUICK)
     assert "example.com/fleet:1" in str(bare.two.get("Deployment", "fleet-member", "fleet-system"))
     assert len(bare.hub.list("Secret", "fleet-system")) == 2
@@ -99,6 +107,10 @@ def test_a_fleet_is_set_up_and_taken_down_and_its_workloads_stay(bare, tmp_path,
     assert "nothing to remove" in bare.must("leave", "member-1", "--yes")
     assert not bare.one.find(kinds.CRD, str(kinds.APPLIED_WORK))
     assert placed_on(bare.one) == unowned[bare.one]
+    bare.must("join", "member-1", "--label", "env=prod", *QUICK)
+    eventually(lambda: all(owned for _, _, owned in placed_on(bare.one)))
+    bare.must("leave", "member-1", "--force", "--yes")
+    assert placed_on(bare.one) == unowned[bare.one]
     eventually(lambda: status_of(lambda: old_token.list(kinds.WORK, "fleet-member-member-2")) == 401)
 
     assert "1 ClusterResourcePlacement" in bare.must("uninstall", "--yes")
@@ -108,7 +120,7 @@ def test_a_fleet_is_set_up_and_taken_down_and_its_workloads_stay(bare, tmp_path,
     assert len(bare.hub.list("ValidatingAdmissionPolicy")) == 1
     bare.must("leave", "member-2", "--yes")
     assert {member: placed_on(member) for member in unowned} == unowned
-    eventually(lambda: not [each for each in survivors() if "fleet.cli" in each.cmdline()])
+    eventually(lambda: not any(map(is_fleetctl, survivors())))
 
     bare.kubectl("apply", "-k", shipped("hub-manifests"), "--dry-run=server")
     bare.kubectl("apply", "-k", shipped("member-manifests"), "--context", "member-1", "--dry-run=server")
