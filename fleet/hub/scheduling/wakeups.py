@@ -118,7 +118,7 @@ class Wakeups(Observer):
             return old is not None and not old.deleting
         if new.deleting:
             return new.held
-        if old is not None and old.marked != new.marked:
+        if old is not None and (old.marked, old.cluster) != (new.marked, new.cluster):
             return True
         if old is not None and (old.available_since is None) != (new.available_since is None):
             return any(each.marked for each in self._view.bindings_of(new.placement)) if new.replaces else new.marked
