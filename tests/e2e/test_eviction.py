@@ -1,4 +1,4 @@
-"""Evictions and disruption budgets on simulated clusters."""
+"""Evictions and disruption budgets on real API servers."""
 
 import json
 import time
@@ -6,7 +6,7 @@ import time
 from fleet.api import kinds
 from fleet.api.meta import Key
 from fleet.api.times import format_time
-from tests.harness import eventually, pick_all, pick_n, states
+from tests.harness import builders, eventually, pick_all, pick_n, states
 from tests.harness.staged import evict, restored, verdict, warning
 
 DRAIN = {"key": "drain", "effect": "NoSchedule"}
@@ -40,6 +40,16 @@ def test_evictions_that_arrive_together_never_pass_the_budget(hub_only, hub, hub
     assert verdict(hub, evict(hub_only, "c", "2"))["message"] == f"Eviction is blocked {BY_BUDGET}2, totalPlacements: 2"
     assert len(hub_only.bindings()) == 2
     assert not [each for each in hub.list(kinds.CAPACITY_RESERVATION) if hub_only.name in each["spec"]["clusterName"]]
+
+
+def test_a_copy_with_a_bad_image_is_evicted_at_once_whatever_the_budget(fleet, hub, name):
+    fleet.app(builders.deployment("web", name, image="web:broken"))
+    budget(fleet, minAvailable=1)
+    fleet.place(pick_n(1))
+    (cluster,) = eventually(fleet.bindings)
+    eventually(lambda: states(fleet.bindings()[cluster])["Available"] == "False/NotAllWorkAreAvailable")
+    eviction = hub.create(kinds.EVICTION.new(Key("", name), spec={"placementName": name, "clusterName": cluster}))
+    assert verdict(hub, eviction)["message"] == "Eviction is allowed, placement has failed"
 
 
 def test_a_refused_eviction_says_what_to_do_and_changes_nothing(hub_only, hub, name):

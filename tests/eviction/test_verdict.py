@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from fleet.api.conditions import Condition
+from fleet.api.conditions import Condition, write_conditions
 from fleet.hub.eviction import verdict as says
 from fleet.hub.eviction.budget import Budget, Census
 from fleet.hub.eviction.verdict import judge
+from fleet.hub.views.work import Work
 from tests.staged.model import NOW, WAS_BOUND, binding, placement, policy_for, true
 
 BUDGETS = {
@@ -64,7 +65,38 @@ def test_under_a_budget_that_spares_nothing(bindings, executed, message):
 def test_a_bad_override_does_not_make_a_serving_copy_free_to_evict():
     arguments = "a", placement(), [failing("Overridden", "OverriddenFailed")], Budget(min_available=1), NOW
     assert judge(*arguments).executed
-    assert not judge(*arguments, serves_earlier_release=True).executed
+    assert not judge(*arguments, works=[work(available="True")]).executed
+
+
+def work(generation=1, available="False", changed_after=0):
+    conditions = [
+        Condition("Applied", "True", "Applied", "", generation, NOW - 60),
+        Condition("Available", available, "Reported", "", generation, NOW - 60 + changed_after),
+    ]
+    metadata = {"name": "web-work", "namespace": "fleet-member-a", "generation": generation}
+    return Work.of({"metadata": metadata, "spec": {}, "status": {"conditions": write_conditions(conditions)}})
+
+
+UNAVAILABLE = failing("Available", "NotAllWorkAreAvailable")
+HISTORIES = {
+    "a first release that never came up": ([work(available="True"), work()], True),
+    "an update": ([work(generation=2)], False),
+    "an update that adds a Work": ([work(generation=2, available="True"), work()], False),
+    "a pod is restarting": ([work(changed_after=30)], False),
+}
+
+
+@pytest.mark.parametrize(("works", "executed"), HISTORIES.values(), ids=HISTORIES)
+def test_only_a_copy_that_has_never_served_passes_the_budget_at_once(works, executed):
+    verdict = judge("a", placement(), [UNAVAILABLE], Budget(min_available=1), NOW, works=works)
+    assert (verdict.executed, verdict.message == says.FAILED) == (executed, executed)
+    assert executed or "unavailable for 10 minutes" in verdict.advice
+
+
+@pytest.mark.parametrize("budget", [None, Budget(min_available=0)])
+def test_an_unavailable_copy_that_may_go_is_called_failed(budget):
+    verdict = judge("a", placement(), [UNAVAILABLE, binding("b")], budget, NOW, works=[work(generation=2)])
+    assert (verdict.message, verdict.delete) == (says.FAILED, UNAVAILABLE)
 
 
 def test_placements_that_cannot_be_evicted():

@@ -95,14 +95,13 @@ class EvictionController:
     def _judge(self, eviction: Eviction) -> Verdict:
         hub, key = self._hub, Key("", eviction.placement)
         cached = self.budgets.get(key)
-        reports = [work.fresh("Available") for work in hub.works_of[key, eviction.cluster]]
         return judge(
             eviction.cluster,
             hub.placements.get(key),
             hub.bindings_of[key],
             cached.budget if cached else None,
             time.time(),
-            serves_earlier_release=bool(reports) and all(each is not None and each.is_true for each in reports),
+            works=hub.works_of[key, eviction.cluster],
             unreachable=self._unreachable(key) - {eviction.cluster},
         )
 

@@ -9,6 +9,7 @@ from fleet.hub.eviction.budget import Budget, Census
 from fleet.hub.rollout.health import was_refused
 from fleet.hub.views.binding import BOUND, UNSCHEDULED, Binding
 from fleet.hub.views.placement import Placement
+from fleet.hub.views.work import Work
 
 STARTUP_SECONDS = 600
 """How long a workload that is not available is taken to be starting: a Deployment's default progress deadline."""
@@ -59,10 +60,10 @@ def judge(
     budget: Budget | None,
     now: float,
     *,
-    serves_earlier_release: bool = False,
+    works: Collection[Work] = (),
     unreachable: Collection[str] = (),
 ) -> Verdict:
-    """`bindings` are all of the placement's, in any state."""
+    """`bindings` are all of the placement's, in any state. `works` are those of its copy on `cluster`."""
     if placement is None:
         return Verdict(None, NO_PLACEMENT, "spec.placementName must name a ClusterResourcePlacement")
     if invalid := _invalid(cluster, placement, bindings):
@@ -72,17 +73,26 @@ def judge(
         return Verdict(True, ALREADY_GOING)
     if not _is_placed(binding):
         return Verdict(False, NOT_PLACED, f"Nothing runs on {cluster} yet; evict again once the rollout has reached it")
-    if binding.fresh("DiffReported") or (_has_failed(binding, now) and not serves_earlier_release):
+    if binding.fresh("DiffReported") or _has_failed(binding, works, now):
         return Verdict(True, FAILED, delete=binding)
+    verdict = _by_budget(placement, binding, budget, Census.of(placement.policy, bindings, unreachable))
+    # Clients expect this message for any unhealthy copy, and here the doubt about it has cost nothing.
+    unhealthy = was_refused(binding) or _unavailable_since(binding) is not None
+    return verdict._replace(message=FAILED) if verdict.executed and unhealthy else verdict
+
+
+def _by_budget(placement: Placement, binding: Binding, budget: Budget | None, census: Census) -> Verdict:
     if budget is None:
         return Verdict(True, NO_BUDGET, delete=binding)
-    census = Census.of(placement.policy, bindings, unreachable)
     if fault := budget.fault(census.wanted):
         return Verdict(False, MISCONFIGURED, f"{fault}; give the budget a whole number as minAvailable")
     by_budget = f"by specified {_BUDGET}, availablePlacements: {census.available}, totalPlacements: {census.total}"
     if budget.removable(census):
         return Verdict(True, f"Eviction is allowed {by_budget}", delete=binding)
-    advice = f"The budget of {placement.meta.name} cannot spare {cluster}; evict again once more copies are available"
+    name, cluster = placement.meta.name, binding.cluster
+    advice = f"The budget of {name} cannot spare {cluster}; evict again once more copies are available"
+    if _unavailable_since(binding) is not None:
+        advice += f", or once this one has been unavailable for {STARTUP_SECONDS // 60} minutes"
     return Verdict(False, f"Eviction is blocked {by_budget}", advice)
 
 
@@ -108,8 +118,22 @@ def _is_placed(binding: Binding) -> bool:
     return binding.state == BOUND or (binding.state == UNSCHEDULED and before == BOUND)
 
 
-def _has_failed(binding: Binding, now: float) -> bool:
-    """A copy in the middle of an update has not failed, and answers to the budget."""
+def _has_failed(binding: Binding, works: Collection[Work], now: float) -> bool:
+    """A copy that may be serving, as in the middle of an update, has not failed, and answers to the budget."""
+    reports = [work.fresh("Available") for work in works]
+    if reports and all(each is not None and each.is_true for each in reports):
+        return False
+    if (since := _unavailable_since(binding)) is None:
+        return was_refused(binding)
+    first_release = all(work.meta.generation == 1 for work in works)
+    return now - since > STARTUP_SECONDS or (first_release and any(map(_never_came_up, works)))
+
+
+def _unavailable_since(binding: Binding) -> float | None:
     available = binding.fresh("Available")
-    overdue = available is not None and available.is_false and now - available.since > STARTUP_SECONDS
-    return overdue or was_refused(binding)
+    return available.since if available is not None and available.is_false else None
+
+
+def _never_came_up(work: Work) -> bool:
+    applied, available = work.fresh("Applied"), work.fresh("Available")
+    return applied is not None and available is not None and available.is_false and available.since <= applied.since
