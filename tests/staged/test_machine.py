@@ -4,10 +4,11 @@ import pytest
 
 from fleet.api.conditions import Condition
 from fleet.api.strategy import ApplyStrategy
-from fleet.hub.staged.machine import STUCK_SECONDS
+from fleet.hub.staged.machine import STUCK_SECONDS, advance
+from fleet.hub.staged.progress import Draft
 from fleet.hub.staged.views import RECEIPT, Receipt
 from tests.harness.staged import APPROVAL, stage, timed
-from tests.staged.model import NOW, OLD, Model, binding, policy_snapshot, true
+from tests.staged.model import NEW, NOW, OLD, Model, binding, policy_snapshot, true
 
 
 def one_stage(clusters="abc", *, dropped=(), count=None, **fields):
@@ -88,6 +89,42 @@ def test_an_old_copy_stays_when_its_successor_has_left():
         model.step()
         model.finish("a", "x", "y")
     assert (model.reason, model.deleted) == ("Succeeded", ["y"])
+
+
+@pytest.mark.parametrize("fate", ["left", "evicted and chosen again"])
+def test_an_old_copy_stays_when_its_successor_goes_after_its_update(fate):
+    model = one_stage("a", dropped="x", count=1, after=[APPROVAL])
+    model.step()
+    model.finish("a")
+    model.step()
+    if fate == "left":
+        model.leave("a")
+    else:
+        model.bindings["a"] = binding("a", "Scheduled")
+    model.approve()
+    model.step()
+    assert (model.reason, model.deleted) == ("Succeeded", [])
+
+
+def test_a_run_that_fails_claims_no_start_that_it_did_not_make():
+    model = one_stage(before=[APPROVAL], maxConcurrency=2)
+    model.step()
+    model.approve()
+    model.progress.clusters()[1].release = gone = NEW._replace(cluster_overrides=("gone-0",))
+    world = replace(model.world(), lost={gone: "an override"}.get)
+    step = advance(model.run, model.progress, world, NOW)
+    assert step.progress.get("Succeeded").is_false
+    assert (step.bind, [each.conditions for each in step.progress.clusters()]) == ([], [()] * 3)
+    assert [each.meta.name for each in step.accept] == ["r-before-one"]
+
+
+def test_unwritten_progress_outlasts_a_stop_but_not_another_status_or_run():
+    model = one_stage()
+    stored = model.progress
+    draft = Draft("r", stored, model.step().progress)
+    assert draft.continues("r", stored.copy())
+    assert not draft.continues("r", model.progress)
+    assert not draft.continues("namesake", stored)
 
 
 def test_a_momentary_state_of_the_policy_fails_nothing():

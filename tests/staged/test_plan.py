@@ -5,7 +5,7 @@ import pytest
 from fleet.api.conditions import Condition
 from fleet.hub.staged.plan import Absent, Unfit, plan, stages_for
 from tests.harness.staged import APPROVAL, stage, timed
-from tests.staged.model import binding, new_run, placement, policy_snapshot
+from tests.staged.model import Model, binding, new_run, placement, policy_snapshot
 
 CLUSTERS = {
     "a": {"stage": "one", "rank": "10"},
@@ -63,3 +63,8 @@ def test_only_what_is_absent_is_waited_for(change, error):
     assert plan(new_run(), **good).cluster_count == 1
     with pytest.raises(error):
         plan(new_run(), **good | change)
+
+
+def test_the_recorded_strategy_has_no_wait_time_on_an_approval():
+    model = Model([stage("one", after=[APPROVAL | {"waitTime": "0s"}, timed("1m")])], {"a": "one"})
+    assert model.progress.strategy == {"stages": [stage("one", after=[APPROVAL, timed("1m")])]}

@@ -2,7 +2,6 @@
 
 import time
 from collections import defaultdict
-from typing import NamedTuple
 
 from fleet.api import names
 from fleet.api.conditions import FALSE, TRUE, Condition, stamped, write_conditions
@@ -17,7 +16,7 @@ from fleet.hub.staged.effects import Effects
 from fleet.hub.staged.machine import advance
 from fleet.hub.staged.plan import Unfit
 from fleet.hub.staged.planner import Planner, Waiting
-from fleet.hub.staged.progress import Progress
+from fleet.hub.staged.progress import Draft, Progress
 from fleet.hub.staged.views import RECEIPT, TARGET_RUN, WAITING_EVENT, Approval, Receipt, Run
 from fleet.hub.staged.world import World
 from fleet.hub.state import Hub
@@ -34,13 +33,6 @@ _PACED_FROM = 20
 _PACE_PER_CLUSTER, _LONGEST_PACE = 0.01, 5.0
 
 
-class _Draft(NamedTuple):
-    """Progress that has been made, and has yet to be written to this version of the run."""
-
-    resource_version: int
-    progress: Progress
-
-
 class RunController:
     def __init__(self, hub: Hub, manager: Manager, revisions: Revisions, releases: Releases) -> None:
         self._hub, self._revisions = hub, revisions
@@ -50,7 +42,7 @@ class RunController:
         self._planner = Planner(hub, strategies, revisions, releases)
         self._effects = Effects(hub, self._approvals)
         self._pacer = Pacer(hub.client)
-        self._drafts: dict[Key, _Draft] = {}
+        self._drafts: dict[Key, Draft] = {}
         self._unfinished = self._runs.index(lambda run: [] if run.ending else [run.placement])
         self._unplanned = self._runs.index(lambda run: [] if run.ending or run.progress else [run.strategy])
         self._approvals_of = self._approvals.index(
@@ -91,7 +83,7 @@ class RunController:
             return outcome.seconds
         outcome.conditions = stamped([_INITIALIZED], (), run.meta.generation, time.time())
         # As a draft, its revision is safe from pruning while the writes are under way.
-        self._drafts[run.meta.key] = _Draft(0, outcome)
+        self._drafts[run.meta.key] = Draft(run.meta.uid, None, outcome)
         placement = self._hub.placements.get(run.placement)
         run = await self._note(run, Receipt(run.meta.name, run.meta.uid, placement.meta.uid if placement else ""))
         await self._runs.write_status(run, outcome.to_wire())
@@ -103,7 +95,7 @@ class RunController:
             await self._note(run, Receipt(key.name, run.meta.uid, world.placement.meta.uid if world.placement else ""))
             return None
         draft = self._drafts.get(key)
-        before = draft.progress if draft and draft.resource_version == run.meta.resource_version else stored
+        before = draft.progress if draft and draft.continues(run.meta.uid, stored) else stored
         step = advance(run, before, world, time.time())
         if not await self._effects.carry_out(run, step):
             return 0.0
@@ -116,7 +108,7 @@ class RunController:
         """Returns the seconds for which the write is held back, if it is."""
         key, size = run.meta.key, len(progress.clusters())
         if progress != stored:
-            self._drafts[key] = _Draft(run.meta.resource_version, progress)
+            self._drafts[key] = Draft(run.meta.uid, stored, progress)
             routine = all(
                 a.conditions == b.conditions for a, b in zip(stored.outline(), progress.outline(), strict=True)
             )

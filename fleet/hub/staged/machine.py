@@ -59,9 +59,9 @@ class _Pass:
 
     def take(self) -> Step:
         progress = self._progress
+        self._restamp()
         if progress.finished:
             return self._step
-        self._restamp()
         if cause := upset(self._run, progress, self._world):
             self._fail(cause)
         elif self._run.state != INITIALIZE and self._world.policy is not None:
@@ -200,7 +200,7 @@ class _Pass:
 
     def _empty(self, cluster: ClusterProgress, spared: list[str]) -> None:
         if cluster.name in spared:
-            self._succeed(cluster, f"{SKIPPED}it keeps its copy, as a cluster that was to take over was skipped")
+            self._succeed(cluster, f"{SKIPPED}it keeps its copy, as a cluster that was to take over has gone")
         elif dropped := self._world.dropped(cluster.name):
             self._step.delete += [each for each in dropped if not each.meta.terminating]
             self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
@@ -210,19 +210,20 @@ class _Pass:
             self._succeed(cluster)
 
     def _spared(self, stage: StageProgress) -> list[str]:
-        """The old copies that must stay, or skipping their successors would leave the placement short."""
-        world, skipped = self._world, sum(each.skipped for each in self._progress.clusters())
-        if not skipped or stage.start is not None:
+        """The old copies that must stay, or the loss of their successors would leave the placement short."""
+        if stage.start is not None:
             return []
-        bound = sum(each is not None and each.state == BOUND for each in map(world.selected, world.bindings))
-        short = ((world.policy.wanted if world.policy else None) or 1) - bound
+        world = self._world
+        bound = {each.cluster for each in map(world.selected, world.bindings) if each and each.state == BOUND}
+        lost = sum(each.name not in bound for each in self._progress.clusters())
+        short = ((world.policy.wanted if world.policy else None) or 1) - len(bound)
         serving = [
             cluster.name
             for cluster in stage.clusters
             if world.is_member(cluster.name)
             and any(each.release.snapshot and not each.meta.terminating for each in world.dropped(cluster.name))
         ]
-        return serving[: max(0, min(skipped, short))]
+        return serving[: max(0, min(lost, short))]
 
     def _report_stop(self, stage: StageProgress) -> None:
         if any(each.in_flight for each in stage.clusters):
@@ -258,7 +259,10 @@ class _Pass:
         self._set(cluster, "Succeeded", TRUE, "ClusterUpdatingSucceeded", message)
 
     def _fail(self, cause: str) -> None:
-        self._step = Step(self._progress)
+        unsent = {binding.cluster for binding, _ in self._step.bind}
+        for cluster in (each for each in self._progress.clusters() if each.name in unsent):
+            cluster.conditions = ()
+        self._step = Step(self._progress, accept=self._step.accept)
         self._end(self._progress, FALSE, "UpdateRunFailed", f"The run was aborted: {cause}. Create a new run to go on")
 
     def _end_stage(self, stage: StageProgress, status: str, reason: str, message: str = "") -> None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import deepcopy
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json
@@ -63,10 +64,18 @@ def plan(
         cluster_count=len(selected) if policy.wanted is None else policy.wanted,
         revision="",
         apply_strategy=placement.apply_strategy,
-        strategy=strategy,
+        strategy=_as_recorded(strategy),
         stages=stages_for(run.meta.name, strategy, members),
         deletion=StageProgress(DELETE_STAGE, _entries(sorted(dropped))),
     )
+
+
+def _as_recorded(strategy: Json) -> Json:
+    """v1alpha1 lets an Approval have a waitTime, which the schema of a run's status refuses."""
+    copy = deepcopy(strategy)
+    for task in (task for spec in copy["stages"] for task in tasks_in(spec, AFTER) if task["type"] == APPROVAL):
+        task.pop("waitTime", None)
+    return copy
 
 
 def _split(name: str, policy: PolicySnapshot, bindings: Collection[Binding]) -> tuple[set[str], set[str]]:

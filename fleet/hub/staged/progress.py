@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from fleet.api import names
 from fleet.api.conditions import Condition, Conditions, find, is_false, read_conditions, write_conditions
@@ -171,6 +171,18 @@ class Progress(Part):
         yield self
         for stage in (*self.stages, self.deletion):
             yield from (stage, *stage.before, *stage.after)
+
+
+class Draft(NamedTuple):
+    """Progress that has been made, and has yet to be written."""
+
+    run_uid: str
+    stored: Progress | None
+    progress: Progress
+
+    def continues(self, run_uid: str, stored: Progress) -> bool:
+        """It outlasts an edit of the run's spec or metadata, or a stop would show updated clusters as pending."""
+        return (run_uid, stored) == (self.run_uid, self.stored)
 
 
 def ending(conditions: Conditions) -> Condition | None:
