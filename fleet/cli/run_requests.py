@@ -9,10 +9,10 @@ from fleet.api import kinds, names
 from fleet.api.conditions import TRUE, Condition, with_condition, write_conditions
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource, without_empty
-from fleet.cli.run_report import report
 from fleet.hub.staged.views import INITIALIZE, RUN_UID, STOP, WAITING_EVENT, Approval, Run
 from fleet.hub.views.binding import Binding
 from fleet.hub.views.placement import Placement
+from fleet.insight.run_report import report
 from fleet.runtime.client import Client
 from fleet.runtime.errors import AlreadyExists, Conflict, Forbidden
 from fleet.runtime.informer import Informer, Whole
