@@ -29,6 +29,8 @@ class Snapshotted(NamedTuple):
     """The selectors are at fault, and nothing else of the placement moves."""
     pending: tuple[str, str] | None = None
     """Reason and message, while the latest revision is behind the hub's objects."""
+    selectors_changed: bool = False
+    """The latest revision may be of other selectors, and so be meant for none of the clusters that are chosen now."""
     unmatched: tuple[str, ...] = ()
     """The selectors that find nothing."""
     selected: tuple[ObjectId, ...] = ()

@@ -131,6 +131,17 @@ def test_changes_are_collected_and_an_undone_change_leaves_no_trace(hub_only):
     fleet.wait_ready()
     assert not detected()
 
+    newcomer, original = fleet.simulate("a"), fleet.placement()["spec"]
+    elsewhere = [selector("Namespace", f"{fleet.name}-other")]
+    moved = fleet.hub.patch(
+        (CRP, fleet.name), {"spec": {"resourceSelectors": elsewhere, "policy": pick_n(1, fleet.simulated_labels)}}
+    )
+    fleet.wait_for(f"{CRP}Scheduled")
+    fleet.wait_for("Ready", "False", "ChangesPending")
+    assert not newcomer.works(), "a cluster chosen for the new selectors must not get the old revision"
+    fleet.hub.patch(moved, {"spec": original})
+    fleet.wait_ready()
+
     edit(fleet, "third")
     eventually(lambda: detected())
     edit(fleet, "fourth")

@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime
 
 from fleet.api import names
-from fleet.api.meta import Key, Meta
+from fleet.api.meta import Json, Key, Meta
 from fleet.api.selectors import is_label_value
 from fleet.api.times import parse_time
 from fleet.hub.placement.deletion import FINALIZERS, Deletion
@@ -27,6 +27,7 @@ class PlacementController:
     def __init__(self, hub: Hub, manager: Manager, revisions: Revisions) -> None:
         self._hub, self._revisions = hub, revisions
         self._deletion = Deletion(hub)
+        self._snapshotted_selectors: dict[Key, list[Json]] = {}
         self._queue = WorkQueue[Key]("placement")
         hub.placements.on_change(self._placement_changed)
         hub.policy_snapshots.on_change(self._snapshot_changed)
@@ -37,6 +38,8 @@ class PlacementController:
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         same = old and new and (old.meta.generation, old.meta.finalizers) == (new.meta.generation, new.meta.finalizers)
+        if old is not None and new is None:
+            self._snapshotted_selectors.pop(old.meta.key, None)
         if not same and (placement := new or old):
             self._queue.add(placement.meta.key)
 
@@ -78,11 +81,20 @@ class PlacementController:
         except TooLarge as error:
             verdict, again = verdict._replace(pending=("SnapshotFailed", str(error))), None
         except (Forbidden, Invalid) as error:
-            hub.snapshotted.set(key, verdict._replace(pending=("SnapshotFailed", f"Cannot store a snapshot: {error}")))
+            self._publish(placement, verdict._replace(pending=("SnapshotFailed", f"Cannot store a snapshot: {error}")))
             raise
-        if hub.placements.get(key) is not None:
-            hub.snapshotted.set(key, verdict)
+        self._publish(placement, verdict)
         return again
+
+    def _publish(self, placement: Placement, verdict: Snapshotted) -> None:
+        key = placement.meta.key
+        if self._hub.placements.get(key) is None:
+            return
+        if verdict.pending:
+            verdict = verdict._replace(selectors_changed=self._snapshotted_selectors.get(key) != placement.selectors)
+        elif not verdict.invalid:
+            self._snapshotted_selectors[key] = placement.selectors
+        self._hub.snapshotted.set(key, verdict)
 
     async def _snapshot(self, placement: Placement, verdict: Snapshotted) -> tuple[Snapshotted, float | None]:
         key = placement.meta.key

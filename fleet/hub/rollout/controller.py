@@ -45,7 +45,7 @@ class RolloutController:
             return None
         bindings = {each.meta.name: each for each in hub.bindings_of[key]}
         desired = self._releases.latest(key)
-        if desired is not None and desired.waiting_for:
+        if desired is not None and (desired.waiting_for or snapshotted.selectors_changed):
             desired = None
 
         crowded = _crowded_out(bindings.values())
