@@ -38,6 +38,8 @@ CASES = {
     "a budget of zero holds updates": ("old old", (2, 2), (0, 1), "", "", "ab"),
     "a copy in an unknown state is not spare": ("old-unknown", (1, 1), (1, 1), "", "", "a"),
     "a failing copy is removed without budget": ("dropped-failing", (0, 0), ("25%", "25%"), "", "a", ""),
+    "a copy that never answered goes once it is not needed": ("dropped-unknown current", (1, 1), (0, 1), "", "a", ""),
+    "scaling to zero waits for no answer": ("dropped-unknown", (0, 0), ("25%", "25%"), "", "a", ""),
     "a copy just unscheduled is not taken for failing": ("dropped-unknown new", (1, 1), (0, 1), "b", "", ""),
     "asking for too many clusters does not stop updates": ("old old old", (5, 3), ("25%", "25%"), "a", "", "bc"),
     "finding no cluster does not empty the old ones": ("dropped dropped", (2, 0), (1, 1), "", "a", ""),

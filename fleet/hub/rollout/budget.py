@@ -53,9 +53,10 @@ def next_steps(copies: Iterable[Copy], goal: Goal, limits: RollingUpdate) -> Ste
     # Removals answer to the wish: a policy that finds too few clusters must not empty the ones it has.
     spent = 0
     for copy in (each for each in ordered if each.need is Need.REMOVE):
-        if copy.down or spent < spare(goal.wanted):
+        # One that is not ready was never counted, so it may go whenever the ready ones suffice.
+        if copy.down or spent + copy.ready <= spare(goal.wanted):
             steps.remove.append(copy.name)
-            spent += not copy.down
+            spent += copy.ready
 
     # Updates answer to what was found, or a policy that asks for too much could never be updated. They wait for the
     # scheduler, since until it has dropped the surplus there seem to be copies to spare.

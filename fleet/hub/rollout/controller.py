@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Container
 
 from fleet.api import names
+from fleet.api.conditions import is_false
 from fleet.api.meta import Key
 from fleet.hub import gate
 from fleet.hub.overrides.releases import Desired, Releases
@@ -15,6 +16,7 @@ from fleet.hub.triggers import on_cluster_departure, on_parts_change
 from fleet.hub.views.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
 from fleet.hub.views.placement import Placement
 from fleet.hub.views.snapshots import PolicySnapshot
+from fleet.hub.views.work import Work
 from fleet.runtime.controller import for_each
 from fleet.runtime.informer import Whole
 from fleet.runtime.manager import Manager
@@ -29,11 +31,18 @@ class RolloutController:
         on_cluster_departure(hub, lambda binding: self._queue.add(binding.placement))
         releases.on_change.append(self._queue.add)
         hub.fleet.gangs.on_change(self._wake_gang)
+        hub.works.on_change(self._work_changed)
         manager.add_controller("rollout", self._queue, self._reconcile, workers=32)
 
     def _wake_gang(self, _: Whole | None, gang: Whole | None) -> None:
         for member in self._hub.fleet.view.gang_members(gang.meta.name) if gang else ():
             self._queue.add(member.key)
+
+    def _work_changed(self, _old: Work | None, work: Work | None) -> None:
+        """A binding whose override fails shows nothing of its Works, yet their health counts."""
+        binding = self._hub.bindings.get(Key(work.placement.namespace, work.binding)) if work else None
+        if binding is not None and is_false(binding.conditions, "Overridden"):
+            self._queue.add(binding.placement)
 
     async def _reconcile(self, key: Key) -> float | None:
         hub, now = self._hub, time.time()
