@@ -4,8 +4,19 @@ from pathlib import Path
 
 import yaml
 
-from tests.harness import assert_condition, config_map, deployment, eventually, namespace, pick_all, pick_fixed, states
-from tests.harness.objects import entries, event_messages, names_of, override, rolling, rule
+from tests.harness import (
+    assert_condition,
+    config_map,
+    deployment,
+    eventually,
+    namespace,
+    pick_all,
+    pick_fixed,
+    pick_n,
+    states,
+)
+from tests.harness.builders import manifest
+from tests.harness.objects import API, entries, event_messages, names_of, override, rolling, rule
 
 CRP = "ClusterResourcePlacement"
 REGION = "${MEMBER-CLUSTER-LABEL-KEY-topology.kubernetes.io/region}"
@@ -160,6 +171,22 @@ def test_an_override_that_matches_nothing_or_overlaps_another_says_so(hub_only):
     fleet.hub.create(override("two", config_map("typo", fleet.name), set_key("y")))
     assert "ConfigMap" in eventually(lambda: event_messages(fleet.hub, lonely, "OverrideMatchesNothing"))[0]
     assert "both one and two" in eventually(lambda: event_messages(fleet.hub, lonely, "OverridesOverlap"))[0]
+
+
+def test_an_override_whose_snapshot_cannot_be_stored_is_named(hub_only):
+    fleet, name = hub_only, hub_only.app()
+    fleet.place(pick_n(0))
+    fleet.wait_ready()
+    wanted = override("o", settings(fleet), set_key("x"))
+    squatter = manifest(
+        API, "ResourceOverrideSnapshot", "o-0", name, spec={"overrideHash": "", "overrideSpec": wanted["spec"]}
+    )
+    fleet.hub.create(squatter)
+    stuck = fleet.hub.create(wanted)
+    fleet.wait_for("Ready", "False", "SnapshotPending", f"the override {name}/o")
+    eventually(lambda: event_messages(fleet.hub, stuck, "SnapshotFailed"))
+    fleet.hub.delete(squatter)
+    fleet.wait_ready()
 
 
 def test_the_manuals_example(fleet):

@@ -6,12 +6,14 @@ import time
 from fleet.api import names
 from fleet.api.canonical import json_hash
 from fleet.api.meta import Key
-from fleet.hub.overrides.matching import override_keys
+from fleet.hub.overrides.matching import override_keys, reachable
 from fleet.hub.overrides.releases import Releases
 from fleet.hub.placement.policy_snapshots import latest_label
 from fleet.hub.state import Hub
 from fleet.hub.views.override import Override, OverrideSnapshot
+from fleet.hub.views.snapshots import ResourceSnapshot
 from fleet.runtime.controller import for_each
+from fleet.runtime.errors import AlreadyExists, Forbidden, Invalid
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 
@@ -26,6 +28,7 @@ class OverrideController:
         self._queue = WorkQueue[Key]("override")
         hub.overrides.on_change(self._override_changed)
         hub.override_snapshots.on_change(self._snapshot_changed)
+        hub.resource_snapshots.on_change(self._revision_changed)
         manager.add_controller("override", self._queue, self._reconcile, workers=4)
 
     def _override_changed(self, old: Override | None, new: Override | None) -> None:
@@ -36,6 +39,13 @@ class OverrideController:
         for snapshot in filter(None, (old, new)):
             self._queue.add(snapshot.override)
 
+    def _revision_changed(self, old: ResourceSnapshot | None, new: ResourceSnapshot | None) -> None:
+        """The overrides of a revision that is superseded or deleted may have nothing left to change."""
+        if old is not None and (new is None or (old.latest and not new.latest)):
+            for target in reachable([*old.ids, *old.wrapped]):
+                for override in self._releases.overrides_targeting[target]:
+                    self._queue.add_after(override.meta.key, _PATIENCE_SECONDS)
+
     async def _reconcile(self, key: Key) -> float | None:
         if (override := self._hub.overrides.get(key)) is None:
             return None
@@ -44,7 +54,12 @@ class OverrideController:
             await self._hub.overrides.remove_finalizers(override, names.OVERRIDE_FINALIZER)
             return None
         override = await self._hub.overrides.add_finalizers(override, names.OVERRIDE_FINALIZER)
-        await self._ensure_snapshot(override)
+        try:
+            await self._ensure_snapshot(override)
+        except (AlreadyExists, Forbidden, Invalid) as error:
+            kind = self._hub.overrides.of(key).resource
+            self._hub.events.warning(kind, override.meta, "SnapshotFailed", f"Cannot store its snapshot: {error}")
+            raise
         await self._prune(key)
         if (age := time.time() - override.meta.created) < _PATIENCE_SECONDS:
             return min(_PATIENCE_SECONDS, _PATIENCE_SECONDS - age)

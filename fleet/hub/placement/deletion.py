@@ -34,7 +34,7 @@ class Deletion:
 
     async def sweep(self, key: Key) -> None:
         """Deal with what names a placement that does not exist."""
-        if key in self._departed:
+        if key in self._departed and time.monotonic() - self._departed[key][0] < _REMEMBER_SECONDS:
             await self._delete_children(key, abandon=self._departed[key][1])
             return
         for binding in self._hub.bindings_of[key]:

@@ -82,6 +82,7 @@ class StatusController:
             revision=desired.revision if desired else None,
             revision_named=lambda name: hub.revision(key, name),
             desired_release=desired.release if desired and known else None,
+            overrides_pending=desired.waiting_for if desired else (),
             silent_clusters=self._silence.clusters,
         )
 

@@ -1,10 +1,11 @@
 """How far each selected cluster has come. Pure, and cheap enough to run at every change of a binding."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from fleet.api.conditions import FALSE, UNKNOWN, Condition
+from fleet.api.meta import Key
 from fleet.hub.state import Snapshotted
 from fleet.hub.views.binding import BOUND, Binding, Release
 from fleet.hub.views.placement import Placement
@@ -52,6 +53,8 @@ class Facts:
     desired_release: Callable[[str], Release] | None
     """By cluster. None while it is not known."""
     silent_clusters: Collection[str]
+    overrides_pending: Sequence[Key] = ()
+    """Overrides that have no snapshot yet, which holds the rollout."""
 
     @property
     def stages(self) -> tuple[Stage, ...]:

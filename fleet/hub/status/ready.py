@@ -45,6 +45,9 @@ def _selection(facts: Facts) -> tuple[str, str] | None:
     selected = snapshotted.selected if facts.placement.external else facts.revision and facts.revision.ids
     if selected is None:
         return "SnapshotPending", "The selected objects have yet to be snapshotted"
+    if facts.overrides_pending:
+        overrides = listed([str(each) for each in facts.overrides_pending])
+        return "SnapshotPending", f"Waiting for a snapshot of the override {overrides}; see its events"
     if not selected:
         return "NothingSelected", f"The hub has nothing to place for: {listed(snapshotted.unmatched)}"
     return None

@@ -15,11 +15,18 @@ class ReportBack:
         self._hub, self._watches = hub, watches
         self._queue = WorkQueue[Key]("report-back")
         hub.works.on_change(self._work_changed)
+        hub.placements.on_change(self._placement_changed)
         manager.add_controller("report-back", self._queue, self._reconcile, workers=2)
 
     def _work_changed(self, _old: Work | None, new: Work | None) -> None:
         if new is not None and new.mirrored is not None:
             self._queue.add(new.meta.key)
+
+    def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
+        if old and new and _reports_to_originals(new) and not _reports_to_originals(old):
+            for binding in self._hub.bindings_of[new.meta.key]:
+                for work in self._hub.works_of[binding.placement, binding.cluster]:
+                    self._work_changed(None, work)
 
     async def _reconcile(self, key: Key) -> float | None:
         work = self._hub.works.get(key)
