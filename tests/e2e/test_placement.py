@@ -245,6 +245,33 @@ def test_abandoned_objects_outlive_the_placement_and_can_be_taken_over(fleet):
     assert member.get("ConfigMap", "settings", name)["metadata"]["uid"] == uid
 
 
+def test_objects_abandoned_while_the_agent_is_down_are_no_left_overs_of_a_namesake(fleet):
+    name, member = fleet.app(), fleet.members["member-1"]
+    placement = fleet.place(ONE, strategy={"deleteStrategy": {"propagationPolicy": "Abandon"}})
+    fleet.wait_ready()
+    fleet.sandbox.agent("member-1").kill()
+    fleet.hub.delete(placement)
+    eventually(lambda: not fleet.children("Work") and not fleet.hub.find(CRP, name))
+
+    fleet.place(ONE, selectors=[selector("Namespace", fleet.app(name=f"{name}-other"))])
+    fleet.sandbox.start_agent("member-1")
+    fleet.wait_ready()
+    assert "ownerReferences" not in member.get("ConfigMap", "settings", name)["metadata"]
+    assert "deletionTimestamp" not in member.get("Namespace", name)["metadata"]
+
+
+def test_a_placement_that_never_takes_over_inherits_nothing_but_keeps_it_alive(fleet):
+    name, member = fleet.app(), fleet.members["member-1"]
+    owner = fleet.place(ONE)
+    fleet.wait_ready()
+    strategy = {"applyStrategy": {"whenToTakeOver": "Never"}}
+    fleet.place(ONE, name=f"{name}-shy", selectors=[selector("Namespace", name)], strategy=strategy)
+    fleet.wait_for("Ready", "False", "ApplyFailed", name=f"{name}-shy")
+    fleet.hub.delete(owner)
+    eventually(lambda: not fleet.children("Work"))
+    assert "ownerReferences" not in member.get("ConfigMap", "settings", name)["metadata"]
+
+
 def test_the_status_is_copied_to_the_namespace_once_and_restored(fleet):
     name = fleet.app()
     placement = fleet.place(ONE, statusReportingScope="NamespaceAccessible")

@@ -66,7 +66,8 @@ class Claims:
         if owner.is_live and identity in owner.listed:
             return Standing.UNDECIDED if siblings and not settled else Standing.KEEPS
         heir = self.heir(identity, owner.placement)
-        return Standing.YIELDS if siblings or (settled and heir and heir.name == claimant.name) else Standing.KEEPS
+        is_next = settled and heir is not None and heir.name == claimant.name
+        return Standing.YIELDS if siblings or (is_next and claimant.takes_over_freely) else Standing.KEEPS
 
 
 def _wanted(work: Work) -> Iterable[Identity]:

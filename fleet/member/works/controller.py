@@ -171,6 +171,7 @@ class WorkController:
                 return applied, False
             left_over = {each for each in applied.may_own() | work.reported() | received if each.name} - work.listed
             release = Release(applied, work.placement, lambda: self._may_remove(work))
+            release.deletes = not applied.served_another_than(work)
             if left_over and self._may_remove(work):
                 await self._releaser.release(release, left_over)
             else:
@@ -182,6 +183,8 @@ class WorkController:
         kept = release.kept if release else set()
         async with self._ledger.lock(work.name):
             applied = await self._ledger.record(work, add=work.listed | kept, drop=left_over)
+            if not kept:
+                applied = await self._ledger.set_binding(applied, work)
             return await self._ledger.set_retiring(applied, None), bool(release and release.errors)
 
     def _may_remove(self, work: Work) -> bool:

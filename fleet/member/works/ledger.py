@@ -5,9 +5,9 @@ from collections.abc import Collection
 from weakref import WeakValueDictionary
 
 from fleet.api.kinds import APPLIED_WORK
-from fleet.api.meta import Json, Key
+from fleet.api.meta import Json, Key, without_empty
 from fleet.member.objects.manifest import Identity
-from fleet.member.works.views import RECORD, RETIRING, AppliedWork, Work, encode_record
+from fleet.member.works.views import BINDING, RECORD, RETIRING, AppliedWork, Work, encode_record
 from fleet.runtime.informer import Informer
 
 
@@ -34,7 +34,9 @@ class Ledger:
         applied = self.get(work.name)
         if applied is None:
             spec = {"workName": work.name, "workNamespace": work.meta.namespace}
-            metadata = {"annotations": {RECORD: encode_record({*work.listed, *add})}}
+            metadata = {
+                "annotations": without_empty({RECORD: encode_record({*work.listed, *add}), BINDING: work.binding})
+            }
             return await self._applied_works.create(APPLIED_WORK.new(Key("", work.name), metadata=metadata, spec=spec))
         recorded = applied.recorded()
         wanted = recorded.difference(drop).union(add, self.received.get(work.name, ()))
@@ -44,6 +46,9 @@ class Ledger:
 
     async def set_retiring(self, applied: AppliedWork, placement: Key | None) -> AppliedWork:
         return await self._annotate(applied, RETIRING, placement and "/".join(placement))
+
+    async def set_binding(self, applied: AppliedWork, work: Work) -> AppliedWork:
+        return await self._annotate(applied, BINDING, work.binding)
 
     async def _annotate(self, applied: AppliedWork, key: str, value: str | None) -> AppliedWork:
         if applied.meta.annotations.get(key) == value:

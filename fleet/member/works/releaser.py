@@ -88,10 +88,11 @@ class Releaser:
         heir = self._claims.heir(identity, release.placement, defines) if release.deletes and not terminating else None
         if not release.may_go_on() or (heir and work and work.is_live and self._claims.holds(work, identity, defines)):
             release.kept.add(identity)
-        elif heir:
+        elif heir and (heir.takes_over_freely or identity not in heir.listed or _is_sibling(heir, release)):
             await self._hand_over(heir, identity, resource, live, others)
             log.info("Handed an object over", work=release.applied.meta.name, object=str(identity), to=heir.name)
-        elif others or not release.deletes:
+        elif heir or others or not release.deletes:
+            # An heir with rules for taking over finds the object unowned, and applies them.
             await self._client.patch(resource, identity.key, ownership.owners_patch(live, others))
         elif not terminating:
             # The version guards against a Work or a person who has taken the object since we read it.
@@ -115,3 +116,7 @@ class Releaser:
                 await self._client.patch(resource, identity.key, ownership.owners_patch(live, owners))
             finally:
                 self._wake(heir.name)
+
+
+def _is_sibling(heir: Work, release: Release) -> bool:
+    return release.placement is not None and heir.placement == release.placement

@@ -19,6 +19,8 @@ RECORD = "fleetctl.dev/objects"
 """On an AppliedWork: every object that it may own, written before the object is."""
 RETIRING = "fleetctl.dev/retiring"
 """On an AppliedWork whose Work is gone and whose objects have yet to be removed: the placement that it served."""
+BINDING = "fleetctl.dev/binding"
+"""On an AppliedWork: the binding that placed its objects. A restore keeps its name, a new placement does not."""
 
 _MAX_RECORD_BYTES = 250_000
 
@@ -57,6 +59,10 @@ class Work:
         return Key(self.meta.labels.get(names.PARENT_NAMESPACE, ""), name) if name else None
 
     @property
+    def binding(self) -> str | None:
+        return self.meta.labels.get(names.PARENT_BINDING)
+
+    @property
     def work_set(self) -> str:
         return self.meta.annotations.get(names.WORK_SET, "")
 
@@ -76,6 +82,10 @@ class Work:
     @property
     def is_read_only(self) -> bool:
         return self.strategy.reports_diff and self.strategy.when_to_take_over == "Never"
+
+    @property
+    def takes_over_freely(self) -> bool:
+        return self.strategy.when_to_take_over == "Always"
 
     def read_status(self) -> Json:
         return _unpacked(self.status)
@@ -101,6 +111,10 @@ class AppliedWork:
     @property
     def owner(self) -> Json:
         return self.meta.owner_reference(APPLIED_WORK, blockOwnerDeletion=True)
+
+    def served_another_than(self, work: Work) -> bool:
+        """Its earlier Work vanished unseen, as when a placement is abandoned while the agent is down."""
+        return self.meta.annotations.get(BINDING) not in (None, work.binding)
 
     def applied_resources(self) -> list[Json]:
         return _unpacked(self.status).get("appliedResources") or []
