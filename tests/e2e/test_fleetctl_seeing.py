@@ -10,6 +10,7 @@ import yaml
 
 from fleet.api import kinds
 from fleet.api.meta import Key
+from tests.faults.proxy import Proxy
 from tests.harness import config_map, deployment, eventually, pick_all, pick_fixed, pick_n
 from tests.harness.builders import manifest, selector
 from tests.harness.cli import FLEETCTL, assert_explained, fleetctl
@@ -138,7 +139,45 @@ def test_watch_prints_changes_and_ends_cleanly_on_ctrl_c(hub_only, sandbox, name
         assert (watch.wait(), watch.stderr.read().strip()) == (130, "")
 
 
-def test_missing_rights_and_a_wrong_cluster_never_look_like_an_empty_fleet(ctl, sandbox, tmp_path):
+def test_wait_and_watch_announce_a_lost_hub_and_outlast_it(hub_only, sandbox, name):
+    cluster = hub_only.simulate("a")
+    hub_only.app()
+    hub_only.place(pick_fixed(cluster.name))
+    hub_only.wait_for("Ready", False, "RolloutInProgress")
+    with Proxy(sandbox) as proxy:
+        kubeconfig = sandbox.hub_kubeconfig(proxy.url, process="fleetctl")
+        with (
+            running(kubeconfig, "wait", name, "--timeout", "60s") as wait,
+            running(kubeconfig, "status", name, "--watch", "-o", "json") as watch,
+        ):
+            statuses = map(json.loads, watch.stdout)
+            assert not next(statuses)["ready"]
+            assert cluster.name in wait.stderr.readline()
+            proxy.cut_off()
+            assert "Cannot reach" in wait.stderr.readline()
+            assert "Nothing is known after" in watch.stderr.readline()
+            cluster.answer(*cluster.works())
+            proxy.heal()
+            assert wait.wait() == 0
+            assert any(each["ready"] for each in statuses)
+
+
+def test_get_moves_shows_what_a_dry_run_would_move(hub_only, ctl, name):
+    clusters = {each.name: each for each in (hub_only.simulate(suffix, answer_works=True) for suffix in "ab")}
+    hub_only.app()
+    hub_only.hub.patch(hub_only.place(pick_n(1, hub_only.simulated_labels)), {"metadata": {"labels": {"app": name}}})
+    hub_only.wait_ready()
+    (old,) = hub_only.bindings()
+    clusters.pop(old).taint({"key": "repair", "effect": "NoSchedule"})
+    spec = {"placementSelector": {"matchLabels": {"app": name}}, "triggers": ["TaintNotTolerated"]}
+    hub_only.hub.create(
+        kinds.DESCHEDULING_POLICY.new(Key("", name), spec=spec | {"tolerationSeconds": 0, "dryRun": True})
+    )
+    eventually(lambda: [name, old, *clusters, "Proposed"] == ctl("get", "moves", name).stdout.split()[8:12])
+    assert "repair" in ctl.json("get", "moves", name)["items"][0]["reason"]
+
+
+def test_bad_credentials_and_a_wrong_cluster_never_look_like_an_empty_fleet(ctl, sandbox, tmp_path):
     config = yaml.safe_load(sandbox.kubeconfig("hub").read_text())
     config["users"][0]["user"] = {"token": "not-a-token"}
     (tmp_path / "config").write_text(yaml.safe_dump(config))
