@@ -21,6 +21,8 @@ from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 
 _SOON, _LATER = 0.1, 2.0
+_BURST_SECONDS = 0.1
+"""Objects that are applied together arrive one by one, and should make one revision."""
 
 
 class PlacementController:
@@ -33,7 +35,7 @@ class PlacementController:
         hub.policy_snapshots.on_change(self._snapshot_changed)
         hub.resource_snapshots.on_change(self._snapshot_changed)
         hub.bindings.on_change(self._binding_changed)
-        revisions.selections.on_change.append(self._queue.add)
+        revisions.selections.on_change.append(lambda key: self._queue.add_after(key, _BURST_SECONDS))
         manager.add_controller("placement", self._queue, self._reconcile, workers=8)
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
