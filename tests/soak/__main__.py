@@ -14,21 +14,25 @@ from tests.faults.rig import Rig
 from tests.faults.sabotage.sitecustomize import SABOTAGES
 from tests.harness import Kube
 from tests.harness.shared import OPTIONS, SharedSandbox
+from tests.soak.crowd import Crowd
 from tests.soak.run import STEPS_PER_ROUND, Soak
 from tests.soak.scene import Scene
 
 
 def run(sandbox, flags):
     hub, members = Kube(sandbox.kubeconfig()), {name: Kube(sandbox.kubeconfig(name)) for name in sandbox.members}
-    with Rig(sandbox, replicas=2, sabotage=flags.sabotage) as rig, Scene(sandbox, hub, members) as scene:
-        soak, started = Soak(rig, scene, flags.seed), time.monotonic()
+    with (
+        Rig(sandbox, replicas=2, sabotage=flags.sabotage) as rig,
+        Scene(sandbox, hub, members) as scene,
+        Crowd(hub, members) as crowd,
+    ):
+        soak, started = Soak(rig, scene, flags.seed, crowd), time.monotonic()
         while soak.faults < flags.faults:
             soak.round(flags.steps)
             SharedSandbox(sandbox).fail_if_crashed()
-            changes, seconds = len(scene.checker.history), time.monotonic() - started
-            print(
-                f"{soak.faults} faults, {soak.actions} actions, {changes} changes checked, {seconds:.0f} s", flush=True
-            )
+            changes, seconds = len(scene.checker.history) + len(crowd.checker.history), time.monotonic() - started
+            done = f"{soak.faults} faults, {soak.actions} actions, {crowd.checker.world.marks} moves"
+            print(f"{done}, {changes} changes checked, {seconds:.0f} s", flush=True)
         for app in scene.live_apps:
             scene.delete(app)
         scene.settle(rig.revive)

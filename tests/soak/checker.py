@@ -26,10 +26,10 @@ class Violation(Exception):
     """Not an AssertionError, so that no wait takes it for "not yet"."""
 
 
-def replay(world, events, history):
+def replay(world, events, history, invariants=INVARIANTS):
     for event in events:
         history.append(event)
-        for invariant in INVARIANTS:
+        for invariant in invariants:
             if wrong := invariant(world, event):
                 related = [str(each) for each in history if each.app == event.app][-_SHOWN:]
                 raise Violation("\n".join([f"{invariant.__name__}: {wrong}. The history of {event.app}:", *related]))
@@ -39,15 +39,16 @@ def replay(world, events, history):
 class Checker(ExitStack):
     """Follows the objects whose names start with `prefix`. Enter it before there are any."""
 
-    def __init__(self, clusters, member_labels, prefix):
+    def __init__(self, clusters, member_labels, prefix, *, hub_kinds=HUB_KINDS, invariants=INVARIANTS):
         super().__init__()
         self.world, self.history = World(member_labels), []
         self._clusters, self._prefix = clusters, prefix
+        self._hub_kinds, self._invariants = hub_kinds, invariants
         self._unchecked, self._versions = [], {}
 
     def __enter__(self):
         for cluster, kube in self._clusters.items():
-            for kind in HUB_KINDS if cluster == HUB else PLACED_KINDS:
+            for kind in self._hub_kinds if cluster == HUB else PLACED_KINDS:
                 self._versions[cluster, kind] = {}
                 self.enter_context(kube.watch(kind, on_event=partial(self._record, cluster, kind)))
         return self
@@ -61,7 +62,7 @@ class Checker(ExitStack):
         taken = [self._unchecked.pop() for _ in range(len(self._unchecked))]
         self._unchecked += [each for each in taken if each.version > now]
         due = sorted((each for each in taken if each.version <= now), key=lambda each: each.version)
-        replay(self.world, due, self.history)
+        replay(self.world, due, self.history, self._invariants)
 
     def _record(self, cluster, kind, change, obj):
         metadata = obj["metadata"]

@@ -6,21 +6,24 @@ from collections import defaultdict
 
 from tests.harness import assert_condition, eventually
 from tests.soak.actions import ACTIONS, BROKEN, launch
+from tests.soak.crowd import CROWD_ACTIONS
 from tests.soak.faults import FAULTS
 from tests.soak.world import wanted
 
 STEPS_PER_ROUND = 300
 _STEP_SECONDS = 0.1
 _SHARE_OF_ACTIONS = 0.3
+_SHARE_OF_CROWD_ACTIONS = 0.2
 _LONGEST_FAULT_STEPS = 50
 _PATIENCE_SECONDS = 90
 
 
 class Soak:
-    def __init__(self, rig, scene, seed):
+    def __init__(self, rig, scene, seed, crowd=None):
         self.seed, self.schedule = seed, []
         self.actions = self.faults = 0
         self._rig, self._scene, self._rng = rig, scene, random.Random(seed)
+        self._crowd = crowd
 
     def round(self, steps=STEPS_PER_ROUND):
         try:
@@ -46,6 +49,8 @@ class Soak:
                 self._log(fault.text)
                 if fault.undo:
                     undo_at[step + self._rng.randint(1, _LONGEST_FAULT_STEPS)].append(fault.undo)
+            if self._crowd and self._rng.random() < _SHARE_OF_CROWD_ACTIONS:
+                self._act(self._pick(CROWD_ACTIONS), self._crowd)
             self._rig.revive()
             time.sleep(max(0.0, ends - time.monotonic()))
         self._rig.heal()
@@ -60,6 +65,8 @@ class Soak:
                 scene.set_image(app, scene.fresh("web:"))
                 self._log(f"{app.name}: mend its image")
         scene.settle(self._rig.revive, _PATIENCE_SECONDS)
+        if self._crowd:
+            self._crowd.settle(self._rig.revive, _PATIENCE_SECONDS)
 
     def _is_not_ready(self, app):
         self._rig.revive()
@@ -68,8 +75,8 @@ class Soak:
     def _pick(self, table):
         return self._rng.choices(list(table), list(table.values()))[0]
 
-    def _act(self, action):
-        if done := action(self._scene, self._rng):
+    def _act(self, action, subject=None):
+        if done := action(subject or self._scene, self._rng):
             self.actions += 1
             self._log(done)
 
