@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from fleet.api.meta import Json, Key
+from fleet.api.meta import Json
 from fleet.cli.output import Tinted
+from fleet.cli.reports import counted, name_of
 from fleet.cli.text import code_block, markdown, one_line
 
 _MARKS = {"create": ("+", "green"), "update": ("~", "yellow"), "delete": ("-", "red")}
@@ -35,12 +36,12 @@ def text_lines(plan: Json) -> Iterator[Tinted]:
 def as_markdown(plan: Json) -> str:
     blocks = ["### Fleet plan", summary(plan)]
     problems = [
-        f"- **{markdown(_name(each))}**: {markdown(text)}" for each in plan["placements"] for text in each["problems"]
+        f"- **{markdown(name_of(each))}**: {markdown(text)}" for each in plan["placements"] for text in each["problems"]
     ]
     blocks += ["\n".join(problems[:_OBJECTS_SHOWN])] * bool(problems) + list(map(markdown, plan["notes"]))
     rows = ["| Placement | Added | Removed | Updated |", "|---|---|---|---|"]
     for each in plan["placements"][:50]:
-        cells = (_name(each), *map(_clusters, (each["added"], each["removed"], _updated(each))))
+        cells = (name_of(each), *map(_clusters, (each["added"], each["removed"], _updated(each))))
         rows.append(f"| {' | '.join(map(markdown, cells))} |")
     blocks += ["\n".join(rows)] * bool(plan["placements"])
     details = [(_title(each), list(_changes(each)), each["notes"]) for each in plan["placements"]]
@@ -58,23 +59,19 @@ def as_markdown(plan: Json) -> str:
 def summary(plan: Json) -> str:
     placements = plan["placements"]
     problems = sum(len(each["problems"]) for each in placements)
-    ending = f"; {_count(problems, 'problem')}." if problems else "."
+    ending = f"; {counted(problems, 'problem')}." if problems else "."
     if not plan["changed"]:
         return "No changes" + ending
     added, removed = (sum(len(each[field]) for each in placements) for field in ("added", "removed"))
     updated = sum(len(_updated(each)) for each in placements)
-    hub = _count(len(plan["hub"]), "object")
+    hub = counted(len(plan["hub"]), "object")
     clusters = f"clusters: {added} added, {removed} removed, {updated} updated"
-    return f"Plan: {hub} on the hub, {_count(len(placements), 'placement')}; {clusters}{ending}"
-
-
-def _name(placement: Json) -> str:
-    return str(Key(placement["namespace"], placement["name"]))
+    return f"Plan: {hub} on the hub, {counted(len(placements), 'placement')}; {clusters}{ending}"
 
 
 def _title(placement: Json) -> str:
     state = {"create": " (new)", "delete": " (deleted)"}.get(placement["action"], "")
-    return f"{placement['kind']} {_name(placement)}{state}"
+    return f"{placement['kind']} {name_of(placement)}{state}"
 
 
 def _updated(placement: Json) -> list[str]:
@@ -87,21 +84,23 @@ def _changes(placement: Json) -> Iterator[Tinted]:
         yield Tinted(f"on {_clusters(group['clusters'])}:", "")
         yield from _objects(group["objects"], "  ")
     if rest := placement["changes"][_GROUPS_SHOWN:]:
-        yield Tinted(f"and on {_count(sum(len(each['clusters']) for each in rest), 'more cluster')}; {_SEE_ALL}", "dim")
+        yield Tinted(
+            f"and on {counted(sum(len(each['clusters']) for each in rest), 'more cluster')}; {_SEE_ALL}", "dim"
+        )
 
 
 def _objects(changes: list[Json], indent: str) -> Iterator[Tinted]:
     # Deletions first, so that a long list never hides one.
     for change in sorted(changes, key=lambda each: each["action"] != "delete")[:_OBJECTS_SHOWN]:
         mark, tint = _MARKS[change["action"]]
-        yield Tinted(f"{indent}{mark} {change['kind']} {_name(change)}", tint)
+        yield Tinted(f"{indent}{mark} {change['kind']} {name_of(change)}", tint)
         fields = change.get("fields", [])
         for field in fields[:_FIELDS_SHOWN]:
             yield Tinted(f"{indent}    {field['path']}: {' -> '.join(_values(field))}", "")
         if rest := fields[_FIELDS_SHOWN:]:
-            yield Tinted(f"{indent}    and {_count(len(rest), 'more field')}", "dim")
+            yield Tinted(f"{indent}    and {counted(len(rest), 'more field')}", "dim")
     if rest := changes[_OBJECTS_SHOWN:]:
-        yield Tinted(f"{indent}and {_count(len(rest), 'more object')}; {_SEE_ALL}", "dim")
+        yield Tinted(f"{indent}and {counted(len(rest), 'more object')}; {_SEE_ALL}", "dim")
 
 
 def _values(field: Json) -> list[str]:
@@ -120,7 +119,3 @@ def _shown(value: Any) -> str:
 def _clusters(names: list[str]) -> str:
     more = f" and {len(names) - _CLUSTERS_SHOWN} more" if names[_CLUSTERS_SHOWN:] else ""
     return ", ".join(names[:_CLUSTERS_SHOWN]) + more
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -7,6 +7,7 @@ import typer
 
 from fleet.cli import flags, manifest_flags
 from fleet.cli.output import Tinted, data, line, note
+from fleet.cli.reports import counted
 
 
 def validate(
@@ -36,11 +37,7 @@ def validate(
         for fault in faults:
             line(Tinted(str(fault), "yellow" if fault.warning else "red"))
         ours = sum(fleet_kind(each) is not None for each in manifests.documents)
-        checked = f"{_count(len(manifests.documents), 'object')} ({ours} of Fleet's kinds)"
-        note(f"Checked {checked}: {_count(len(faults) - warnings, 'error')}, {_count(warnings, 'warning')}.")
+        checked = f"{counted(len(manifests.documents), 'object')} ({ours} of Fleet's kinds)"
+        note(f"Checked {checked}: {counted(len(faults) - warnings, 'error')}, {counted(warnings, 'warning')}.")
     if not valid:
         raise typer.Exit(1)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
