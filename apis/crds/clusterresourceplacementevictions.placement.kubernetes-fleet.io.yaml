@@ -37,7 +37,7 @@ spec:
       jsonPath: .status.conditions[?(@.type=="Executed")].status
     - name: Message
       type: string
-      jsonPath: .status.conditions[?(@.type=="Executed")].message
+      jsonPath: .status.conditions[-1:].message
       priority: 1
     - name: Age
       type: date

@@ -41,7 +41,8 @@ class Eviction(Object):
         Column("Cluster", ".spec.clusterName"),
         Column.condition("Valid"),
         Column.condition("Executed"),
-        Column.condition("Executed", "message", name="Message", wide=True),
+        # The last condition, since an invalid eviction has no Executed.
+        Column("Message", ".status.conditions[-1:].message", wide=True),
     )
 
 
