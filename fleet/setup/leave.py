@@ -1,6 +1,10 @@
 """Takes a member out of the fleet. What was placed on it keeps running."""
 
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from fleet.api import kinds, names
@@ -43,6 +47,8 @@ class Leave:
         is_another = claimed != member.uid if claimed else self.registered is not None and not link.name
         if member.serves(kinds.MEMBER_CLUSTER) and not link.name:
             raise FleetError(f"The cluster at {member.server} is a hub; choose the member with --member-context.")
+        if not (link.name or claimed) and member.serves(kinds.APPLIED_WORK):
+            is_another |= serves_another(self.name, await member.client.list_all(kinds.APPLIED_WORK))
         if link.name not in ("", self.name) or is_another:
             raise FleetError(f"The cluster at {member.server} is not the member {self.name}; check --member-context.")
         if self.hub and link.hub_uid not in ("", self.hub.uid):
@@ -87,6 +93,11 @@ class Leave:
         # A member that is also a hub shares the CRD with that installation.
         rest = [obj for obj in self.agent if obj["kind"] != kinds.CRD.kind or not member.serves(kinds.MEMBER_CLUSTER)]
         if member.serves(kinds.APPLIED_WORK):
+            # An agent that the hub has not seen off would own the objects again, and they would go with the CRD.
+            if not self.registered and not await has_stopped(partial(member.client.find, kinds.LEASE, AGENT)):
+                raise FleetError(
+                    f"An agent that `join` did not install still runs on {self.name}; stop it and run this again."
+                )
             step("Releasing the placed objects")
             if unreadable := await disown_all(member):
                 raise FleetError(
@@ -96,6 +107,28 @@ class Leave:
             await member.delete(await member.all(kinds.APPLIED_WORK))
         step("Removing the agent")
         await member.delete_and_wait(rest)
+
+
+def serves_another(name: str, applied_works: list[Json]) -> bool:
+    """Tells which member a cluster is when `join` did not set it up."""
+    homes = {obj["spec"].get("workNamespace") for obj in applied_works}
+    return bool(homes) and names.member_namespace(name) not in homes
+
+
+async def has_stopped(read_lease: Callable[[], Awaitable[Json | None]]) -> bool:
+    """Whether the Lease is given up or runs out. Its holder has the length of two Leases to stop."""
+    last: Json = {}
+    since = first = time.monotonic()
+    while (spec := (await read_lease() or {}).get("spec") or {}).get("holderIdentity"):
+        now, duration = time.monotonic(), spec.get("leaseDurationSeconds", 15)
+        if spec != last:
+            if now - first > 2 * duration:
+                return False
+            last, since = spec, now
+        elif now - since > duration:
+            break
+        await asyncio.sleep(min(0.2, duration / 10))
+    return True
 
 
 async def cut_off(hub: Cluster, name: str) -> None:
