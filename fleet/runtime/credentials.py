@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import ssl
 import sys
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import yaml
+from yarl import URL
 
 from fleet.api.errors import FleetError
 
@@ -83,8 +85,9 @@ async def _read(auth: "KubeAuth") -> Credentials:
     token, token_file = auth.token, auth._user.get("tokenFile")
     if token_file:
         token = (Path(auth.kubeconfig.get_path(auth.active_context)).parent / token_file).read_text()
-    if not auth.server.startswith(("https://", "http://")):
-        raise ValueError("its server is not an http or https address")
+    _check_server(auth.server)
+    if token and not token.strip().isprintable():
+        raise ValueError("its token has a line break or another control character in it")
     tls = await auth.ssl_context()  # type: ignore[no-untyped-call]
     if isinstance(tls, ssl.SSLContext) and not auth.server_ca_file:
         tls.load_default_certs()
@@ -100,6 +103,19 @@ async def _read(auth: "KubeAuth") -> Credentials:
     )
 
 
+def _check_server(server: str) -> None:
+    """The errors never quote it, as it may hold a password."""
+    try:
+        url = URL(server)
+        is_address = url.scheme in ("http", "https") and url.host and url.port and not re.search(r"[\s?#]", server)
+    except ValueError:
+        is_address = False
+    if not is_address:
+        raise ValueError("its server is not an http or https address")
+    if "@" in server.split("/")[2]:
+        raise ValueError("its server's address has a user name in it, which Kubernetes does not take")
+
+
 def _cause(error: Exception) -> str:
     # A YAML error quotes the offending line, which may hold a credential.
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
@@ -108,7 +124,8 @@ def _cause(error: Exception) -> str:
         return f"it lacks {error}"
     if isinstance(error, TypeError | AttributeError | IndexError | yaml.YAMLError) or not str(error):
         return "it has no complete context, cluster and user"
-    return str(error).splitlines()[0].rstrip(".")
+    cause = str(error).splitlines()[0].rstrip(".: ")
+    return cause.replace("Process exited with non-zero code", "its credential plugin exited with")
 
 
 def _remove_key_copies(auth: "KubeAuth") -> None:
