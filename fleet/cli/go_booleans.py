@@ -6,6 +6,8 @@ from typing import Any
 from typer.core import TyperGroup, TyperOption
 
 _VALUES = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
+_DRY_RUNS = {"--dry-run=client": "--dry-run=true", "--dry-run=none": "--dry-run=false"}
+"""As kubectl spells them."""
 
 
 def as_switches(command: Any, arguments: list[str]) -> list[str]:
@@ -14,7 +16,7 @@ def as_switches(command: Any, arguments: list[str]) -> list[str]:
     result: list[str] = []
     remaining = iter(arguments)
     for argument in remaining:
-        name, equals, value = argument.partition("=")
+        name, equals, value = _DRY_RUNS.get(argument, argument).partition("=")
         option = options.get(name)
         if argument == "--":
             return [*result, argument, *remaining]

@@ -2,13 +2,14 @@
 
 import importlib
 import sys
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from fleet.api.errors import FleetError
+from fleet.cli.failures import errors_exit_with
 from fleet.cli.go_booleans import as_switches
+from fleet.cli.leading_flags import after_command
 from fleet.cli.output import Failure, note
 
 # name: (module:attribute, summary). The attribute is a command function, or a Typer of subcommands.
@@ -35,7 +36,6 @@ COMMANDS = {
     "hub": ("fleet.cli.hub:hub", "Run the hub's controllers."),
     "member": ("fleet.cli.member:member", "Run the agent of one member cluster."),
 }
-_SANDBOX_EXTRA = ("cryptography", "httpx", "psutil", "rattler")
 
 
 class _LazyGroup(TyperGroup):
@@ -43,6 +43,9 @@ class _LazyGroup(TyperGroup):
         super().__init__(**attributes)
         for name, (_, summary) in COMMANDS.items():
             self.add_command(TyperCommand(name, help=summary))
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, after_command(args))
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in COMMANDS:
@@ -90,21 +93,8 @@ def _fleetctl(
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="fleetctl")
+        with errors_exit_with(1):
+            app(arguments, prog_name="fleetctl")
     except Failure as error:
-        _fail(str(error), error.exit_code)
-    except FleetError as error:
-        _fail(str(error))
-    except OSError as error:
-        if error.filename is None:
-            raise
-        _fail(f"Cannot use {error.filename} ({error.strerror}); check the path, its permissions and the free space.")
-    except ModuleNotFoundError as error:
-        if error.name not in _SANDBOX_EXTRA:
-            raise
-        _fail(f"The sandbox needs {error.name}; install Fleet with its extra: pip install '.[sandbox]' in a checkout.")
-
-
-def _fail(message: str, exit_code: int = 1) -> NoReturn:
-    note(f"error: {message}")
-    sys.exit(exit_code)
+        note(f"error: {error}")
+        sys.exit(error.exit_code)

@@ -3,8 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import typer
@@ -24,14 +23,6 @@ class Failure(FleetError):
     def __init__(self, message: str, exit_code: int) -> None:
         super().__init__(message)
         self.exit_code = exit_code
-
-
-@contextmanager
-def errors_exit_with(exit_code: int) -> Iterator[None]:
-    try:
-        yield
-    except (FleetError, OSError) as error:
-        raise Failure(str(error), exit_code) from error
 
 
 class Tinted(NamedTuple):

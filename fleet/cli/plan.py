@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
+from fleet.api.meta import Json
 from fleet.cli import completion, flags, manifest_flags
-from fleet.cli.output import data, emit, errors_exit_with, line, note
+from fleet.cli.failures import errors_exit_with
+from fleet.cli.output import data, emit, line, note
 
 
 def plan(
@@ -38,7 +40,6 @@ def plan(
     """Show what applying manifests would do: the clusters that each placement gains and loses, the objects that
     change on each, and what would not fit. Nothing is written."""
     from fleet.cli.connection import with_client
-    from fleet.cli.plan_report import as_markdown, text_lines
     from fleet.planning.question import Question
 
     if not (files or prune_from or without_cluster):
@@ -51,8 +52,16 @@ def plan(
             for warning in question.warnings:
                 note(str(warning))
             result = question.offline(fleet) if fleet else with_client(kubeconfig, context, question.online)
+            _print(result, output)
     finally:
         gc.enable()
+    if exit_code and result["changed"]:
+        raise typer.Exit(1)
+
+
+def _print(result: Json, output: str) -> None:
+    from fleet.cli.plan_report import as_markdown, text_lines
+
     if output == "markdown":
         emit(as_markdown(result))
     elif output:
@@ -60,5 +69,3 @@ def plan(
     else:
         for each in text_lines(result):
             line(each)
-    if exit_code and result["changed"]:
-        raise typer.Exit(1)

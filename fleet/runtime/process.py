@@ -12,6 +12,8 @@ from typing import Any
 import structlog
 import uvloop
 
+from fleet.api.errors import FleetError
+
 
 def configure_logging(*, verbose: bool = False) -> None:
     """One JSON object a line on stderr, or aligned text on a terminal."""
@@ -42,4 +44,9 @@ def serve(main: Callable[[], Coroutine[Any, Any, None]], *, verbose: bool = Fals
         with suppress(asyncio.CancelledError):
             await task
 
-    uvloop.run(until_signalled())
+    try:
+        uvloop.run(until_signalled())
+    except Exception as error:
+        if not isinstance(error, FleetError):
+            structlog.get_logger().exception("Crashed")
+        raise

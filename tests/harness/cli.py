@@ -31,6 +31,7 @@ def assert_explained(result, *words):
     __tracebackhide__ = True
     assert result.returncode == 1, result.stderr
     assert "Traceback" not in result.stderr
+    assert "Fleet did not expect" not in result.stderr
     assert result.stderr.count("error: ") == 1, result.stderr
     sentence = result.stderr.splitlines()[-1]
     assert sentence.startswith("error: ")
