@@ -27,6 +27,8 @@ REPLACE = f"{SCHEDULING_GROUP}/replace"
 """Asks for a `Bound` binding of a PickN placement to be replaced. The value is the asker's own."""
 REPLACES = f"{SCHEDULING_GROUP}/replaces"
 """The name of the binding that this one was made to replace."""
+RAISED = f"{SCHEDULING_GROUP}/raised"
+"""The requests before the last raise, and when that was granted."""
 
 
 class Score(NamedTuple):
@@ -85,6 +87,23 @@ class Retention(NamedTuple):
         return orjson.dumps({"key": self.key, "ttlSeconds": self.ttl, "placementUID": self.placement_uid}).decode()
 
 
+class Raise(NamedTuple):
+    earlier: Amounts
+    at: float
+    """The latest time that the member had stamped when the raise was granted."""
+
+    @classmethod
+    def parse(cls, text: str | None) -> Self | None:
+        try:
+            raw = orjson.loads(text) if text else None
+            return None if raw is None else cls(read_reported(dict(raw["from"])), float(raw["at"]))
+        except (ValueError, KeyError, TypeError):
+            return None
+
+    def __str__(self) -> str:
+        return orjson.dumps({"from": write_amounts(self.earlier), "at": self.at}).decode()
+
+
 @dataclass(slots=True)
 class Binding:
     """Shared by every reader, so never changed: use `dataclasses.replace`."""
@@ -112,6 +131,7 @@ class Binding:
     groups: tuple[str, ...] = ()
     held: bool = False
     """It is being deleted, and waits for the scheduler to let it go."""
+    raised: Raise | None = None
 
     @classmethod
     def of(
@@ -150,6 +170,7 @@ class Binding:
             notes.get(REPLACES, ""),
             tuple(notes[GROUPS].split(",")) if GROUPS in notes else (),
             meta.terminating and names.SCHEDULER_BINDING_FINALIZER in meta.finalizers,
+            Raise.parse(notes.get(RAISED)),
         )
 
     @classmethod
@@ -211,6 +232,7 @@ class Binding:
             REPLACE: "true" if self.marked else None,
             REPLACES: self.replaces or None,
             GROUPS: ",".join(self.groups) or None,
+            RAISED: self.raised and str(self.raised),
         }
 
 

@@ -59,7 +59,7 @@ def _seniority(binding: Binding) -> tuple[bool, bool, str]:
     return binding.state != BOUND, binding.state != UNSCHEDULED, binding.name
 
 
-def _left_over(active: list[Binding], serves: Callable[[Binding], bool]) -> set[str]:
+def left_by_moves(active: list[Binding], serves: Callable[[Binding], bool]) -> set[str]:
     """Of a move that was called off the new copy goes, unless it is the one that runs."""
     by_name, names = {binding.name: binding for binding in active}, set()
     for new in (binding for binding in active if binding.replaces):
@@ -74,7 +74,7 @@ def scale_down_order(
     placement: Placement, fleet: FleetView, active: list[Binding], serves: Callable[[Binding], bool]
 ) -> Iterator[Binding]:
     """The least valuable first, passing over those whose removal would unbalance the spread."""
-    left_over = _left_over(active, serves)
+    left_over = left_by_moves(active, serves)
 
     def value(binding: Binding) -> tuple[object, ...]:
         wanted = binding.name not in left_over

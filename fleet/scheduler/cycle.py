@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import islice
 
 from fleet.scheduler.binding import Binding, Decision
-from fleet.scheduler.classes import classify, scale_down_order
+from fleet.scheduler.classes import classify, left_by_moves, scale_down_order
 from fleet.scheduler.draft import Draft
 from fleet.scheduler.framework import Framework, Rejection
 from fleet.scheduler.gang import Pick
@@ -104,8 +104,9 @@ class _Run:
         satisfied = self.policy.type == PICK_N and len(active) >= self.wanted
         if satisfied:
             order = scale_down_order(self.placement, self.fleet, list(active.values()), self._serves)
+            left_over = left_by_moves(list(active.values()), self._serves)
             for binding in islice(order, len(active) - self.wanted):
-                draft.unschedule(binding, scale_down=True)
+                draft.unschedule(binding, scale_down=binding.name not in left_over)
             self._drop_obsolete()
         if problem := missing_prerequisite(self.placement, self.fleet):
             self.wait = Wait(problem)

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from fleet.scheduler.amounts import covers
-from fleet.scheduler.binding import BOUND, UNSCHEDULED, Binding, Change, Retention, binding_name
+from fleet.scheduler.binding import BOUND, UNSCHEDULED, Binding, Change, Raise, Retention, binding_name
 from fleet.scheduler.classes import Classes
 from fleet.scheduler.gang import Pick
-from fleet.scheduler.ledger import Shortfall
+from fleet.scheduler.ledger import Shortfall, open_raise
 from fleet.scheduler.plugin import Cycle
 
 
@@ -78,6 +78,11 @@ class Draft:
     def _put(self, before: Binding | None, after: Binding) -> None:
         if before is not None and not covers(before.requests, after.requests):
             after.available_since = None
+            if after.state == BOUND:
+                cluster = self._cycle.fleet.clusters[after.cluster]
+                unfinished = open_raise(before, cluster)
+                at = max(cluster.sampled, before.available_since or 0.0)
+                after.raised = Raise(unfinished.earlier if unfinished else before.requests, at)
         self._changes[after.name] = Change(before, after)
         self.selected[after.cluster] = after
 

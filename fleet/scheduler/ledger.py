@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from fleet.api.meta import Key
 from fleet.scheduler.amounts import NOTHING, Amounts, add_to, beyond, larger, show
-from fleet.scheduler.binding import Binding
+from fleet.scheduler.binding import Binding, Raise
 from fleet.scheduler.cluster import Cluster
 from fleet.scheduler.reservation import AVAILABLE, Reservation
 
 _NAMES_SHOWN = 3
+# A raise may only put right the figure for a workload that has grown already, and no rollout will follow.
+_GROWTH_SECONDS = 3600
 
 
 class Hold(NamedTuple):
@@ -98,6 +100,8 @@ def balance_of(cluster: Cluster, bindings: Collection[Binding], reservations: Co
         charges[key] = larger(charges.get(key, NOTHING), requests)
         if binding.available_since is None or cluster.sampled <= binding.available_since:
             unsettled[key] = larger(unsettled.get(key, NOTHING), requests)
+        elif raised := open_raise(binding, cluster):
+            unsettled[key] = larger(unsettled.get(key, NOTHING), beyond(requests, raised.earlier))
         if not binding.released:
             staying[key] = larger(staying.get(key, NOTHING), requests)
     placed, pending = _total(charges.values()), _total(unsettled.values())
@@ -111,6 +115,14 @@ def balance_of(cluster: Cluster, bindings: Collection[Binding], reservations: Co
         for resource, allocatable in cluster.allocatable.items()
     }
     return Balance(cluster, charges, placed, _total(staying.values()), reserved, free, holds, charges.keys() - staying)
+
+
+def open_raise(binding: Binding, cluster: Cluster) -> Raise | None:
+    """Its last raise, unless the workload has become available again since, or has had long enough to grow."""
+    raised = binding.raised
+    if raised is None or (binding.available_since or 0.0) > raised.at:
+        return None
+    return raised if cluster.sampled <= raised.at + _GROWTH_SECONDS else None
 
 
 def _holds(bindings: Collection[Binding], reservations: Collection[Reservation]) -> list[Hold]:

@@ -5,7 +5,7 @@ from typing import Self
 
 from fleet.scheduler.amounts import covers
 from fleet.scheduler.cluster import Cluster
-from fleet.scheduler.ledger import Balance
+from fleet.scheduler.ledger import Balance, Hold
 from fleet.scheduler.policy import PICK_ALL, PICK_FIXED, Placement
 from fleet.scheduler.view import FleetView
 
@@ -61,7 +61,9 @@ def reads_heartbeats(placement: Placement) -> bool:
 
 def gains_room(placement: Placement, before: Balance, after: Balance, fleet: FleetView) -> bool:
     """Whether its requests fit on the cluster now and did not before."""
-    return not _fits(placement, before) and could_use(placement, after, fleet)
+    # A reservation past its time seems to fit until it says Expired, though no cycle may claim it.
+    lost_claim = (hold := _claim(placement, before)) is not None and hold not in after.holds
+    return (lost_claim or not _fits(placement, before)) and could_use(placement, after, fleet)
 
 
 def could_use(placement: Placement, balance: Balance, fleet: FleetView) -> bool:
@@ -84,10 +86,13 @@ def has_more_room(before: Balance, after: Balance) -> bool:
     )
 
 
-def _fits(placement: Placement, balance: Balance) -> bool:
+def _claim(placement: Placement, balance: Balance) -> Hold | None:
     owner = placement.key.namespace, placement.reservation_key
-    hold = next((x for x in balance.holds if (x.reservation.owner_namespace, x.reservation.key) == owner), None)
-    return balance.shortfall(placement.policy.requests, placement.key, hold) is None
+    return next((x for x in balance.holds if (x.reservation.owner_namespace, x.reservation.key) == owner), None)
+
+
+def _fits(placement: Placement, balance: Balance) -> bool:
+    return balance.shortfall(placement.policy.requests, placement.key, _claim(placement, balance)) is None
 
 
 def _matches(cluster: Cluster, placement: Placement) -> bool:

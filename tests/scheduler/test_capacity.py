@@ -4,10 +4,11 @@ import pytest
 
 from fleet.api.meta import Key
 from fleet.scheduler.amounts import UNIT, show, to_amount
-from fleet.scheduler.binding import SCHEDULED, UNSCHEDULED, Retention
+from fleet.scheduler.binding import SCHEDULED, UNSCHEDULED, Binding, Retention
 from fleet.scheduler.booking import keeps_its_place, standing_of
 from fleet.scheduler.late_check import why_not_bind, why_not_update
-from fleet.scheduler.reservation import PENDING, Reservation, retained_reservation
+from fleet.scheduler.reservation import EXPIRED, PENDING, Reservation, retained_reservation
+from fleet.scheduler.triggers import gains_room
 from tests.scheduler.builders import (
     NOW,
     binding,
@@ -207,3 +208,44 @@ def test_of_two_decisions_for_the_same_room_the_second_to_bind_is_scheduled_agai
     assert why_not_bind(second, wanted, fleet) == "needs cpu 6, and bound placements leave 2"
     run(wanted, fleet)
     assert on(fleet) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("available_since", "sampled", "available", "free"),
+    [(-100, 60, 5, 1), (90, 60, 5, -1), (90, 120, 1, 1), (-100, 3601, 5, 5)],
+    ids=["not grown yet", "grown since the sample", "sampled after it grew", "no growth within an hour"],
+)
+def test_a_granted_raise_is_not_settled_until_the_workload_has_grown(available_since, sampled, available, free):
+    fleet = fleet_of(cluster("c", cpu=16, free=5), binding("c", cpu=2, available_since=NOW - 100))
+    granted = run(placement(1, cpu=6, snapshot=2), fleet).selected["c"]
+    stored = Binding.from_wire(granted.to_wire())
+    put(fleet, replace(stored, available_since=NOW + available_since))
+    put(fleet, cluster("c", cpu=16, free=available, age=-sampled))
+    assert fleet.balance("c").free == {"cpu": free * UNIT}
+
+
+def test_a_second_raise_keeps_the_first_unsettled():
+    fleet = fleet_of(cluster("c", cpu=16, free=5), binding("c", cpu=2, available_since=NOW - 100))
+    for snapshot, cpu in ((2, 4), (3, 6)):
+        granted = run(placement(1, cpu=cpu, snapshot=snapshot), fleet).selected["c"]
+        put(fleet, replace(granted, available_since=NOW - 100))
+    assert fleet.balance("c").free == {"cpu": UNIT}
+
+
+def test_a_placement_that_came_too_late_for_its_own_reservation_is_woken_when_that_expires():
+    fleet = fleet_of(cluster("c", cpu=8), late := reservation("c", 8, ttl=-1))
+    assert not run(web := placement(1, cpu=8), fleet).fulfilled
+    before = fleet.balance("c")
+    put(fleet, replace(late, phase=EXPIRED))
+    assert gains_room(web, before, fleet.balance("c"), fleet)
+
+
+def test_a_move_that_is_called_off_retains_nothing():
+    web = placement(1, cpu=4, reservation={"retain": True})
+    fleet = fleet_of(cluster("a", cpu=8), cluster("b", cpu=8), old := binding("a", cpu=4, available_since=0.0))
+    put(fleet, replace(old, marked=True))
+    run(web, fleet)
+    put(fleet, old)
+    ((_, dropped),) = run(web, fleet).changes
+    assert (dropped.cluster, dropped.state) == ("b", UNSCHEDULED)
+    assert not keeps_its_place(dropped, fleet, web.uid)
