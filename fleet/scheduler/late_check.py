@@ -8,6 +8,7 @@ from collections.abc import Collection
 from fleet.scheduler.amounts import covers, show
 from fleet.scheduler.binding import BOUND, SCHEDULED, Binding
 from fleet.scheduler.gang import ADMITTED, Gang
+from fleet.scheduler.group import Rule
 from fleet.scheduler.policy import Placement, Policy
 from fleet.scheduler.view import FleetView
 
@@ -87,6 +88,25 @@ def _objection(binding: Binding, placement: Placement, fleet: FleetView, cohort:
                 return f'group "{group.name}" needs the label {limit.key}, which the cluster lacks'
             if (count := limit.census(occupied)[domain]) >= limit.max:
                 return f'group "{group.name}" allows {limit.max} in {limit.describe(domain)} and has {count} bound'
+        if group.colocate and group.colocate.hard and (why := _why_apart(binding, group.name, group.colocate, fleet)):
+            return why
+    return None
+
+
+def _why_apart(binding: Binding, group: str, rule: Rule, fleet: FleetView) -> str | None:
+    """One shared domain is enough, for the first member may span several and be bound after those that follow it."""
+    if (domain := rule.domain(fleet.clusters[binding.cluster])) is None:
+        return f'group "{group}" needs the label {rule.key}, which the cluster lacks'
+    members = [each for each in fleet.group_bindings(group) if not each.released]
+    own = [each for each in members if each.placement == binding.placement]
+    # A member that is being moved may be the first to leave a dead cluster.
+    if any(each.marked or each.replaces for each in own):
+        return None
+    others = [each for each in members if each.placement != binding.placement]
+    bound = rule.census(fleet.clusters_of(each for each in others if _is_committed(each, fleet)))
+    shared = rule.census(fleet.clusters_of(own)) & rule.census(fleet.clusters_of(others))
+    if bound.keys() - {None} and not shared.keys() - {None}:
+        return f'group "{group}" keeps its members together and has none in {rule.describe(domain)}'
     return None
 
 
@@ -110,5 +130,7 @@ def _is_recorded(binding: Binding, gang: Gang) -> bool:
 
 def _has_started(gang: Gang, fleet: FleetView) -> bool:
     return gang.released and any(
-        binding.state == BOUND for member in fleet.gang_members(gang.name) for binding in fleet.bindings_of(member.key)
+        binding.state == BOUND and not binding.deleting
+        for member in fleet.gang_members(gang.name)
+        for binding in fleet.bindings_of(member.key)
     )

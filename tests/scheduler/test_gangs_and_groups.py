@@ -203,3 +203,75 @@ def test_lowering_a_limit_moves_nothing_but_turns_back_what_is_not_bound_yet():
     fleet = zones(rules := group("g", {"max": 1}), *three, *bindings)
     assert [list(run(each, fleet).selected) for each in three] == [["a1"], ["a1"], ["x"]]
     assert list(map(str, violations_of(rules, fleet))) == ["cluster a1 has 2 members, and the limit is 1"]
+
+
+def member_of_g(name, *clusters, state=BOUND, **fields):
+    bindings = [binding(each, state, of=name, groups=("g",), **fields) for each in clusters]
+    return placement(len(clusters), name=name, groups=["g"]), *bindings
+
+
+EDITS = {
+    "a lowered limit": (group("g", {"max": 1}), ["a1"], ["a1"]),
+    "a limit that its own copies pass": (group("g", ZONE | {"max": 1}), ["b1"], ["a1", "a2"]),
+    "a lost label": (group("g", ZONE | {"max": 1}), ["a1", "b1"], ["x"]),
+    "a domain that no other member followed it to": (group("g", colocate=ZONE), ["a1"], ["a1", "b1"]),
+}
+
+
+@pytest.mark.parametrize(("rules", "taken", "running"), EDITS.values(), ids=EDITS.keys())
+def test_a_policy_edit_takes_no_running_member_off_its_cluster_for(rules, taken, running):
+    fleet = zones(rules, *member_of_g("other", *taken), *member_of_g("web", *running))
+    assert run(placement(len(running), groups=["g"], priority=1, snapshot=2), fleet).fulfilled
+    assert on(fleet) == running
+
+
+def test_a_running_placement_that_joins_a_group_must_meet_its_rules():
+    fleet = zones(group("g", ZONE | {"max": 1}), *member_of_g("other", "a1"), binding("a2"))
+    run(placement(1, groups=["g"], snapshot=2), fleet)
+    assert on(fleet) == ["b1"]
+
+
+def test_a_policy_edit_does_not_add_a_copy_beside_a_running_one_past_the_limit():
+    fleet = zones(group("g", ZONE | {"max": 1}), *member_of_g("web", "a1"))
+    put(fleet, cluster("a2", {"zone": "a", "new": "yes"}))
+    prefer = [{"weight": 50, "preference": labelled(new="yes")}]
+    run(placement(3, groups=["g"], snapshot=2, prefer=prefer), fleet)
+    assert on(fleet) == ["a2", "b1"]
+
+
+COLOCATION = {
+    "apart from a bound member": (member_of_g("other", "a1"), ["b1"], ["a2"]),
+    "on a cluster that has lost the label": ((), ["x"], ["b1"]),
+    "of two unbound members, the first to bind wins": (member_of_g("other", "a1", state=SCHEDULED), ["b1"], ["b1"]),
+    "a follower was bound before it": (member_of_g("other", "a1"), ["a1", "b1"], ["a1", "b1"]),
+    "its company is not bound yet": (
+        (*member_of_g("other", "a1"), binding("b1", SCHEDULED, of="other")),
+        ["b1"],
+        ["b1"],
+    ),
+    "the other is draining": (member_of_g("other", "a1", deleting=True), ["b1"], ["b1"]),
+}
+
+
+@pytest.mark.parametrize(("others", "decided", "after"), COLOCATION.values(), ids=COLOCATION.keys())
+def test_the_late_check_of_colocation(others, decided, after):
+    web, *bindings = member_of_g("web", *decided, state=SCHEDULED)
+    fleet = zones(group("g", colocate=ZONE), *others, web, *bindings)
+    assert any(why_not_bind(each, web, fleet) for each in bindings) == (after != decided)
+    run(web, fleet)
+    assert on(fleet) == after
+    assert run(web, fleet).changes == []
+
+
+def test_the_late_check_lets_the_first_colocated_member_leave_a_dead_cluster():
+    web, old = member_of_g("web", "a1", marked=True)
+    fleet = zones(group("g", colocate={}), *member_of_g("other", "a1"), old)
+    new = run(web, fleet, silent={"a1"}, unreachable={"a1"}).selected["x"]
+    assert why_not_bind(new, web, fleet) is None
+
+
+def test_a_draining_copy_of_a_member_does_not_spare_its_gang_the_late_check():
+    fleet, both, made = released_gang()
+    put(fleet, binding("elsewhere", of="m0", snapshot=0, deleting=True))
+    put(fleet, binding("a", of="rival", cpu=3))
+    assert why_not_bind(made[0], both[0], fleet)
