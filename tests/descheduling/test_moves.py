@@ -5,7 +5,7 @@ import pytest
 from fleet.scheduler.profiles import BUILT_IN_PROFILES
 from fleet.scheduler.violations import violations_of
 from tests.descheduling.world import World, policy, running
-from tests.scheduler.builders import cluster, group, having, labelled, on, placement, put, spread
+from tests.scheduler.builders import binding, cluster, group, having, labelled, on, placement, put, spread
 
 TAINTS = [{"key": "retiring"}]
 PROD = {"require": [labelled(env="prod")]}
@@ -91,6 +91,14 @@ def test_a_placement_moves(wanted, clusters, before, after):
     world = World(*things).settle()
     assert on(world.fleet) == list(after)
     assert len(world.started) == len(set(before) - set(after))
+
+
+def test_pick_all_keeps_its_only_copy_while_that_is_being_updated():
+    world = World(placement(**PROD), cluster("a"), binding("a"))
+    world.broken = {"a"}
+    assert (on(world.settle().fleet), phases(world)) == (["a"], ["Blocked"])
+    put(world.fleet, cluster("b", {"env": "prod"}))
+    assert on(world.settle().fleet) == ["b"]
 
 
 def test_a_plugin_that_the_profile_disables_moves_nothing():

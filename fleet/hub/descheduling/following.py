@@ -30,11 +30,11 @@ def follow(case: Case, review: Review) -> None:
 
 def why_not_remove(case: Case, binding: Binding) -> str:
     """For PickAll, where no replacement comes first."""
-    if binding.available_since is None:
-        return ""
+    available = binding.available_since is not None
     if not any(case.serves(each) for each in case.bindings if each.uid != binding.uid):
-        return "it is the last available copy"
-    return _BUDGET if case.budget_is_spent else ""
+        # A copy that serves is not called available while it is updated, nor just after a policy edit.
+        return "it is the last available copy" if available else "no other copy is available"
+    return _BUDGET if available and case.budget_is_spent else ""
 
 
 def _from_mark(binding: Binding, mark: Mark, target: str) -> Move:
