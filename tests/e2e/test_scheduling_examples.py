@@ -1,7 +1,8 @@
 """The manual's examples, applied as they are."""
 
 import shutil
-import tomllib
+import subprocess
+import sys
 from pathlib import Path
 
 import yaml
@@ -54,15 +55,11 @@ def is_live(cluster):
 
 
 def install(package, site):
-    """Lay the package out as an installer would. Building its wheel would need a download."""
-    project = tomllib.loads((package / "pyproject.toml").read_text())["project"]
-    for module in package.glob("*.py"):
-        shutil.copy(module, site)
-    info = site / f"{project['name'].replace('-', '_')}-{project['version']}.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {project['name']}\nVersion: {project['version']}\n")
-    ((group, points),) = project["entry-points"].items()
-    (info / "entry_points.txt").write_text(f"[{group}]\n" + "".join(f"{k} = {v}\n" for k, v in points.items()))
+    """The build backend is Fleet's own, so uv's cache usually has it."""
+    uv = shutil.which(EXAMPLES.parents[1] / ".tools/bin/uv") or "uv"
+    command = [uv, "pip", "install", "--quiet", "--python", sys.executable, "--target", site, package]
+    if subprocess.run([*command, "--offline"], check=False, capture_output=True).returncode:
+        subprocess.run(command, check=True)
 
 
 def test_the_example_plugin_is_found_by_its_entry_point_and_its_fault_stops_one_placement(hub_only, tmp_path):
