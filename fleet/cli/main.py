@@ -18,6 +18,7 @@ COMMANDS = {
     "status": ("fleet.cli.status:status", "Show a placement's clusters and their failing objects."),
     "explain": ("fleet.cli.status:explain", "Say why each cluster was chosen or not, and what holds it up."),
     "wait": ("fleet.cli.wait:wait", "Wait until placements are ready with what was just applied."),
+    "dashboard": ("fleet.cli.dashboard:dashboard", "Serve a live web page of the fleet on this machine."),
     "validate": ("fleet.cli.validate:validate", "Check manifests against Fleet's schemas and rules, with no hub."),
     "plan": ("fleet.cli.plan:plan", "Show what applying manifests would do to the fleet."),
     "export": ("fleet.cli.export:export", "Save a hub's state, to plan against offline."),

@@ -55,10 +55,10 @@ def _health(member: MemberCluster, silent: bool, now: float) -> tuple[str, str]:
 
 def placement_rows(picture: Picture) -> list[Json]:
     """From the placements alone. Their summaries count every binding, even where the rest of a status is cut."""
-    return [_placement_row(each) for each in sorted(picture.placements.values(), key=lambda each: each.meta.key)]
+    return [placement_row(each) for each in sorted(picture.placements.values(), key=lambda each: each.meta.key)]
 
 
-def _placement_row(placement: Placement) -> Json:
+def placement_row(placement: Placement) -> Json:
     status = placement.status.unpack()
     summary, revision = status.get("summary") or {}, status.get("observedResourceIndex", "")
     return headline(placement) | {

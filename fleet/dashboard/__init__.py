@@ -1,0 +1,1 @@
+"""A live web page of the fleet, served on loopback."""

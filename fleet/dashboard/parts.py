@@ -1,0 +1,40 @@
+"""The parts of the page's state, and the kinds that each is made from."""
+
+from collections.abc import Iterable, Iterator
+
+from fleet.api import kinds
+from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
+from fleet.api.meta import Resource
+from fleet.insight import needs
+from fleet.insight.picture import Picture, Source
+
+_RUNS = [Source(kind) for family in (CLUSTER_SCOPED, NAMESPACED) for kind in (family.run, family.approval)]
+_MOVES = Source(kinds.DESCHEDULING_POLICY)
+
+
+def sources(picture: Picture) -> Iterator[Source]:
+    yield from needs.everything(picture)
+    yield from (*_RUNS, _MOVES)
+
+
+def _kinds_of(*groups: Iterable[Source]) -> frozenset[Resource]:
+    return frozenset(source.resource for group in groups for source in group)
+
+
+_EMPTY = Picture()
+_SCHEDULING = _kinds_of(needs.scheduling(_EMPTY), [Source(kinds.WORK)])
+_DELIVERY = _kinds_of(needs.delivery(needs.EVERYWHERE, _EMPTY))
+_DECISIONS = _kinds_of(needs.decisions(needs.EVERYWHERE))
+
+KINDS = {
+    "clusters": _kinds_of([needs.CLUSTERS]),
+    "placements": _kinds_of(needs.EVERYWHERE.placements()),
+    "grid": _DELIVERY,
+    "capacity": _SCHEDULING,
+    "runs": _kinds_of(_RUNS),
+    "gangs": _DECISIONS | {kinds.GANG},
+    "groups": _DECISIONS | {kinds.GROUP},
+    "reservations": _SCHEDULING,
+    "moves": _kinds_of([_MOVES]),
+}
+"""A part stands still while any of its kinds cannot be followed: half of the facts would give a wrong answer."""
