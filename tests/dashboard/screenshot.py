@@ -1,0 +1,108 @@
+"""Makes docs/images/dashboard.png from a generated fleet: python -m tests.dashboard.screenshot [FOLDER].
+
+With a folder, it saves every view there in both themes instead.
+"""
+
+import sys
+from pathlib import Path
+
+from fleet.api import kinds, names
+from fleet.api.meta import Key
+from tests.dashboard.generated import GeneratedHub, served, waiting_run
+from tests.harness.browser import chromium, visit
+from tests.harness.builders import pick_all
+from tests.insight.builders import binding, condition, member, placed, stored
+
+IMAGE = Path(__file__).parents[2] / "docs/images/dashboard.png"
+REGIONS = ("ap-south", "eu-north", "eu-west", "us-east", "us-west")
+CLUSTERS = {
+    f"{region}-{n}": {"region": region, "env": "prod" if n > 1 else "canary"} for region in REGIONS for n in range(1, 6)
+}
+APPS = {
+    "billing": (7, {"region": "eu-west"}),
+    "catalog": (12, {}),
+    "cert-manager": (2, {}),
+    "checkout": (9, {}),
+    "feature-flags": (4, {"env": "canary"}),
+    "inference": (3, {"region": "us-east"}),
+    "ingress": (5, {}),
+    "ledger": (8, {"env": "prod"}),
+    "log-shipper": (3, {}),
+    "network-policy": (1, {}),
+    "search": (6, {}),
+    "storefront": (14, {}),
+}
+HELD = ("RolloutStarted", "RolloutNotStartedYet", "maxUnavailable is 2, and 2 clusters are unavailable")
+VIEWS = ("", "clusters", "runs", "scheduling", "placement?name=checkout&focus=ap-south-1")
+
+
+def fault(app, position, cluster, revision):
+    """How this copy differs from one that is ready."""
+    deployment = {"group": "apps", "version": "v1", "kind": "Deployment", "namespace": app, "name": app}
+    if app == "checkout" and position < 2:
+        cause = condition("Available", False, "ManifestNotAvailableYet", "0 of 3 replicas are available")
+        stuck = ("Available", "NotAllWorkAreAvailable", "1 object is not available")
+        return {"stuck": stuck, "failedPlacements": [deployment | {"condition": cause}]}
+    if app == "checkout" or (app == "storefront" and position > 12):
+        return {"revision": revision - 1, "stuck": HELD}
+    if app == "storefront" and position > 9:
+        return {"stuck": ("Applied", "ApplyInProgress")}
+    if app == "search" and CLUSTERS[cluster]["env"] == "prod":
+        return {"revision": revision - 1}
+    if (app, cluster) == ("ingress", "eu-west-3"):
+        return {"driftedPlacements": [deployment | {"observedDrifts": [{"path": "/spec/replicas"}]}]}
+    return {}
+
+
+def application(app, revision, labels):
+    key, on = Key("", app), [name for name, each in CLUSTERS.items() if labels.items() <= each.items()]
+    faults = {name: fault(app, position, name, revision) for position, name in enumerate(on)}
+    ready = app not in ("checkout", "storefront", "search")
+    strategy = {"type": "External" if app == "search" else "RollingUpdate"}
+    placement, policy, snapshot = placed(pick_all(labels), on, key=key, ready=ready, strategy=strategy)
+    snapshot["metadata"]["name"] = f"{app}-{revision}-snapshot"
+    snapshot["metadata"]["labels"][names.RESOURCE_INDEX] = str(revision)
+    down = sum("stuck" in each and "revision" not in each for each in faults.values())
+    placement["status"]["summary"] = {"desired": len(on), "available": len(on) - down}
+    copies = [binding(name, key=key, **{"revision": revision} | faults[name]) for name in on]
+    for each in copies:
+        each["spec"]["requests"] = {"cpu": "4"}
+    return [placement, policy, snapshot, *copies]
+
+
+def showcase():
+    nodes = {"kubernetes-fleet.io/node-count": 8}
+    members = [member(name, labels, cpu="64", free="56", properties=nodes) for name, labels in CLUSTERS.items()]
+    canaries, others = ([name for name, each in CLUSTERS.items() if each["env"] == env] for env in ("canary", "prod"))
+    return GeneratedHub(
+        members,
+        *(application(app, *details) for app, details in APPS.items()),
+        waiting_run("search", canaries, others),
+        stored(kinds.GANG.new(Key("", "training"), spec={"minMembers": 2})),
+        stored(kinds.GROUP.new(Key("", "databases"), spec={"limits": [{"max": 1}]})),
+    )
+
+
+def main(folder=None):
+    shots = {IMAGE: ("light", "")}
+    if folder:
+        shots = {
+            Path(folder, f"{theme}-{n}.png"): (theme, view)
+            for theme in ("light", "dark")
+            for n, view in enumerate(VIEWS)
+        }
+    with (
+        served(showcase()) as (address, _),
+        chromium() as browser,
+        visit(browser, address, viewport={"width": 1400, "height": 800}) as page,
+    ):
+        for path, (theme, view) in shots.items():
+            page.emulate_media(color_scheme=theme)
+            page.goto(f"{address}#/{view}")
+            page.locator("main .card").first.wait_for()
+            page.screenshot(path=path)
+            print(path)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
