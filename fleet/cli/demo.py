@@ -48,6 +48,7 @@ def _play(folder: Path, progress: Progress, keep: bool) -> None:
         story.mend()
         if keep:
             typer.echo("\n" + summary(describe(sandbox)))
+            typer.echo("\nTo see it in a browser, export KUBECONFIG as above and run: fleetctl dashboard")
             sandbox.detach()
         else:
             progress.chapter("Clean up")
