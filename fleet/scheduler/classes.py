@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fleet.scheduler.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
 from fleet.scheduler.late_check import must_withdraw
 from fleet.scheduler.plugins.spread import Tally
-from fleet.scheduler.policy import PICK_N, Placement
+from fleet.scheduler.policy import PICK_FIXED, PICK_N, Placement
 from fleet.scheduler.view import FleetView
 
 
@@ -21,7 +21,7 @@ class Classes:
     marked: dict[str, Binding] = field(default_factory=dict)
     """Being replaced: not counted, and their clusters are no candidates."""
     obsolete: dict[str, Binding] = field(default_factory=dict)
-    """From an earlier policy snapshot."""
+    """From an earlier policy snapshot, or pointed by hand at a cluster that PickFixed does not name."""
     active: dict[str, Binding] = field(default_factory=dict)
     withdrawn: list[Binding] = field(default_factory=list)
     """Never bound, and to be deleted: duplicates, and the losers of the late check."""
@@ -44,7 +44,7 @@ def classify(placement: Placement, fleet: FleetView) -> Classes:
             classes.dangling.append(binding)
         elif binding.marked and binding.state == BOUND and placement.policy.type == PICK_N:
             classes.marked[cluster] = binding
-        elif binding.snapshot != placement.snapshot:
+        elif binding.snapshot != placement.snapshot or _is_unnamed(cluster, placement):
             classes.obsolete[cluster] = binding
         elif binding.state == SCHEDULED and placement.policy.extended and must_withdraw(binding, placement, fleet):
             classes.withdrawn.append(binding)
@@ -53,6 +53,10 @@ def classify(placement: Placement, fleet: FleetView) -> Classes:
             classes.active[cluster] = binding
         seen.add(cluster)
     return classes
+
+
+def _is_unnamed(cluster: str, placement: Placement) -> bool:
+    return placement.policy.type == PICK_FIXED and cluster not in placement.policy.cluster_names
 
 
 def _seniority(binding: Binding) -> tuple[bool, bool, str]:

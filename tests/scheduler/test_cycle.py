@@ -43,6 +43,7 @@ CASES = {
     "a leaving cluster is replaced at once": (placement(1), [cluster("d", leaving=True), binding("d")], ["c"], True),
     "so is one that is gone": (placement(1), [binding("gone")], ["c"], True),
     "PickFixed ignores taints": (placement(["d"]), [cluster("d", taints=TAINT)], ["d"], True),
+    "PickFixed drops a binding that was pointed elsewhere": (placement(["a"]), [binding("b")], ["a"], True),
     "PickFixed places what it can": (placement(["a", "nowhere"]), [], ["a"], False),
     "PickFixed stays fulfilled on silence": (placement(["d"]), [cluster("d", age=999), binding("d")], ["d"], True),
     "emptying clusterNames removes the bindings": (placement([]), [binding("a", snapshot=0)], [], True),
