@@ -92,12 +92,6 @@ class Watches:
                 return f"the watch of {resource} is behind"
         return None
 
-    async def catch_up(self) -> None:
-        """Wait until the working watches have all that the server had at the call."""
-        working = [each for each, _ in self._informers.values() if each.synced.is_set() and each.error is None]
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*(informer.catch_up() for informer in working)), 10)
-
     async def _take_over(self) -> None:
         """The last leader may have placed objects that we have yet to hear of. A kind that lags stays in doubt."""
 
