@@ -14,6 +14,7 @@ import yaml
 from yarl import URL
 
 from fleet.api.errors import FleetError
+from fleet.runtime.proxies import proxy_for
 
 if TYPE_CHECKING:
     from kr8s._auth import KubeAuth
@@ -88,6 +89,9 @@ async def _read(auth: "KubeAuth") -> Credentials:
     _check_server(auth.server)
     if token and not token.strip().isprintable():
         raise ValueError("its token has a line break or another control character in it")
+    proxy = auth.proxy or proxy_for(auth.server, os.environ)
+    if proxy and not proxy.startswith(("http://", "https://")):
+        raise ValueError("its proxy, from proxy-url or HTTPS_PROXY, is not an http or https address")
     tls = await auth.ssl_context()  # type: ignore[no-untyped-call]
     if isinstance(tls, ssl.SSLContext) and not auth.server_ca_file:
         tls.load_default_certs()
@@ -96,7 +100,7 @@ async def _read(auth: "KubeAuth") -> Credentials:
         token=token.strip() if token else None,
         tls=tls,
         tls_server_name=auth.tls_server_name,
-        proxy=auth.proxy,
+        proxy=proxy,
         ca_pem=Path(auth.server_ca_file).read_text() if auth.server_ca_file else None,
         namespace=auth._context.get("namespace") or "default",
         rotates=bool(token_file) or not auth.active_context,

@@ -72,6 +72,14 @@ async def test_a_context_can_be_chosen(load):
     assert (loaded.token, loaded.namespace) == ("other", "team")
 
 
+async def test_the_kubeconfigs_proxy_comes_before_the_environments(load, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:2")
+    monkeypatch.setenv("NO_PROXY", "other.example")
+    far = {"server": "https://hub.example"}
+    assert (await load(config(cluster=far))).proxy == "http://127.0.0.1:2"
+    assert (await load(config(cluster=far | {"proxy-url": "http://127.0.0.1:3"}))).proxy == "http://127.0.0.1:3"
+
+
 async def test_a_token_file_is_found_beside_the_kubeconfig_and_rotates(load, tmp_path):
     (tmp_path / "token").write_text("from-file\n")
     loaded = await load(config({"tokenFile": "token"}))
@@ -121,6 +129,7 @@ WRONG = {
     "a space in the address": config(cluster={"server": "https://127.0.0.1 :1"}),
     "a password in the address": config(cluster={"server": "https://me:hunter2@127.0.0.1:1"}),
     "a token that was wrapped": config({"token": "hunter2\nhunter2"}),
+    "a SOCKS proxy": config(cluster={"proxy-url": "socks5://me:hunter2@127.0.0.1:1"}),
     "a spoilt authority": config(cluster={"certificate-authority-data": "aHVudGVyMg=="}),
     "a missing token file": config({"tokenFile": "absent"}),
     "a missing plugin": config({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "/absent"}}),
