@@ -62,6 +62,10 @@ Objects move between those Works, and the hub cannot write them all at once. So 
 Work has dropped until it sees `count` Works of that placement with this same value.
 """
 
+# Annotations on the namespace fleet-system
+HUB_VERSION = _OURS + "hub-version"
+"""The release of the hub process that led last."""
+
 # Annotations on applied objects
 SPEC_HASH = _KUBEFLEET + "spec-hash"
 LAST_APPLIED = _KUBEFLEET + "last-applied-configuration"

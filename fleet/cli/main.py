@@ -36,6 +36,7 @@ COMMANDS = {
     "sandbox": ("fleet.cli.sandbox:app", "Run a local fleet of real control planes."),
     "hub": ("fleet.cli.hub:hub", "Run the hub's controllers."),
     "member": ("fleet.cli.member:member", "Run the agent of one member cluster."),
+    "version": ("fleet.cli.version:version", "Show the versions of fleetctl and of the hub."),
 }
 
 
@@ -68,9 +69,9 @@ def _load(name: str) -> Any:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from fleet.api.release import installed_version
 
-        typer.echo(f"fleetctl {version('fleet-placement')}")
+        typer.echo(f"fleetctl {installed_version()}")
         raise typer.Exit
 
 

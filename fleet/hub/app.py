@@ -1,6 +1,7 @@
 """Puts the hub together."""
 
 from fleet.hub import scheduling
+from fleet.hub.about import publish_about
 from fleet.hub.descheduling.controller import Descheduler
 from fleet.hub.eviction.controller import EvictionController
 from fleet.hub.membership.controller import MembershipController
@@ -12,7 +13,6 @@ from fleet.hub.placement.controller import PlacementController
 from fleet.hub.placement.revisions import Revisions
 from fleet.hub.rollout.controller import RolloutController
 from fleet.hub.selection.live import LiveSelections
-from fleet.hub.selection.published import publish_rules
 from fleet.hub.selection.watches import Watches
 from fleet.hub.settings import Settings
 from fleet.hub.staged.controller import RunController
@@ -53,7 +53,7 @@ async def run_hub(client: Client, manager: Manager, settings: Settings) -> None:
     ReportBack(hub, manager, watches)
     StatusController(hub, manager, releases)
     StateMetrics(hub, manager)
-    publish_rules(hub, manager)
+    publish_about(hub, manager)
 
     await require(client, manager.resources, "install Fleet's CRDs with `kubectl apply --server-side -k apis/crds`")
     manager.fence(client)

@@ -8,9 +8,6 @@ from fleet.api.errors import FleetError
 from fleet.api.meta import Key
 from fleet.api.names import FLEET_NAMESPACE
 from fleet.hub.selection.rules import ApiPattern, PropagationRules
-from fleet.hub.state import Hub
-from fleet.runtime.manager import Manager
-from fleet.runtime.queue import WorkQueue
 
 ANNOTATION = "fleetctl.dev/propagation"
 """Absent while all the flags are at their defaults."""
@@ -41,14 +38,3 @@ def read_rules(annotations: Mapping[str, str]) -> PropagationRules:
         raise FleetError(
             f"The annotation {ANNOTATION} of the namespace {HOME} is spoilt; start the hub, which mends it."
         ) from None
-
-
-def publish_rules(hub: Hub, manager: Manager) -> None:
-    queue, wanted = WorkQueue[Key]("propagation-rules"), write_rules(hub.settings.propagation)
-
-    async def reconcile(key: Key) -> None:
-        if (home := hub.namespaces.get(key)) and home.meta.annotations.get(ANNOTATION) != wanted:
-            await hub.namespaces.patch(home, {"metadata": {"annotations": {ANNOTATION: wanted}}})
-
-    hub.namespaces.on_change(lambda _, new: queue.add(HOME) if new and new.meta.key == HOME else None)
-    manager.add_controller("propagation-rules", queue, reconcile, workers=1)
