@@ -9,6 +9,7 @@ from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.times import format_time
 from fleet.hub.placement.policy_snapshots import index_in
 from fleet.hub.state import Snapshotted
+from fleet.hub.status.facts import read_facts
 from fleet.hub.status.progress import Facts, Progress, progress_of
 from fleet.hub.status.ready import has_failed, has_latest_release
 from fleet.hub.views.binding import Binding
@@ -34,21 +35,10 @@ _PROBLEMS = {"failedPlacements": "Failed", "driftedPlacements": "Drifted", "diff
 
 
 def facts_of(picture: Picture, placement: Placement, now: float, snapshotted: Snapshotted | None = None) -> Facts:
-    key = placement.meta.key
     snapshotted = snapshotted or Snapshotted(placement.meta.generation)
-    bindings, desired = picture.bindings_of[key], picture.releases.latest(key)
-    known = desired is not None and not desired.waiting_for and not snapshotted.unreleased
-    clusters = filter(None, (picture.cluster(each.cluster) for each in bindings))
-    return Facts(
-        placement=placement,
-        snapshotted=snapshotted,
-        policy=picture.latest_policy(key),
-        bindings=bindings,
-        revision=desired.revision if desired else None,
-        revision_named=lambda name: picture.revision(key, name),
-        desired_release=desired.release if desired and known else None,
-        silent_clusters={each.meta.name for each in clusters if each.silent_from <= now},
-    )
+    clusters = filter(None, (picture.cluster(each.cluster) for each in picture.bindings_of[placement.meta.key]))
+    silent = {each.meta.name for each in clusters if each.silent_from <= now}
+    return read_facts(picture, picture.releases, placement, snapshotted, silent)
 
 
 def stored_ready(placement: Placement) -> Condition:

@@ -47,7 +47,9 @@ def test_a_change_that_the_hub_has_yet_to_notice_is_not_ready(objects, named, st
 def test_ready_from_before_a_new_override_does_not_pass():
     spec = {"clusterResourceSelectors": [selector("Namespace", "web")], "policy": {"overrideRules": []}}
     override = stored(kinds.CLUSTER_SCOPED.override.new(Key("", "new"), spec=spec))
-    assert not judge(hub_holds(settings()), override)["ready"]
+    report = judge(hub_holds(settings()), override)
+    assert (report["ready"], report["reason"]) == (False, "SnapshotPending")
+    assert "the override new" in report["message"]
 
 
 @pytest.mark.parametrize("doubt", [{"generation": 2}, {"revision": 0}, {"ready": False}], ids=str)

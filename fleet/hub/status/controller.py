@@ -6,10 +6,11 @@ from fleet.api.conditions import Condition, find, is_true, read_conditions, with
 from fleet.api.meta import Json, Key
 from fleet.hub.overrides.releases import Releases
 from fleet.hub.pacing import Pacer
-from fleet.hub.state import Hub, Snapshotted
+from fleet.hub.state import Hub
 from fleet.hub.status.build import build_status
 from fleet.hub.status.copies import StatusCopies
-from fleet.hub.status.progress import Facts, progress_of
+from fleet.hub.status.facts import read_facts
+from fleet.hub.status.progress import progress_of
 from fleet.hub.status.ready import ready_condition
 from fleet.hub.status.silence import Silence
 from fleet.hub.triggers import on_parts_change
@@ -51,7 +52,7 @@ class StatusController:
             return None
         if snapshotted is None or snapshotted.generation != placement.meta.generation:
             return None
-        facts = self._facts(placement, snapshotted)
+        facts = read_facts(self._hub, self._releases, placement, snapshotted, self._silence.clusters)
         progress = progress_of(facts)
         ready = ready_condition(facts, progress)
         if wait := self._delay(placement, ready, max(len(facts.bindings), (facts.policy and facts.policy.wanted) or 0)):
@@ -69,22 +70,6 @@ class StatusController:
             await self._hub.placements.write_status(placement, status)
             self._record_events(placement, status)
         return again
-
-    def _facts(self, placement: Placement, snapshotted: Snapshotted) -> Facts:
-        hub, key = self._hub, placement.meta.key
-        bindings, desired = hub.bindings_of[key], self._releases.latest(key)
-        known = desired is not None and not desired.waiting_for and not snapshotted.unreleased
-        return Facts(
-            placement=placement,
-            snapshotted=snapshotted,
-            policy=hub.latest_policy(key),
-            bindings=bindings,
-            revision=desired.revision if desired else None,
-            revision_named=lambda name: hub.revision(key, name),
-            desired_release=desired.release if desired and known else None,
-            overrides_pending=desired.waiting_for if desired else (),
-            silent_clusters=self._silence.clusters,
-        )
 
     def _delay(self, placement: Placement, ready: Condition, size: int) -> float:
         """A write costs in proportion to its size, so a large status in mid-rollout is written seldom."""
