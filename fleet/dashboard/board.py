@@ -25,7 +25,7 @@ class Board:
         self.picture, self.cells = picture, Cells(picture)
         self._placement_rows: dict[Key, tuple[Placement, Json]] = {}
         self._ended_runs: dict[str, tuple[Whole, Json]] = {}
-        view = picture.fleet.view
+        view = picture.mirror.view
         self.parts: dict[str, Callable[[float], Json]] = {
             "clusters": lambda now: _by_name(rows.cluster_rows(picture, now)),
             "placements": lambda _: self._placements(),
@@ -65,7 +65,7 @@ class Board:
 
     def _capacity(self) -> Json:
         by_cluster: Json = defaultdict(dict)
-        for row in tables.capacity_rows(self.picture.fleet.view):
+        for row in tables.capacity_rows(self.picture.mirror.view):
             by_cluster[row["cluster"]][row["resource"]] = {each: float(parse_quantity(row[each])) for each in _AMOUNTS}
         return dict(by_cluster)
 

@@ -15,14 +15,14 @@ RECHECK_SECONDS = 1.0
 
 def why_held(hub: Hub, binding: Binding) -> str | None:
     """Why the binding may not be bound or updated now. A loser of the late check is handed back to the scheduler."""
-    view = hub.fleet.view
+    view = hub.mirror.view
     placement, known = view.placements.get(binding.placement), view.binding(binding.placement, binding.meta.name)
     if placement is None or known is None or not placement.policy.extended:
         return None
     if binding.state != SCHEDULED:
         return why_not_update(replace(known, requests=binding.requests), placement.policy)
     if why := why_not_bind(replace(known, snapshot=binding.policy_snapshot), placement, view):
-        hub.fleet.reconsider(placement.key)
+        hub.mirror.reconsider(placement.key)
     return why
 
 
@@ -33,9 +33,9 @@ async def advance(hub: Hub, binding: Binding, patch: Json) -> str | None:
     """
     if why := why_held(hub, binding):
         return why
-    known = hub.fleet.view.binding(binding.placement, binding.meta.name)
+    known = hub.mirror.view.binding(binding.placement, binding.meta.name)
     contended = known if known and known.state == SCHEDULED and (known.requests or known.groups) else None
-    with hub.fleet.assuming(contended, _as_bound) if contended else nullcontext():
+    with hub.mirror.assuming(contended, _as_bound) if contended else nullcontext():
         await hub.bindings.patch(binding, patch)
     return None
 

@@ -86,7 +86,7 @@ class Hub:
         self._revisions: dict[Key, dict[str, Revision | None]] = {}
         self.resource_snapshots.on_change(self._forget_revisions)
         self.placements.on_change(self._forget_verdicts)
-        self.fleet = Mirror(self, manager)
+        self.mirror = Mirror(self, manager)
 
     def cluster(self, name: str) -> MemberCluster | None:
         return self.clusters.get(Key("", name))

@@ -31,7 +31,7 @@ class Departure(NamedTuple):
 def departures(picture: Picture, cluster: str, now: float) -> list[Departure]:
     """A placement that brings a namespace goes after those that live in it, for it takes their objects with it."""
     bindings = sorted(picture.bindings_on[cluster], key=lambda each: (each.placement, each.meta.name))
-    silent = cluster in picture.fleet.silence.doubtful(now)
+    silent = cluster in picture.mirror.silence.doubtful(now)
     tenants = [_departure(picture, each, silent) for each in bindings if each.placement.namespace]
     others = [_departure(picture, each, silent) for each in bindings if not each.placement.namespace]
     return tenants + [_after_tenants(picture, each, tenants) for each in others]

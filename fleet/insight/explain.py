@@ -29,7 +29,7 @@ def explain(picture: Picture, key: Key, now: float) -> Json:
 
 
 def _verdicts(picture: Picture, key: Key, now: float) -> tuple[str, dict[str, Verdict]]:
-    view, stored = picture.fleet.view, picture.latest_policy(key)
+    view, stored = picture.mirror.view, picture.latest_policy(key)
     if (placement := view.placements.get(key)) is None:
         return "The scheduler has not been given this placement.", {}
     profile, verdict = view.profiles.get(placement.policy.profile), stored and stored.verdict
@@ -39,7 +39,7 @@ def _verdicts(picture: Picture, key: Key, now: float) -> tuple[str, dict[str, Ve
         recorded = {d.cluster: Verdict(d.cluster, d.selected, "Recorded", d.reason) for d in stored.decisions}
         return f"{verdict.message} {note}", recorded
     # When a replaced binding goes is for the hub to decide, within the disruption budget.
-    outcome = schedule(placement, view, now, silent=picture.fleet.silence.doubtful(now), removable=0, explain=True)
+    outcome = schedule(placement, view, now, silent=picture.mirror.silence.doubtful(now), removable=0, explain=True)
     return outcome.message, {each.cluster: each for each in outcome.verdicts}
 
 

@@ -52,19 +52,19 @@ LISTINGS = {
     "placements": Listing(lambda picture, _: rows.placement_rows(picture), ("name", "namespace"), None),
     "bindings": Listing(rows.binding_rows, ("placement", "namespace", "cluster", "binding"), None, needs.delivery),
     "capacity": Listing(
-        lambda picture, _: tables.capacity_rows(picture.fleet.view),
+        lambda picture, _: tables.capacity_rows(picture.mirror.view),
         ("cluster", "resource"),
         kinds.MEMBER_CLUSTER,
         _scheduling,
     ),
     "reservations": Listing(
-        lambda picture, now: tables.reservation_rows(picture.fleet.view, now),
+        lambda picture, now: tables.reservation_rows(picture.mirror.view, now),
         ("name",),
         kinds.CAPACITY_RESERVATION,
         _scheduling,
     ),
-    "gangs": Listing(lambda picture, _: tables.gang_rows(picture.fleet.view), ("name",), kinds.GANG, _members),
-    "groups": Listing(lambda picture, _: tables.group_rows(picture.fleet.view), ("name",), kinds.GROUP, _members),
+    "gangs": Listing(lambda picture, _: tables.gang_rows(picture.mirror.view), ("name",), kinds.GANG, _members),
+    "groups": Listing(lambda picture, _: tables.group_rows(picture.mirror.view), ("name",), kinds.GROUP, _members),
     "moves": Listing(
         lambda picture, _: moves.move_rows(picture),
         ("placement", "namespace", "policy", "binding", "from", "since"),

@@ -69,7 +69,7 @@ def scheduling(picture: Picture) -> Iterator[Source]:
 def explanation(key: Key, picture: Picture) -> Iterator[Source]:
     """For `explain`. Other placements matter only to one that shares room, a gang or a group with them."""
     yield from delivery(Scope(*key), picture)
-    if (placement := picture.fleet.view.placements.get(key)) and placement.policy.extended:
+    if (placement := picture.mirror.view.placements.get(key)) and placement.policy.extended:
         yield from scheduling(picture)
 
 

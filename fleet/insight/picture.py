@@ -40,7 +40,7 @@ class _Shelf(Manager):
 
 
 class Picture(Hub):
-    """Holds what it has been given, indexed as in the hub, with the scheduler's view in `fleet.view`.
+    """Holds what it has been given, indexed as in the hub, with the scheduler's view in `mirror.view`.
 
     It has no connection, so it can neither read nor write. `fleet.insight.loading` fills one from a hub.
     """

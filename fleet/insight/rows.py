@@ -13,7 +13,7 @@ _NODE_COUNT = "kubernetes-fleet.io/node-count"
 
 
 def cluster_rows(picture: Picture, now: float) -> list[Json]:
-    silent = picture.fleet.silence.doubtful(now)
+    silent = picture.mirror.silence.doubtful(now)
     clusters = sorted(picture.clusters.values(), key=lambda each: each.meta.name)
     return [_cluster_row(each, each.meta.name in silent, now) for each in clusters]
 

@@ -28,7 +28,7 @@ CPU_TARGET, STALL_TARGET = 2.0, 0.1
 
 def fill(hub, copies, tainted):
     """Every placement has an affinity, a hard spread and a group. Its copies are spread evenly."""
-    rng, view = random.Random(1), hub.fleet.view
+    rng, view = random.Random(1), hub.mirror.view
     for n in range(CLUSTERS):
         labels, taints = {"env": "prod", "zone": f"z{n % ZONES}"}, [{"key": "retiring"}] * (n < tainted)
         member = builders.member(f"c{n}", labels, taints=taints, age=builders.NOW - time.time())
@@ -48,13 +48,13 @@ def fill(hub, copies, tainted):
 async def measure(copies, tainted):
     hub, journal = Hub(None, Manager(), Settings()), Journal()
     fill(hub, copies, tainted)
-    hub.fleet.silence.restart()
+    hub.mirror.silence.restart()
     gc.collect()
     gc.freeze()
-    wakeups = Wakeups(hub.fleet.view, lambda _: (), lambda: None)
+    wakeups = Wakeups(hub.mirror.view, lambda _: (), lambda: None)
     rounds = Rounds(hub, wakeups, journal)
     rounds.policies["moves"] = policy(dryRun=True, placementSelector={"matchLabels": {"tier": "web"}})
-    wakeups.touch(hub.fleet.view.placements)
+    wakeups.touch(hub.mirror.view.placements)
     started = last = time.process_time()
     running_round, stall = asyncio.create_task(rounds.run()), 0.0
     while not running_round.done():

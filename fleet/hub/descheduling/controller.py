@@ -25,14 +25,14 @@ _PACE_SECONDS = 0.1
 
 class Descheduler:
     def __init__(self, hub: Hub, manager: Manager) -> None:
-        self._hub, self._view = hub, hub.fleet.view
+        self._hub, self._view = hub, hub.mirror.view
         self._policies = manager.add_informer(Informer(hub.client, kinds.DESCHEDULING_POLICY, Whole.of))
         self._queue = WorkQueue[str]("descheduler")
         self._journal = Journal()
         self._wakeups = Wakeups(self._view, lambda name: (x.placement for x in hub.bindings_on[name]), self._wake)
         self._rounds = Rounds(hub, self._wakeups, self._journal)
         self._woken = False
-        hub.fleet.fails_over = self._fails_over
+        hub.mirror.fails_over = self._fails_over
         manager.add_task(self._start)
         manager.add_controller("descheduler", self._queue, self._reconcile, workers=1)
 
@@ -56,9 +56,9 @@ class Descheduler:
             self._queue.add_after(_ROUND, _PACE_SECONDS)
 
     def _observe(self) -> None:
-        if self._wakeups not in self._hub.fleet.observers:
+        if self._wakeups not in self._hub.mirror.observers:
             self._wakeups.inspector.forget_labels()
-            self._hub.fleet.observers.append(self._wakeups)
+            self._hub.mirror.observers.append(self._wakeups)
 
     def _policy_changed(self, old: Whole | None, new: Whole | None) -> None:
         if new is not None:
@@ -101,8 +101,8 @@ class Descheduler:
         await for_each(changed, self._report)
 
     def _rest(self) -> None:
-        if self._wakeups in self._hub.fleet.observers:
-            self._hub.fleet.observers.remove(self._wakeups)
+        if self._wakeups in self._hub.mirror.observers:
+            self._hub.mirror.observers.remove(self._wakeups)
         self._rounds.contact = Contact()
         FROZEN.set(0)
 

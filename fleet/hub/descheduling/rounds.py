@@ -39,7 +39,7 @@ class Rounds:
     def __init__(self, hub: Hub, wakeups: Wakeups, journal: Journal) -> None:
         self.policies: dict[str, Policy] = {}
         self.contact = Contact()
-        self._hub, self._view, self._wakeups, self._journal = hub, hub.fleet.view, wakeups, journal
+        self._hub, self._view, self._wakeups, self._journal = hub, hub.mirror.view, wakeups, journal
         self._listened = 0.0
         self._due: dict[Key, float] = {}
         self._proposed: dict[Key, list[Change]] = {}
@@ -69,7 +69,7 @@ class Rounds:
                 self._failed(key, error)
 
     def _listen(self) -> None:
-        silence, now, before = self._hub.fleet.silence, time.time(), self.contact
+        silence, now, before = self._hub.mirror.silence, time.time(), self.contact
         pulses = {
             each.meta.name: Pulse(each.heartbeat_period, silence.last_heard(each, now), silence.last_heartbeat(each))
             for each in self._hub.clusters.values()
@@ -123,7 +123,7 @@ class Rounds:
             return Review([move._replace(finished=now) for move in dropped])
         marks = {each.meta.name: mark for each in bindings if (mark := mark_on(each))}
         case = Case(placement, self._view, self.governing(placement), self.contact, now, previous, marks)
-        case.removable = self._hub.fleet.removable(key)
+        case.removable = self._hub.mirror.removable(key)
         case.rate_limited = self._journal.rate_limited(self.policies.values(), now)
         case.failures = {each.meta.name: _failure_of(each) for each in self._hub.bindings_of[key] if marks}
         # Only placements with groups or requests get in each other's way.
@@ -138,7 +138,7 @@ class Rounds:
         """Each write is guarded by the version of the binding that was judged."""
         hub, (verb, move) = self._hub, action
         if verb is Verb.RECONSIDER:
-            hub.fleet.reconsider(move.placement)
+            hub.mirror.reconsider(move.placement)
         elif verb is Verb.DELETE:
             await hub.bindings.delete(binding)
         elif verb is Verb.UNMARK:

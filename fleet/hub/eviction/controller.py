@@ -26,7 +26,7 @@ class EvictionController:
         self._hub = hub
         self.evictions = manager.add_informer(Informer(hub.client, kinds.EVICTION, Eviction.of))
         self.budgets = manager.add_informer(Informer(hub.client, kinds.DISRUPTION_BUDGET, DisruptionBudget.of))
-        hub.fleet.removable = self.removable
+        hub.mirror.removable = self.removable
         self._pending = self.evictions.index(lambda each: [Key("", each.placement)] if each.judged_at is None else [])
         # Keyed by placement, so that evictions which share a budget are judged one after the other.
         self._to_judge = WorkQueue[Key]("eviction")
@@ -48,7 +48,7 @@ class EvictionController:
 
     def _unreachable(self, key: Key) -> set[str]:
         """For a placement with failover, what a silent cluster last reported says nothing about now."""
-        return self._hub.fleet.silence.silent(time.time()) if self._hub.fleet.fails_over(key) else set()
+        return self._hub.mirror.silence.silent(time.time()) if self._hub.mirror.fails_over(key) else set()
 
     async def _judge_all(self, placement: Key) -> None:
         pending = sorted(self._pending[placement], key=lambda each: (each.meta.created, each.meta.resource_version))
@@ -139,7 +139,7 @@ class EvictionController:
     def _budget_changed(self, old: DisruptionBudget | None, new: DisruptionBudget | None) -> None:
         if changed := new or old:
             self._to_check.add(changed.meta.key)
-            self._hub.fleet.reconsider(changed.meta.key)
+            self._hub.mirror.reconsider(changed.meta.key)
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         if new is not None and (old is None or old.policy != new.policy) and self.budgets.get(new.meta.key):

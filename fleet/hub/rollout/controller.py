@@ -30,12 +30,12 @@ class RolloutController:
         on_parts_change(hub, self._queue.add)
         on_cluster_departure(hub, lambda binding: self._queue.add(binding.placement))
         releases.on_change.append(self._queue.add)
-        hub.fleet.gangs.on_change(self._wake_gang)
+        hub.mirror.gangs.on_change(self._wake_gang)
         hub.works.on_change(self._work_changed)
         manager.add_controller("rollout", self._queue, self._reconcile, workers=32)
 
     def _wake_gang(self, _: Whole | None, gang: Whole | None) -> None:
-        for member in self._hub.fleet.view.gang_members(gang.meta.name) if gang else ():
+        for member in self._hub.mirror.view.gang_members(gang.meta.name) if gang else ():
             self._queue.add(member.key)
 
     def _work_changed(self, _old: Work | None, work: Work | None) -> None:
@@ -109,7 +109,7 @@ class RolloutController:
 
     def _is_cut_off(self, binding: Binding, now: float) -> bool:
         """For a placement with failover, what a silent cluster last reported says nothing about now."""
-        mirror = self._hub.fleet
+        mirror = self._hub.mirror
         if binding.state == SCHEDULED or not (binding.is_marked or mirror.fails_over(binding.placement)):
             return False
         cluster = self._hub.cluster(binding.cluster)

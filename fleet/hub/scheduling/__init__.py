@@ -11,7 +11,7 @@ from fleet.runtime.manager import Manager
 
 
 def register(hub: Hub, manager: Manager) -> None:
-    agenda = Agenda(hub.fleet.view)
+    agenda = Agenda(hub.mirror.view)
     wakeups = Wakeups(hub, agenda)
     placements = PlacementScheduler(hub, agenda)
 

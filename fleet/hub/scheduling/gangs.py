@@ -16,7 +16,7 @@ _MAX_MESSAGE = 512
 
 
 async def reconcile_gang(hub: Hub, key: Key) -> float | None:
-    mirror, now = hub.fleet, time.time()
+    mirror, now = hub.mirror, time.time()
     cached, gang = mirror.gangs.get(key), mirror.view.gangs.get(key.name)
     if cached is None or gang is None:
         return None

@@ -37,7 +37,7 @@ _CYCLES = Histogram(
 
 class PlacementScheduler:
     def __init__(self, hub: Hub, agenda: Agenda) -> None:
-        self._hub, self._view, self._agenda = hub, hub.fleet.view, agenda
+        self._hub, self._view, self._agenda = hub, hub.mirror.view, agenda
 
     async def reconcile(self, key: Key) -> float | None:
         if any(has_unrecorded_claim(each, self._view) for each in self._view.bindings_of(key)):
@@ -78,7 +78,7 @@ class PlacementScheduler:
 
     async def _retain(self, binding: Binding) -> None:
         if binding.retention is not None:
-            await self._hub.fleet.reservations.create(retained_reservation(binding, binding.retention))
+            await self._hub.mirror.reservations.create(retained_reservation(binding, binding.retention))
 
     async def _let_go(self, binding: Binding) -> None:
         if (cached := self._hub.bindings.get(binding.key)) and cached.meta.uid == binding.uid:
@@ -91,7 +91,7 @@ class PlacementScheduler:
             agenda.informed.discard(key)
             return None
         # Bindings follow from a gang's record only once it is stored. Both cases end in a wake-up.
-        if snapshot is None or self._hub.fleet.is_assumed(Gang, Key("", placement.policy.gang)):
+        if snapshot is None or self._hub.mirror.is_assumed(Gang, Key("", placement.policy.gang)):
             return None
         outcome = self._decide(placement)
         informed = key in agenda.informed
@@ -106,7 +106,7 @@ class PlacementScheduler:
         return outcome.retry_after
 
     def _decide(self, placement: Placement) -> Outcome:
-        key, mirror, now = placement.key, self._hub.fleet, time.time()
+        key, mirror, now = placement.key, self._hub.mirror, time.time()
         moving = any((each.marked or each.replaces) and not each.released for each in self._view.bindings_of(key))
         with _CYCLES.time():
             if moving:
@@ -132,7 +132,7 @@ class PlacementScheduler:
             with ExitStack() as assumptions:
                 for _, after in gains if placement.policy.extended else ():
                     if after is not None:
-                        assumptions.enter_context(self._hub.fleet.assuming(after, partial(_as_charged, after)))
+                        assumptions.enter_context(self._hub.mirror.assuming(after, partial(_as_charged, after)))
                 await for_each(gains, self._write)
             await for_each(losses, self._write)
         except Exception as error:

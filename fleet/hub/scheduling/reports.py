@@ -13,18 +13,18 @@ _VIOLATIONS_SHOWN = 20
 
 
 async def report_on_profile(hub: Hub, key: Key) -> None:
-    if (cached := hub.fleet.profiles.get(key)) is None:
+    if (cached := hub.mirror.profiles.get(key)) is None:
         return
     if error := compile_profile(cached.body, installed_plugins()).error:
         condition = Condition("Valid", FALSE, "InvalidProfile", f"{error[0].upper()}{error[1:]}.")
     else:
         condition = Condition("Valid", TRUE, "PluginsLoaded", "All of its plugins are installed and configured.")
-    await _report(hub.fleet.profiles, cached, condition, {})
+    await _report(hub.mirror.profiles, cached, condition, {})
 
 
 async def report_on_group(hub: Hub, key: Key) -> None:
-    view = hub.fleet.view
-    cached, group = hub.fleet.groups.get(key), view.groups.get(key.name)
+    view = hub.mirror.view
+    cached, group = hub.mirror.groups.get(key), view.groups.get(key.name)
     if cached is None or group is None:
         return
     if violations := violations_of(group, view):
@@ -34,7 +34,7 @@ async def report_on_group(hub: Hub, key: Key) -> None:
         condition = Condition("Violated", TRUE, reason, f"{named}{more}")
     else:
         condition = Condition("Violated", FALSE, "WithinLimits", "No domain passes a limit.")
-    await _report(hub.fleet.groups, cached, condition, {"members": len(view.group_members(group.name))})
+    await _report(hub.mirror.groups, cached, condition, {"members": len(view.group_members(group.name))})
 
 
 async def _report(informer: Informer[Whole], cached: Whole, condition: Condition, fields: Json) -> None:

@@ -16,7 +16,7 @@ _UNDECIDED_SECONDS = 0.1
 
 
 async def reconcile_reservation(hub: Hub, key: Key) -> float | None:
-    mirror, now = hub.fleet, time.time()
+    mirror, now = hub.mirror, time.time()
     cached, reservation = mirror.reservations.get(key), mirror.view.reservations.get(key.name)
     if cached is None or reservation is None:
         return None

@@ -24,22 +24,22 @@ _GROUP_PACE_SECONDS = 0.2
 
 class Wakeups(Observer):
     def __init__(self, hub: Hub, agenda: Agenda) -> None:
-        self._hub, self._view, self._agenda = hub, hub.fleet.view, agenda
+        self._hub, self._view, self._agenda = hub, hub.mirror.view, agenda
         self._pending_reservations: set[str] = set()
 
     async def start(self) -> None:
         """Queue everything once, now that ranks can be known, and listen from here on."""
         hub, view, wake = self._hub, self._view, self._agenda.wake
-        hub.fleet.observers.append(self)
+        hub.mirror.observers.append(self)
         hub.policy_snapshots.on_change(self._snapshot_changed)
         for key in {*view.placements, *(each.placement for each in hub.bindings.values() if each.meta.terminating)}:
             wake(Kind.PLACEMENT, key)
         for reservation in view.reservations.values():
             self.reservation_changed(None, reservation)
         for kind, informer in (
-            (Kind.GANG, hub.fleet.gangs),
-            (Kind.GROUP, hub.fleet.groups),
-            (Kind.PROFILE, hub.fleet.profiles),
+            (Kind.GANG, hub.mirror.gangs),
+            (Kind.GROUP, hub.mirror.groups),
+            (Kind.PROFILE, hub.mirror.profiles),
         ):
             for each in informer.values():
                 wake(kind, each.meta.key)
@@ -167,7 +167,7 @@ class Wakeups(Observer):
             self._agenda.wake(Kind.RESERVATION, new.name)
 
     def gang_changed(self, old: Gang | None, new: Gang | None) -> None:
-        if (gang := new or old) is None or self._hub.fleet.is_assumed(Gang, Key("", gang.name)):
+        if (gang := new or old) is None or self._hub.mirror.is_assumed(Gang, Key("", gang.name)):
             return
         if (
             old is None

@@ -10,9 +10,9 @@ from fleet.hub.state import Hub
 from fleet.hub.status.build import build_status
 from fleet.hub.status.copies import StatusCopies
 from fleet.hub.status.facts import read_facts
+from fleet.hub.status.overdue import OverdueClusters
 from fleet.hub.status.progress import progress_of
 from fleet.hub.status.ready import ready_condition
-from fleet.hub.status.silence import Silence
 from fleet.hub.triggers import on_parts_change
 from fleet.hub.views.placement import Placement
 from fleet.runtime.manager import Manager
@@ -34,7 +34,7 @@ class StatusController:
         self._hub, self._releases = hub, releases
         self._pacer = Pacer(hub.client)
         self._queue = WorkQueue[Key]("placement-status")
-        self._silence = Silence(hub, manager, self._wake)
+        self._overdue = OverdueClusters(hub, manager, self._wake)
         self._copies = StatusCopies(hub, manager)
         self._copies.informer.on_change(lambda old, _new: self._wake(Key("", old.meta.name)) if old else None)
         on_parts_change(hub, self._wake)
@@ -52,7 +52,7 @@ class StatusController:
             return None
         if snapshotted is None or snapshotted.generation != placement.meta.generation:
             return None
-        facts = read_facts(self._hub, self._releases, placement, snapshotted, self._silence.clusters)
+        facts = read_facts(self._hub, self._releases, placement, snapshotted, self._overdue.names)
         progress = progress_of(facts)
         ready = ready_condition(facts, progress)
         if wait := self._delay(placement, ready, max(len(facts.bindings), (facts.policy and facts.policy.wanted) or 0)):

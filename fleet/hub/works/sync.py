@@ -131,7 +131,7 @@ class WorkSync:
     async def _create(self, binding: Binding, name: str, work: Rendered, metadata: Json) -> None:
         key = Key(names.member_namespace(binding.cluster), name)
         spec = without_empty(
-            {"applyStrategy": _strategy(binding).to_wire(), "reportBackStrategy": self._mirror(binding)}
+            {"applyStrategy": _strategy(binding).to_wire(), "reportBackStrategy": self._report_back(binding)}
         )
         spec["workload"] = {"manifests": orjson.Fragment(work.manifests)} if work.manifests != b"[]" else {}
         # Presetting the agent's finalizer saves it a write.
@@ -164,11 +164,11 @@ class WorkSync:
         patch: Json = {}
         if work.apply_strategy != _strategy(binding):
             patch["applyStrategy"] = _strategy(binding).to_patch()
-        if work.report_back != (mirror := self._mirror(binding)):
-            patch["reportBackStrategy"] = mirror
+        if work.report_back != (report_back := self._report_back(binding)):
+            patch["reportBackStrategy"] = report_back
         return patch
 
-    def _mirror(self, binding: Binding) -> Json | None:
+    def _report_back(self, binding: Binding) -> Json | None:
         placement = self._hub.placements.get(binding.placement)
         return placement.report_back if placement else None
 

@@ -10,9 +10,11 @@ from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 
 
-class Silence:
+class OverdueClusters:
+    """Goes by the heartbeat's own stamp, as the scheduler does. Failover goes by `fleet.hub.silence`."""
+
     def __init__(self, hub: Hub, manager: Manager, wake: Callable[[Key], None]) -> None:
-        self.clusters: set[str] = set()
+        self.names: set[str] = set()
         self._hub, self._wake = hub, wake
         self._queue = WorkQueue[str]("cluster-silence")
         hub.clusters.on_change(self._cluster_changed)
@@ -30,8 +32,8 @@ class Silence:
         cluster = self._hub.cluster(name)
         left = None if cluster is None else cluster.silent_from - time.time()
         silent = left is not None and left <= 0
-        if silent != (name in self.clusters):
-            self.clusters.symmetric_difference_update([name])
+        if silent != (name in self.names):
+            self.names.symmetric_difference_update([name])
             for binding in self._hub.bindings_on[name]:
                 self._wake(binding.placement)
         return None if silent else left
