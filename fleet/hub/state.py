@@ -97,9 +97,9 @@ class Hub:
         return cluster is not None and not cluster.meta.terminating
 
     def latest_policy(self, placement: Key) -> PolicySnapshot | None:
-        """None unless exactly one is labelled latest."""
+        """None unless exactly one is labelled latest, and it says how many clusters it asks for."""
         latest = [each for each in self.policy_snapshots_of[placement] if each.latest and each.index is not None]
-        return latest[0] if len(latest) == 1 else None
+        return latest[0] if len(latest) == 1 and not latest[0].lacks_count else None
 
     def revision(self, placement: Key, master_name: str) -> Revision | None:
         """None if it is gone, incomplete or edited."""

@@ -1,6 +1,6 @@
 import pytest
 
-from fleet.api import kinds
+from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.meta import Key
 from fleet.hub.selection.inventory import Entry
@@ -77,3 +77,11 @@ def test_the_hubs_propagation_flags_reach_a_client_unchanged(flags):
 def test_spoilt_propagation_flags_are_not_taken_for_the_defaults():
     with pytest.raises(FleetError, match="spoilt"):
         read_rules({ANNOTATION: "[]"})
+
+
+def test_a_spoilt_count_of_clusters_is_unknown_and_not_zero():
+    placement, policy, revision = placed({"placementType": "PickN", "numberOfClusters": 2}, on="ab")
+    policy["metadata"]["annotations"][names.NUMBER_OF_CLUSTERS] = "two"
+    picture = picture_of(member("a"), member("b"), placement, policy, revision, binding("a"), binding("b"))
+    assert picture.latest_policy(WEB) is None
+    assert readiness(picture, WEB, hub_holds(settings()), NOW)["reason"] == "SchedulePending"

@@ -54,7 +54,7 @@ class Wakeups(Observer):
             self.reconsider(placement.key)
 
     def _snapshot_changed(self, old: PolicySnapshot | None, new: PolicySnapshot | None) -> None:
-        before, after = (each and (each.latest, each.placement_generation) for each in (old, new))
+        before, after = (each and (each.latest, each.placement_generation, each.lacks_count) for each in (old, new))
         status_lost = old is not None and new is not None and old.conditions and not new.conditions
         if (changed := new or old) and (before != after or status_lost):
             self._agenda.wake(Kind.PLACEMENT, changed.placement)

@@ -60,6 +60,11 @@ class PolicySnapshot:
         )
 
     @property
+    def lacks_count(self) -> bool:
+        """Its annotation was spoilt by hand. Read as zero, it would lift every budget of a rollout."""
+        return self.number_of_clusters is None and placement_type(self.policy) == "PickN"
+
+    @property
     def wanted(self) -> int | None:
         """How many clusters the policy asks for. None for PickAll."""
         match placement_type(self.policy):
