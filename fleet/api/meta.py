@@ -20,6 +20,10 @@ class Key(NamedTuple):
     namespace: str
     name: str
 
+    @classmethod
+    def of(cls, obj: Json) -> Self:
+        return cls(obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
+
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
@@ -116,6 +120,10 @@ class Meta:
     @property
     def terminating(self) -> bool:
         return self.deleted is not None
+
+    def finalizers_with(self, finalizer: str) -> list[str]:
+        """For a patch that adds a finalizer along with something else, which saves a write."""
+        return list(dict.fromkeys([*self.finalizers, finalizer]))
 
     def owner_reference(self, resource: Resource, **flags: bool) -> Json:
         return {"apiVersion": resource.api_version, "kind": resource.kind, "name": self.name, "uid": self.uid, **flags}

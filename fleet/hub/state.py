@@ -111,9 +111,12 @@ class Hub:
             known[master_name] = Revision.assemble(master, self.resource_snapshots_of[placement])
         return known[master_name]
 
+    def masters(self, placement: Key) -> list[ResourceSnapshot]:
+        """The first snapshot of each revision."""
+        return [each for each in self.resource_snapshots_of[placement] if each.part is None and each.index is not None]
+
     def newest_master(self, placement: Key) -> ResourceSnapshot | None:
-        masters = [s for s in self.resource_snapshots_of[placement] if s.part is None and s.index is not None]
-        return max(masters, key=lambda each: each.index or 0, default=None)
+        return max(self.masters(placement), key=lambda each: each.index or 0, default=None)
 
     def latest_revision(self, placement: Key) -> Revision | None:
         master = self.newest_master(placement)

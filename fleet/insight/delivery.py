@@ -7,13 +7,13 @@ from fleet.api.conditions import UNKNOWN, Condition, find
 from fleet.api.kinds import family_of
 from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.times import format_time
-from fleet.hub.placement.policy_snapshots import index_in
 from fleet.hub.state import Snapshotted
 from fleet.hub.status.facts import read_facts
 from fleet.hub.status.progress import Facts, Progress, progress_of
 from fleet.hub.status.ready import has_failed, has_latest_release
 from fleet.hub.views.binding import Binding
 from fleet.hub.views.placement import Placement
+from fleet.hub.views.snapshots import index_in
 from fleet.insight.picture import Picture
 
 

@@ -3,9 +3,10 @@
 from fleet.api.conditions import Condition
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
+from fleet.api.wording import listed
 from fleet.hub.state import Snapshotted
 from fleet.hub.status.progress import progress_of
-from fleet.hub.status.ready import listed, ready_condition
+from fleet.hub.status.ready import ready_condition
 from fleet.hub.views.placement import Placement
 from fleet.hub.views.snapshots import Revision
 from fleet.insight.delivery import State, deliveries, facts_of, identity_of, stored_ready

@@ -34,8 +34,6 @@ log = structlog.get_logger()
 
 JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
-JSON_PATCH = "application/json-patch+json"
-STRATEGIC_MERGE_PATCH = "application/strategic-merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 
@@ -150,8 +148,7 @@ class Client:
         return await self.request("POST", path_of(resource, obj["metadata"].get("namespace", "")), obj, params=params)
 
     async def replace(self, resource: Resource, obj: Json, *, subresource: str = "") -> Json:
-        key = Key(obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
-        return await self.request("PUT", path_of(resource, *key, subresource), obj)
+        return await self.request("PUT", path_of(resource, *Key.of(obj), subresource), obj)
 
     async def patch(
         self,
@@ -168,9 +165,8 @@ class Client:
 
     async def apply(self, resource: Resource, obj: Json, *, force: bool = False, dry_run: bool = False) -> Json:
         """Server-side apply."""
-        key = Key(obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
         params = {"force": str(force).lower()} | ({"dryRun": "All"} if dry_run else {})
-        return await self.patch(resource, key, obj, content_type=APPLY_PATCH, params=params)
+        return await self.patch(resource, Key.of(obj), obj, content_type=APPLY_PATCH, params=params)
 
     async def delete(
         self, resource: Resource, key: Key, *, uid: str = "", resource_version: int = 0, propagation: str = "Background"

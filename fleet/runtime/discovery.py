@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Resource
+from fleet.api.wording import listed
 from fleet.runtime.client import Client
 from fleet.runtime.errors import ApiError, Unauthorized
 
@@ -74,5 +75,5 @@ async def require(client: Client, resources: Iterable[Resource], fix: str) -> No
         missing = [each for each in wanted if not catalog.find(each.group, each.version, each.kind)]
         if not missing:
             return
-    others = f" and {len(missing) - 1} more" if missing[1:] else ""
-    raise FleetError(f"The cluster at {client.credentials.server} lacks the CRD {missing[0]}{others}; {fix}.")
+    lacking = listed([str(each) for each in missing], 1)
+    raise FleetError(f"The cluster at {client.credentials.server} lacks the CRD {lacking}; {fix}.")

@@ -144,7 +144,7 @@ class Informer(Store[T]):
         async for page in pages:
             version = page["metadata"].get("resourceVersion", "")
             for obj in page["items"]:
-                if view := self._read(obj) or self.get(_key_of(obj)):
+                if view := self._read(obj) or self.get(Key.of(obj)):
                     listed[view.meta.key] = view
         position = int(version) if version.isdigit() else 0
         # Versions go backwards when etcd is restored from a backup.
@@ -184,7 +184,7 @@ class Informer(Store[T]):
         self._position = int(self._version) if self._version.isdigit() else 0
         if change == "BOOKMARK":
             return
-        key = _key_of(obj)
+        key = Key.of(obj)
         cached = self.get(key)
         self._gate.forget(key)
         if change == "DELETED":
@@ -206,14 +206,14 @@ class Informer(Store[T]):
             if not obj.get("status"):
                 raise
             view = self._view({name: part for name, part in obj.items() if name != "status"})
-            log.warning("Ignoring a status", kind=self.resource.kind, object=str(_key_of(obj)), error=repr(error))
+            log.warning("Ignoring a status", kind=self.resource.kind, object=str(Key.of(obj)), error=repr(error))
             return view
 
     def _read(self, obj: Json) -> T | None:
         try:
-            return self._view_of(obj) if self._keep(_key_of(obj)) else None
+            return self._view_of(obj) if self._keep(Key.of(obj)) else None
         except Exception as error:
-            log.error("Cannot read an object", kind=self.resource.kind, object=str(_key_of(obj)), error=repr(error))
+            log.error("Cannot read an object", kind=self.resource.kind, object=str(Key.of(obj)), error=repr(error))
             return None
 
     def _note(self, error: Exception) -> None:
@@ -224,7 +224,7 @@ class Informer(Store[T]):
         self.error, self.connected_since = error, None
 
     async def create(self, obj: Json, params: Params | None = None) -> T:
-        return self.absorb(await self._write(_key_of(obj), self.client.create(self.resource, obj, params)))
+        return self.absorb(await self._write(Key.of(obj), self.client.create(self.resource, obj, params)))
 
     async def patch(self, obj: T, patch: Json, params: Params | None = None) -> T:
         """Send a JSON merge patch."""
@@ -306,10 +306,6 @@ class Informer(Store[T]):
                 return
             except (Unreachable, ServerError, Throttled):
                 await asyncio.sleep(_MAX_PAUSE * random.uniform(0.25, 0.5))
-
-
-def _key_of(obj: Json) -> Key:
-    return Key(obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
 
 
 def _has_same_spec(meta: Meta, obj: Json) -> bool:

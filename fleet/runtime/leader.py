@@ -11,7 +11,6 @@ import time
 import uuid
 from collections.abc import Awaitable
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import TypeVar
 
 import structlog
@@ -19,6 +18,7 @@ import structlog
 from fleet.api.errors import FleetError
 from fleet.api.kinds import LEASE
 from fleet.api.meta import Json, Key
+from fleet.api.times import format_micro_time
 from fleet.runtime import metrics
 from fleet.runtime.client import Client
 from fleet.runtime.errors import Conflict, Forbidden, NotFound, RequestFailed
@@ -133,7 +133,7 @@ class Election:
                 self._valid_until = 0.0
 
     async def _claim(self) -> None:
-        sent, now = time.monotonic(), datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+        sent, now = time.monotonic(), format_micro_time(time.time())
         spec = dict((self._lease or {}).get("spec") or {})
         if spec.get("holderIdentity") != self.identity:
             spec |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}

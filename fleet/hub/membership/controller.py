@@ -63,7 +63,7 @@ class MembershipController:
     async def _join(self, cluster: MemberCluster) -> None:
         meta = cluster.meta
         if names.MEMBER_CLUSTER_FINALIZER not in meta.finalizers or meta.labels.get(names.MEMBER_NAME) != meta.name:
-            finalizers = list(dict.fromkeys([*meta.finalizers, names.MEMBER_CLUSTER_FINALIZER]))
+            finalizers = meta.finalizers_with(names.MEMBER_CLUSTER_FINALIZER)
             metadata = {"finalizers": finalizers, "labels": {names.MEMBER_NAME: meta.name}}
             cluster = await self._hub.clusters.patch(cluster, {"metadata": metadata}, FIELD_MANAGER)
         if fault := name_fault(meta.name):

@@ -8,10 +8,9 @@ from fleet.api.canonical import json_hash
 from fleet.api.meta import Key
 from fleet.hub.overrides.matching import override_keys, reachable
 from fleet.hub.overrides.releases import Releases
-from fleet.hub.placement.policy_snapshots import latest_label
 from fleet.hub.state import Hub
 from fleet.hub.views.override import Override, OverrideSnapshot
-from fleet.hub.views.snapshots import ResourceSnapshot
+from fleet.hub.views.snapshots import ResourceSnapshot, latest_label
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import AlreadyExists, Forbidden, Invalid
 from fleet.runtime.manager import Manager

@@ -1,12 +1,11 @@
 """The placement controller."""
 
 import time
-from datetime import UTC, datetime
 
 from fleet.api import names
 from fleet.api.meta import Json, Key, Meta
 from fleet.api.selectors import is_label_value
-from fleet.api.times import parse_time
+from fleet.api.times import format_micro_time, parse_time
 from fleet.hub.placement.deletion import FINALIZERS, Deletion
 from fleet.hub.placement.policy_snapshots import ensure_policy_snapshot
 from fleet.hub.placement.revisions import Revisions, TooLarge
@@ -133,7 +132,7 @@ class PlacementController:
         detected = _detection_time(master, now)
         if detected is None:
             detected = now
-            await self._note_change(master, datetime.fromtimestamp(now, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"))
+            await self._note_change(master, format_micro_time(now))
         collected = detected + settings.changes_collection_duration
         return max(collected, min(now, master.meta.created) + settings.snapshot_minimum_interval) - now
 

@@ -8,22 +8,12 @@ from fleet.api.meta import Json, Key, Meta, without_empty
 from fleet.api.policy_hash import policy_hash
 from fleet.hub.state import Hub
 from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import PolicySnapshot
+from fleet.hub.views.snapshots import PolicySnapshot, index_in, latest_label
 
 
 def owned_by(placement: Meta) -> list[Json]:
     kind = family_of(placement.namespace).placement
     return [placement.owner_reference(kind, controller=True, blockOwnerDeletion=True)]
-
-
-def latest_label(value: bool) -> Json:
-    return {"metadata": {"labels": {names.IS_LATEST: str(value).lower()}}}
-
-
-def index_in(snapshot_name: str) -> int:
-    """The index in `<placement>-<index>` or `<placement>-<index>-snapshot`, or -1."""
-    index = snapshot_name.removesuffix("-snapshot").rpartition("-")[2]
-    return int(index) if index.isascii() and index.isdigit() else -1
 
 
 async def ensure_policy_snapshot(hub: Hub, placement: Placement) -> None:

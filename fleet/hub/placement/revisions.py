@@ -12,13 +12,13 @@ from fleet.api.envelopes import is_envelope
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
 from fleet.hub.placement.chunks import split
-from fleet.hub.placement.policy_snapshots import index_in, latest_label, owned_by
+from fleet.hub.placement.policy_snapshots import owned_by
 from fleet.hub.selection.inventory import Entry
 from fleet.hub.selection.live import LiveSelections, NotYet
 from fleet.hub.selection.rules import order
 from fleet.hub.state import Hub
 from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import ResourceSnapshot, Revision, number_in, resource_hash
+from fleet.hub.views.snapshots import ResourceSnapshot, Revision, index_in, latest_label, number_in, resource_hash
 from fleet.hub.views.work import MAX_MANIFEST_BYTES
 from fleet.runtime.controller import for_each
 
@@ -80,7 +80,7 @@ class Revisions:
             names.SNAPSHOT_COUNT: str(len(chunks)),
             names.ENVELOPE_COUNT: str(sum(is_envelope(entry.id) for entry in entries)),
         }
-        kept = sorted([*(each.index or 0 for each in self._masters(key)), index])
+        kept = sorted([*(each.index or 0 for each in self._hub.masters(key)), index])
         if len(kept) > placement.history_limit:
             annotations[names.PRUNE_BELOW] = str(kept[-placement.history_limit])
         # The master goes last and the old label after that, so there is always a latest revision, and it is whole.
@@ -108,22 +108,21 @@ class Revisions:
 
         await for_each(range(len(specs) - 1), create, at_once=2)
 
-    def _masters(self, placement: Key) -> list[ResourceSnapshot]:
-        return [s for s in self._hub.resource_snapshots_of[placement] if s.part is None and s.index is not None]
-
     def _used_indexes(self, placement: Key) -> set[int]:
         return {index_in(release.snapshot) for release in self._hub.releases_in_use(placement)}
 
     def _next_index(self, placement: Key) -> int:
         # A name that a binding still has must never come to mean other content.
-        index = max([-1, *(each.index or 0 for each in self._masters(placement)), *self._used_indexes(placement)]) + 1
+        index = (
+            max([-1, *(each.index or 0 for each in self._hub.masters(placement)), *self._used_indexes(placement)]) + 1
+        )
         # A snapshot whose labels were spoilt by hand still has its name.
         while self._snapshots.get(Key(placement.namespace, names.resource_snapshot_name(placement.name, index))):
             index += 1
         return index
 
     async def _delete_parts_without_master(self, placement: Key) -> None:
-        whole = {None, *(each.index for each in self._masters(placement))}
+        whole = {None, *(each.index for each in self._hub.masters(placement))}
         await for_each([s for s in self._hub.resource_snapshots_of[placement] if s.index not in whole], self._delete)
 
     async def _tidy(self, placement: Key) -> None:
@@ -134,7 +133,7 @@ class Revisions:
         surplus = [s for s in self._hub.resource_snapshots_of[placement] if s.index is not None and s.index < limit]
         used = self._used_indexes(placement) if surplus else set()
         await for_each([each for each in surplus if each.index not in used], self._delete)
-        for master in self._masters(placement):
+        for master in self._hub.masters(placement):
             if master.latest and master.index != newest.index:
                 await self._snapshots.patch(master, latest_label(False))
 

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Container
 
-from fleet.api import names
 from fleet.api.conditions import is_false
 from fleet.api.meta import Key
 from fleet.hub import gate
@@ -150,10 +149,7 @@ class RolloutController:
             if binding.meta.name in removing:
                 await store.delete(binding)
             elif binding.meta.name in moving and desired is not None:
-                # The finalizer rides along, which saves Work generation a write.
-                finalizers = list(dict.fromkeys([*binding.meta.finalizers, names.WORK_FINALIZER]))
-                spec = binding.spec_patch(desired.release(binding.cluster), strategy)
-                if await gate.advance(self._hub, binding, {"metadata": {"finalizers": finalizers}, "spec": spec}):
+                if await gate.advance(self._hub, binding, binding.patch_to(desired.release(binding.cluster), strategy)):
                     self._queue.add(binding.placement)
             else:
                 await store.patch(binding, {"spec": {"applyStrategy": strategy.to_patch()}})

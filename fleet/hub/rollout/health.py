@@ -1,12 +1,10 @@
 """Reads a binding's conditions for the budgets. Pure."""
 
-from fleet.hub.views.binding import Binding
+from fleet.hub.views.binding import UNANSWERED, Binding
 
 _UNTRACKABLE = ("NotAllWorkAreAvailabilityTrackable", "WorkNotTrackable")
 _STAGES = ("Overridden", "WorkSynchronized", "Applied", "Available")
 _EXEMPT = ("OverriddenPending", "WorkNotSynchronizedYet", "ApplyPending", "ResourceNotAvailableYet")
-# The member has not answered for this Work yet. It may well be serving, as after a restore of the hub.
-_UNANSWERED = ("ApplyInProgress", "DiffReportInProgress")
 
 
 def ready_at(binding: Binding, unavailable_period: int) -> float | None:
@@ -22,8 +20,9 @@ def ready_at(binding: Binding, unavailable_period: int) -> float | None:
 
 def is_failing(binding: Binding) -> bool:
     """Includes a workload that is still starting, which cannot be told from one that never will."""
+    # A copy whose member has not answered may well be serving, as after a restore of the hub.
     conditions = map(binding.fresh, (*_STAGES, "DiffReported"))
-    return any(each is not None and each.is_false and each.reason not in _EXEMPT + _UNANSWERED for each in conditions)
+    return any(each is not None and each.is_false and each.reason not in _EXEMPT + UNANSWERED for each in conditions)
 
 
 def was_refused(binding: Binding) -> bool:

@@ -154,7 +154,7 @@ class RunController:
             await self._note(run, Receipt(run.meta.name, run.meta.uid, "", run.ending.is_true))
 
     async def _note(self, run: Run, receipt: Receipt) -> Run:
-        finalizers = list(dict.fromkeys([*run.meta.finalizers, names.RUN_FINALIZER]))
+        finalizers = run.meta.finalizers_with(names.RUN_FINALIZER)
         metadata = {"finalizers": finalizers, "annotations": {RECEIPT: str(receipt)}}
         return await self._runs.patch(run, {"metadata": metadata})
 

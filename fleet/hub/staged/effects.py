@@ -2,7 +2,6 @@
 
 import time
 
-from fleet.api import names
 from fleet.api.conditions import TRUE, Condition, stamped, with_condition, write_conditions
 from fleet.api.meta import Key
 from fleet.hub import gate
@@ -26,11 +25,9 @@ class Effects:
 
         async def bind(order: tuple[Binding, Release]) -> None:
             binding, release = order
-            # The finalizer rides along, which saves Work generation a write.
-            finalizers = list(dict.fromkeys([*binding.meta.finalizers, names.WORK_FINALIZER]))
-            metadata = {"finalizers": finalizers, "annotations": {UPDATED_BY: run.meta.name}}
-            spec = binding.spec_patch(release, step.progress.apply_strategy)
-            if why := await gate.advance(self._hub, binding, {"metadata": metadata, "spec": spec}):
+            patch = binding.patch_to(release, step.progress.apply_strategy)
+            patch["metadata"]["annotations"] = {UPDATED_BY: run.meta.name}
+            if why := await gate.advance(self._hub, binding, patch):
                 refusals.append(why)
             elif (bound := self._hub.bindings.get(binding.meta.key)) and bound.release == release:
                 await self._announce(run, bound)

@@ -9,6 +9,7 @@ from fleet.api.errors import FleetError
 from fleet.api.meta import Json
 from fleet.api.selectors import InvalidSelector, LabelSelector
 from fleet.api.times import parse_duration
+from fleet.api.wording import listed
 from fleet.hub.staged.progress import (
     APPROVAL,
     DELETE_STAGE,
@@ -58,7 +59,7 @@ def plan(
     selected, dropped = _split(name, policy, bindings)
     members = {cluster: labels for cluster in selected if (labels := labels_of(cluster)) is not None}
     if leaving := sorted(selected - members.keys()):
-        raise Absent(f"the scheduler has not taken {name} off {_listed(leaving)}, which left the fleet")
+        raise Absent(f"the scheduler has not taken {name} off {listed(leaving, _NAMED)}, which left the fleet")
     return Progress(
         policy_index=str(policy.index),
         cluster_count=len(selected) if policy.wanted is None else policy.wanted,
@@ -111,7 +112,7 @@ def stages_for(run: str, strategy: Json, clusters: Mapping[str, Labels]) -> list
                 raise Unfit(f"the cluster {cluster} is in two stages, {first} and {name}; narrow one labelSelector")
         stages.append(StageProgress(name, _entries(members), _tasks(run, spec, BEFORE), _tasks(run, spec, AFTER)))
     if left_out := sorted(clusters.keys() - stage_of.keys()):
-        raise Unfit(f"no stage matches {_listed(left_out)}; add a stage, or label each cluster for one")
+        raise Unfit(f"no stage matches {listed(left_out, _NAMED)}; add a stage, or label each cluster for one")
     return stages
 
 
@@ -153,7 +154,9 @@ def _members(spec: Json, clusters: Mapping[str, Labels]) -> list[str]:
     if not (key := spec.get("sortingLabelKey")):
         return members
     if unsorted := [name for name in members if not _INTEGER.fullmatch(clusters[name].get(key, ""))]:
-        raise Unfit(f"stage {spec['name']} sorts by the label {key}; set it to an integer on {_listed(unsorted)}")
+        raise Unfit(
+            f"stage {spec['name']} sorts by the label {key}; set it to an integer on {listed(unsorted, _NAMED)}"
+        )
     return sorted(members, key=lambda name: int(clusters[name][key]))
 
 
@@ -164,8 +167,3 @@ def _tasks(run: str, spec: Json, when: str) -> list[TaskProgress]:
 
 def _entries(clusters: Sequence[str]) -> list[ClusterProgress]:
     return [ClusterProgress(name, Release("")) for name in clusters]
-
-
-def _listed(clusters: Sequence[str]) -> str:
-    more = f" and {len(clusters) - _NAMED} more" if len(clusters) > _NAMED else ""
-    return ", ".join(clusters[:_NAMED]) + more

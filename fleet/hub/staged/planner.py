@@ -82,7 +82,7 @@ class Planner:
             raise Unfit(f"resourceSnapshotIndex {text!r} is not an integer >= 0; correct it, or leave it out")
         if revision := self._hub.revision(key, names.resource_snapshot_name(key.name, int(text))):
             return revision
-        kept = sorted(s.index for s in self._hub.resource_snapshots_of[key] if s.part is None and s.index is not None)
+        kept = sorted(each.index or 0 for each in self._hub.masters(key))
         fate = (
             "is damaged" if int(text) in kept else "was pruned" if kept and int(text) < kept[-1] else "does not exist"
         )

@@ -9,7 +9,7 @@ from fleet.api.conditions import Condition, Conditions, is_true, read_conditions
 from fleet.api.meta import Json, Key, Meta
 from fleet.hub.staged.progress import Progress, ending
 
-INITIALIZE, RUN, STOP = "Initialize", "Run", "Stop"
+INITIALIZE, STOP = "Initialize", "Stop"
 BEFORE, AFTER = "before", "after"
 
 TARGET_RUN = "kubernetes-fleet.io/targetUpdateRun"

@@ -15,8 +15,9 @@ from fleet.api.conditions import (
     write_conditions,
 )
 from fleet.api.meta import Json, ObjectId, without_empty
+from fleet.api.wording import listed
 from fleet.hub.status.progress import Facts, Progress
-from fleet.hub.status.ready import listed, summary_of
+from fleet.hub.status.ready import summary_of
 from fleet.hub.views.snapshots import Revision
 
 STATUS_COPIED = "ClusterResourcePlacementStatusSynced"

@@ -4,16 +4,11 @@ from collections.abc import Sequence
 
 from fleet.api.conditions import FALSE, TRUE, Condition
 from fleet.api.meta import Json
+from fleet.api.wording import listed
 from fleet.hub.status.progress import Facts, Progress
-from fleet.hub.views.binding import BOUND, Binding
+from fleet.hub.views.binding import BOUND, UNANSWERED, Binding
 
-_ON_ITS_WAY = ("ApplyInProgress", "DiffReportInProgress")
 _NAMED = 3
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
 
 
 def summary_of(facts: Facts, progress: Sequence[Progress]) -> Json:
@@ -93,7 +88,7 @@ def _remainder(facts: Facts) -> tuple[str, str] | None:
 
 
 def has_failed(condition: Condition) -> bool:
-    return condition.is_false and condition.reason not in _ON_ITS_WAY
+    return condition.is_false and condition.reason not in UNANSWERED
 
 
 def _is_updated(facts: Facts, progress: Progress) -> bool:

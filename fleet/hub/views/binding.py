@@ -5,6 +5,7 @@ from functools import lru_cache
 from sys import intern
 from typing import NamedTuple, Self
 
+from fleet.api import names
 from fleet.api.conditions import Condition, Conditions, find, read_conditions
 from fleet.api.meta import Json, Key, Meta
 from fleet.api.strategy import ApplyStrategy
@@ -16,6 +17,8 @@ from fleet.scheduler.binding import SCHEDULED as SCHEDULED
 from fleet.scheduler.binding import UNSCHEDULED as UNSCHEDULED
 
 PROBLEM_LISTS = ("failedPlacements", "driftedPlacements", "diffedPlacements")
+UNANSWERED = ("ApplyInProgress", "DiffReportInProgress")
+"""The reasons of a False condition that say only that the member has yet to report."""
 
 
 class OverrideInputs(NamedTuple):
@@ -123,10 +126,13 @@ class Binding:
         """Whether it is being replaced, or has been."""
         return REPLACE in self.meta.annotations
 
-    def spec_patch(self, release: Release, strategy: ApplyStrategy) -> Json:
-        """The merge patch of `spec` that binds this binding to a release."""
+    def patch_to(self, release: Release, strategy: ApplyStrategy) -> Json:
+        """The merge patch that binds it to a release. The finalizer rides along, which saves a write."""
         fields = release.to_wire()
         if release.inputs and self.release.inputs:
             labels = fields["overrideInputs"]["clusterLabels"]
             labels |= {key: None for key, _ in self.release.inputs.cluster_labels if key not in labels}
-        return {"state": BOUND, "applyStrategy": strategy.to_patch(), **fields}
+        return {
+            "metadata": {"finalizers": self.meta.finalizers_with(names.WORK_FINALIZER)},
+            "spec": {"state": BOUND, "applyStrategy": strategy.to_patch(), **fields},
+        }

@@ -28,6 +28,16 @@ def number_in(strings: Mapping[str, str], key: str) -> int | None:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
 
 
+def latest_label(value: bool) -> Json:
+    return {"metadata": {"labels": {names.IS_LATEST: str(value).lower()}}}
+
+
+def index_in(snapshot_name: str) -> int:
+    """The index in `<placement>-<index>` or `<placement>-<index>-snapshot`, or -1."""
+    index = snapshot_name.removesuffix("-snapshot").rpartition("-")[2]
+    return int(index) if index.isascii() and index.isdigit() else -1
+
+
 @dataclass(slots=True)
 class PolicySnapshot:
     meta: Meta
