@@ -1,48 +1,23 @@
-"""Requests to one API server. Objects go in and come out as plain dicts."""
+"""The verbs of the Kubernetes API. Objects go in and come out as plain dicts."""
 
-import asyncio
 import random
-import time
-from collections.abc import AsyncGenerator, Callable, Mapping
-from email.utils import parsedate_to_datetime
-from typing import Any, Self
-from urllib.parse import quote, urlsplit
+from collections.abc import AsyncGenerator
+from urllib.parse import quote
 
 import aiohttp
-import orjson
-import structlog
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
-from yarl import URL
 
-from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource
-from fleet.runtime import metrics
-from fleet.runtime.credentials import Credentials, Kubeconfig
 from fleet.runtime.errors import (
     NotFound,
-    ServerError,
-    Throttled,
-    Unauthorized,
-    Unreachable,
-    WriteFenced,
-    error_from_response,
     error_from_status,
 )
-from fleet.runtime.slots import Slots
+from fleet.runtime.transport import CONNECTION_ERRORS, JSON, Params, Transport
 
-log = structlog.get_logger()
-
-JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 
 _PAGE_BYTES = 2_000_000
-_TOKEN_RELOAD_SECONDS = 60
-_CLOCK_TOLERANCE = 5.0
-_CONNECTION_ERRORS = (aiohttp.ClientError, TimeoutError, OSError)
-
-Params = Mapping[str, str]
 
 
 def path_of(resource: Resource, namespace: str = "", name: str = "", subresource: str = "") -> str:
@@ -52,66 +27,8 @@ def path_of(resource: Resource, namespace: str = "", name: str = "", subresource
     return "/".join(filter(None, (path, resource.plural, quote(name, safe=""), subresource)))
 
 
-class Client:
-    """Use as `async with await Client.connect(Kubeconfig(path)) as client`.
-
-    Throttled requests and failed reads are retried a few times. A failed write is not: only the caller knows whether
-    it is safe to send twice.
-    """
-
-    def __init__(
-        self,
-        kubeconfig: Kubeconfig,
-        credentials: Credentials,
-        *,
-        field_manager: str = "fleet",
-        max_in_flight: int = 32,
-        timeout: float = 60.0,
-        watch_timeout: float = 60.0,
-    ) -> None:
-        self.kubeconfig = kubeconfig
-        self.credentials = credentials
-        self.may_write: Callable[[], bool] = lambda: True
-        """Asked just before each write is sent."""
-        self.watch_timeout = watch_timeout
-        self._field_manager = field_manager
-        self._last_date: tuple[str | None, float] = (None, 0.0)
-        self._host = urlsplit(credentials.server).netloc.rpartition("@")[2]
-        self._loaded_at = time.monotonic()
-        self._reloading = asyncio.Lock()
-        self._slots = Slots(max_in_flight)
-        self._timeout = aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 10.0))
-        self._session = aiohttp.ClientSession(
-            # Each watch holds a connection, so the pool has no limit. `_slots` bounds everything else.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=60),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": field_manager, "Accept-Encoding": "identity"},
-        )
-
-    @classmethod
-    async def connect(cls, kubeconfig: Kubeconfig, **options: Any) -> Self:
-        """Load the credentials. No request is sent."""
-        return cls(kubeconfig, await kubeconfig.load(), **options)
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.close()
-
-    async def close(self) -> None:
-        await self._session.close()
-
-    @property
-    def saturated(self) -> bool:
-        """Whether requests have to wait for each other at present."""
-        return self._slots.busy
-
-    def server_time(self) -> float:
-        """Now, by the API server's clock if ours is plainly off. Its `Date` header has whole seconds only."""
-        date, received = self._last_date
-        offset = parsedate_to_datetime(date).timestamp() + 0.5 - received if date else 0.0
-        return time.time() + (offset if abs(offset) > _CLOCK_TOLERANCE else 0.0)
+class Client(Transport):
+    """Use as `async with await Client.connect(Kubeconfig(path)) as client`."""
 
     async def get(self, resource: Resource, key: Key) -> Json:
         return await self.request("GET", path_of(resource, *key))
@@ -176,36 +93,6 @@ class Client:
         options = {"preconditions": preconditions, "propagationPolicy": propagation}
         return await self.request("DELETE", path_of(resource, *key), options)
 
-    async def request(self, method: str, path: str, body: Json | list[Json] | None = None, **options: Any) -> Json:
-        return self._decode(await self.request_bytes(method, path, body, **options))
-
-    async def request_bytes(
-        self,
-        method: str,
-        path: str,
-        body: Json | list[Json] | None = None,
-        *,
-        params: Params | None = None,
-        content_type: str = JSON,
-        accept: str = JSON,
-    ) -> bytes:
-        if method in ("POST", "PUT", "PATCH"):
-            params = {"fieldManager": self._field_manager, **(params or {})}
-        data = None if body is None else orjson.dumps(body)
-        call = (method, path, params, data, {"Content-Type": content_type, "Accept": accept})
-        transient = (Throttled, ServerError, Unreachable) if method == "GET" else (Throttled,)
-        try:
-            return await self._exchange(*call)
-        except Unauthorized:
-            return await self._exchange(*call)
-        except transient as error:
-            # The retry machinery costs as much as a request, so it is set up only after a failure.
-            await asyncio.sleep(_pause(error, 0))
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(transient), wait=_next_pause, stop=stop_after_attempt(3), reraise=True
-        )
-        return await retrying(self._exchange, *call)
-
     async def watch(
         self,
         resource: Resource,
@@ -239,91 +126,5 @@ class Client:
                         yield event["type"], event["object"]
                     if rest:
                         partial.append(rest)
-        except _CONNECTION_ERRORS as error:
+        except CONNECTION_ERRORS as error:
             raise self._unreachable(error) from error
-
-    async def _exchange(
-        self, method: str, path: str, params: Params | None, data: bytes | None, headers: dict[str, str]
-    ) -> bytes:
-        async with self._slots:
-            started = time.monotonic()
-            try:
-                async with await self._open(method, path, params, data, headers, self._timeout) as response:
-                    return await response.read()
-            except _CONNECTION_ERRORS as error:
-                metrics.REQUESTS.labels("<error>", method, self._host).inc()
-                raise self._unreachable(error) from error
-            finally:
-                metrics.REQUEST_TIME.labels(method, self._host).observe(time.monotonic() - started)
-
-    async def _open(
-        self,
-        method: str,
-        path: str,
-        params: Params | None,
-        data: bytes | None,
-        headers: dict[str, str],
-        timeout: aiohttp.ClientTimeout,
-    ) -> aiohttp.ClientResponse:
-        if self.credentials.rotates and time.monotonic() - self._loaded_at > _TOKEN_RELOAD_SECONDS:
-            await self._reload(self.credentials)
-        if method != "GET" and not self.may_write():
-            raise WriteFenced("This process does not hold the Lease, so it writes nothing.")
-        used = self.credentials
-        response = await self._session.request(
-            method,
-            URL(used.server + path, encoded=True),
-            params=params,
-            data=data,
-            headers=headers | {"Authorization": f"Bearer {used.token}"} if used.token else headers,
-            ssl=used.tls,
-            server_hostname=used.tls_server_name,
-            proxy=used.proxy,
-            timeout=timeout,
-            allow_redirects=False,
-        )
-        metrics.REQUESTS.labels(response.status, method, self._host).inc()
-        self._last_date = response.headers.get("Date"), time.time()
-        if response.status < 300:
-            return response
-        async with response:
-            error = error_from_response(response.status, await response.read(), response.headers.get("Retry-After"))
-        if isinstance(error, Unauthorized):
-            await self._reload(used)
-            raise Unauthorized(401, f"The API server at {self._host} rejects the credentials; renew the kubeconfig.")
-        raise error
-
-    async def _reload(self, stale: Credentials) -> None:
-        async with self._reloading:
-            if self.credentials is stale:
-                self._loaded_at = time.monotonic()
-                try:
-                    self.credentials = await self.kubeconfig.load()
-                except FleetError as error:  # The file may be in the middle of being replaced.
-                    log.warning("Keeping the old credentials", error=str(error))
-
-    def _decode(self, body: bytes) -> Json:
-        try:
-            decoded = orjson.loads(body)
-        except orjson.JSONDecodeError:
-            decoded = None
-        if not isinstance(decoded, dict):
-            raise Unreachable(f"{self._host} does not answer like a Kubernetes API server; check its address.")
-        return decoded
-
-    def _unreachable(self, error: Exception) -> Unreachable:
-        if isinstance(error, aiohttp.ClientSSLError):
-            cause, fix = "TLS failed", "check the certificate authority in the kubeconfig"
-        else:
-            cause = "timed out" if isinstance(error, TimeoutError) else "connection failed"
-            fix = "check that it is running and that the kubeconfig has its address"
-        return Unreachable(f"Cannot reach the API server at {self._host} ({cause}); {fix}.")
-
-
-def _pause(error: BaseException | None, attempt: int) -> float:
-    base = error.retry_after if isinstance(error, Throttled) else 0.05 * 2.0**attempt
-    return base * random.uniform(1, 1.25)
-
-
-def _next_pause(state: RetryCallState) -> float:
-    return _pause(state.outcome.exception() if state.outcome else None, state.attempt_number)

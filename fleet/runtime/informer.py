@@ -14,10 +14,11 @@ from prometheus_client import Gauge
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Meta, Resource
 from fleet.runtime import metrics
-from fleet.runtime.client import Client, Params
+from fleet.runtime.client import Client
 from fleet.runtime.errors import Conflict, Gone, NotFound, ServerError, Throttled, Unreachable
 from fleet.runtime.floods import FloodGate
 from fleet.runtime.store import Store, T
+from fleet.runtime.transport import Params
 
 log = structlog.get_logger()
 
