@@ -6,102 +6,16 @@ from dataclasses import dataclass, field
 from sys import intern
 from typing import NamedTuple, Self
 
-import orjson
-
 from fleet.api import names
 from fleet.api.conditions import find, read_conditions
-from fleet.api.kinds import SCHEDULING_GROUP, family_of
+from fleet.api.kinds import family_of
 from fleet.api.meta import Json, Key, Meta
 from fleet.scheduler.amounts import NOTHING, Amounts, read_reported, write_amounts
+from fleet.scheduler.annotations import CLAIMED, GROUPS, RAISED, REPLACE, REPLACES, RETAIN, Raise, Retention
+from fleet.scheduler.decision import Decision, Score
 from fleet.scheduler.policy import Placement
 
 SCHEDULED, BOUND, UNSCHEDULED = "Scheduled", "Bound", "Unscheduled"
-
-CLAIMED = f"{SCHEDULING_GROUP}/reservation"
-"""The UID of the reservation that the binding consumed."""
-RETAIN = f"{SCHEDULING_GROUP}/retain"
-"""The reservation to make when the binding is released. It is here because the placement may be gone by then."""
-GROUPS = f"{SCHEDULING_GROUP}/groups"
-"""The groups that it counts in, so that it still does while it drains after its placement is gone."""
-REPLACE = f"{SCHEDULING_GROUP}/replace"
-"""Asks for a `Bound` binding of a PickN placement to be replaced. The value is the asker's own."""
-REPLACES = f"{SCHEDULING_GROUP}/replaces"
-"""The name of the binding that this one was made to replace."""
-RAISED = f"{SCHEDULING_GROUP}/raised"
-"""The requests before the last raise, and when that was granted."""
-
-
-class Score(NamedTuple):
-    """The part of a score that is stored."""
-
-    spread: int
-    affinity: int
-
-    @classmethod
-    def from_wire(cls, raw: Json | None) -> Self | None:
-        return None if raw is None else cls(raw.get("priorityScore", 0), raw.get("affinityScore", 0))
-
-    def to_wire(self) -> Json:
-        return {"affinityScore": self.affinity, "priorityScore": self.spread}
-
-    def __str__(self) -> str:
-        return f"(affinity score: {self.affinity}, topology spread score: {self.spread})"
-
-
-class Decision(NamedTuple):
-    cluster: str
-    selected: bool
-    score: Score | None
-    reason: str
-
-    @classmethod
-    def picked(cls, cluster: str, score: Score | None) -> Self:
-        where = f'"{cluster}" {score}' if score else f'"{cluster}"'
-        reason = f"Successfully scheduled resources for placement in {where}: picked by scheduling policy"
-        return cls(cluster, True, score, reason)
-
-    @classmethod
-    def from_wire(cls, raw: Json) -> Self:
-        score = Score.from_wire(raw.get("clusterScore"))
-        return cls(intern(raw["clusterName"]), raw["selected"], score, intern(raw.get("reason", "")))
-
-    def to_wire(self) -> Json:
-        wire: Json = {"clusterName": self.cluster, "selected": self.selected, "reason": self.reason}
-        return wire | {"clusterScore": self.score.to_wire()} if self.score else wire
-
-
-class Retention(NamedTuple):
-    key: str
-    ttl: int
-    placement_uid: str
-
-    @classmethod
-    def parse(cls, text: str | None) -> Self | None:
-        try:
-            raw = orjson.loads(text) if text else None
-            return None if raw is None else cls(str(raw["key"]), int(raw["ttlSeconds"]), str(raw["placementUID"]))
-        except (ValueError, KeyError, TypeError):
-            return None
-
-    def __str__(self) -> str:
-        return orjson.dumps({"key": self.key, "ttlSeconds": self.ttl, "placementUID": self.placement_uid}).decode()
-
-
-class Raise(NamedTuple):
-    earlier: Amounts
-    at: float
-    """The latest time that the member had stamped when the raise was granted."""
-
-    @classmethod
-    def parse(cls, text: str | None) -> Self | None:
-        try:
-            raw = orjson.loads(text) if text else None
-            return None if raw is None else cls(read_reported(dict(raw["from"])), float(raw["at"]))
-        except (ValueError, KeyError, TypeError):
-            return None
-
-    def __str__(self) -> str:
-        return orjson.dumps({"from": write_amounts(self.earlier), "at": self.at}).decode()
 
 
 @dataclass(slots=True)

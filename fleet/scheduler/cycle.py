@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from itertools import islice
 
-from fleet.scheduler.binding import Binding, Decision
+from fleet.scheduler.binding import Binding
 from fleet.scheduler.classes import classify, left_by_moves, scale_down_order
+from fleet.scheduler.decision import Decision
 from fleet.scheduler.draft import Draft
 from fleet.scheduler.framework import Framework, Rejection
 from fleet.scheduler.gang import Pick

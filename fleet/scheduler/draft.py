@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from fleet.scheduler.amounts import covers
-from fleet.scheduler.binding import BOUND, UNSCHEDULED, Binding, Change, Raise, Retention, binding_name
+from fleet.scheduler.annotations import Raise, Retention
+from fleet.scheduler.binding import BOUND, UNSCHEDULED, Binding, Change, binding_name
 from fleet.scheduler.classes import Classes
 from fleet.scheduler.gang import Pick
 from fleet.scheduler.ledger import Shortfall, open_raise

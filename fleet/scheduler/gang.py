@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 from fleet.api.conditions import find, is_true, read_conditions
 from fleet.api.meta import Json, Key, without_empty
 from fleet.scheduler.amounts import Amounts, read_reported, write_amounts
-from fleet.scheduler.binding import Binding, Score
+from fleet.scheduler.binding import Binding
+from fleet.scheduler.decision import Score
 
 WAITING, ADMITTED, TIMED_OUT = "Waiting", "Admitted", "TimedOut"
 RELEASED = "Released"

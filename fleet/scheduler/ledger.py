@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from fleet.api.meta import Key
 from fleet.scheduler.amounts import NOTHING, Amounts, add_to, beyond, larger, show
-from fleet.scheduler.binding import Binding, Raise
+from fleet.scheduler.annotations import Raise
+from fleet.scheduler.binding import Binding
 from fleet.scheduler.cluster import Cluster
 from fleet.scheduler.reservation import AVAILABLE, Reservation
 

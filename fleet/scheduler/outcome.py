@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fleet.scheduler.binding import Binding, Change, Decision, Score
+from fleet.scheduler.binding import Binding, Change
+from fleet.scheduler.decision import Decision, Score
 from fleet.scheduler.framework import Framework, Rank, Rejection
 from fleet.scheduler.ledger import Shortfall
 from fleet.scheduler.plugin import Tier

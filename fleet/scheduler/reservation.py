@@ -8,7 +8,8 @@ from fleet.api.kinds import CAPACITY_RESERVATION
 from fleet.api.meta import Json, Key, Meta, without_empty
 from fleet.api.times import parse_time
 from fleet.scheduler.amounts import Amounts, read_reported, write_amounts
-from fleet.scheduler.binding import Binding, Retention
+from fleet.scheduler.annotations import Retention
+from fleet.scheduler.binding import Binding
 
 PENDING, AVAILABLE, CONSUMED, EXPIRED = "Pending", "Available", "Consumed", "Expired"
 DEFAULT_TTL = 300

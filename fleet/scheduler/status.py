@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fleet.api.conditions import FALSE, TRUE, Condition, Conditions, find, stamped, write_conditions
 from fleet.api.meta import Json
-from fleet.scheduler.binding import Decision
+from fleet.scheduler.decision import Decision
 from fleet.scheduler.outcome import Outcome
 
 _MAX_DECISIONS = 1000

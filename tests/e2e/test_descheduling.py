@@ -4,7 +4,7 @@ from collections import Counter
 
 from fleet.api import kinds
 from fleet.api.meta import Key
-from fleet.scheduler.binding import REPLACE
+from fleet.scheduler.annotations import REPLACE
 from tests.harness import assert_condition, builders, consistently, eventually, pick_all, pick_n
 from tests.harness.admission import ACCEPTED, assert_verdict, cases, new
 from tests.harness.descheduling import deschedule, event_reasons, metric, moves, wait_moves

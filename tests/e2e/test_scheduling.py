@@ -3,7 +3,7 @@
 import pytest
 
 from fleet.api import names
-from fleet.scheduler.binding import REPLACE
+from fleet.scheduler.annotations import REPLACE
 from tests.harness import assert_condition, consistently, eventually, pick_all, pick_fixed, pick_n, placement
 from tests.harness.builders import selector
 from tests.harness.scheduling import cycles, edit_policy, scheduler_writes, snapshot, uids, wait_on

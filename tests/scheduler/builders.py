@@ -7,9 +7,10 @@ from fleet.api.meta import Key
 from fleet.api.times import format_time
 from fleet.scheduler.admission import advance
 from fleet.scheduler.amounts import read_requests
-from fleet.scheduler.binding import BOUND, Binding, Change, Score
+from fleet.scheduler.binding import BOUND, Binding, Change
 from fleet.scheduler.cluster import Cluster
 from fleet.scheduler.cycle import schedule
+from fleet.scheduler.decision import Score
 from fleet.scheduler.gang import Gang
 from fleet.scheduler.group import Group
 from fleet.scheduler.policy import Placement, Policy

@@ -4,7 +4,8 @@ import pytest
 
 from fleet.api.meta import Key
 from fleet.scheduler.amounts import UNIT, show, to_amount
-from fleet.scheduler.binding import SCHEDULED, UNSCHEDULED, Binding, Retention
+from fleet.scheduler.annotations import Retention
+from fleet.scheduler.binding import SCHEDULED, UNSCHEDULED, Binding
 from fleet.scheduler.booking import keeps_its_place, standing_of
 from fleet.scheduler.late_check import why_not_bind, why_not_update
 from fleet.scheduler.reservation import EXPIRED, PENDING, Reservation, retained_reservation

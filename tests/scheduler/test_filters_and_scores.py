@@ -1,7 +1,7 @@
 import pytest
 
-from fleet.scheduler.binding import Score
 from fleet.scheduler.cycle import schedule
+from fleet.scheduler.decision import Score
 from tests.scheduler.builders import (
     NOW,
     binding,

@@ -4,7 +4,7 @@ from fleet.api import names
 from fleet.api.meta import Key
 from fleet.api.policy_hash import policy_hash
 from fleet.api.times import format_time
-from fleet.scheduler.binding import Retention
+from fleet.scheduler.annotations import Retention
 from fleet.scheduler.offline import load_fleet, schedule_fleet
 from fleet.scheduler.tables import capacity_rows, gang_rows, group_rows, reservation_rows
 from tests.scheduler.builders import NOW, binding, member

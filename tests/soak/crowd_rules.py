@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from fleet.api import names
-from fleet.scheduler.binding import CLAIMED, REPLACE
+from fleet.scheduler.annotations import CLAIMED, REPLACE
 from tests.harness import condition
 from tests.soak.world import HUB, World, holds, is_terminating
 

@@ -3,7 +3,7 @@
 import pytest
 
 from fleet.api import names
-from fleet.scheduler.binding import CLAIMED, REPLACE
+from fleet.scheduler.annotations import CLAIMED, REPLACE
 from tests.harness import pick_n
 from tests.soak.checker import Violation, replay
 from tests.soak.crowd_rules import CROWD_INVARIANTS, CrowdWorld

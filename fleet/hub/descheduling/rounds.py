@@ -22,7 +22,8 @@ from fleet.hub.descheduling.wakeups import Wakeups
 from fleet.hub.state import Hub
 from fleet.hub.views.binding import Binding
 from fleet.runtime.errors import Conflict, NotFound
-from fleet.scheduler.binding import REPLACE, Change
+from fleet.scheduler.annotations import REPLACE
+from fleet.scheduler.binding import Change
 from fleet.scheduler.policy import Placement
 
 log = structlog.get_logger()

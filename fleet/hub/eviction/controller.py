@@ -16,7 +16,7 @@ from fleet.runtime.controller import for_each
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
-from fleet.scheduler.binding import RETAIN
+from fleet.scheduler.annotations import RETAIN
 
 KEPT_SECONDS = 24 * 3600
 

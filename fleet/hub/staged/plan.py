@@ -23,7 +23,7 @@ from fleet.hub.staged.views import AFTER, BEFORE, Run, request_name
 from fleet.hub.views.binding import UNSCHEDULED, Binding, Release
 from fleet.hub.views.placement import Placement
 from fleet.hub.views.snapshots import PolicySnapshot
-from fleet.scheduler.binding import REPLACE
+from fleet.scheduler.annotations import REPLACE
 
 Labels = Mapping[str, str]
 _INTEGER = re.compile(r"[-+]?[0-9]+")

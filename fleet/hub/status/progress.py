@@ -10,7 +10,7 @@ from fleet.hub.state import Snapshotted
 from fleet.hub.views.binding import BOUND, Binding, Release
 from fleet.hub.views.placement import Placement
 from fleet.hub.views.snapshots import PolicySnapshot, Revision
-from fleet.scheduler.binding import Decision
+from fleet.scheduler.decision import Decision
 
 
 class Stage(NamedTuple):

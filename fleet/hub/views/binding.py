@@ -11,10 +11,11 @@ from fleet.api.meta import Json, Key, Meta
 from fleet.api.strategy import ApplyStrategy
 from fleet.hub.views.snapshots import parent_of
 from fleet.scheduler.amounts import NOTHING, Amounts, read_reported
+from fleet.scheduler.annotations import REPLACE
 from fleet.scheduler.binding import BOUND as BOUND
-from fleet.scheduler.binding import REPLACE, Decision
 from fleet.scheduler.binding import SCHEDULED as SCHEDULED
 from fleet.scheduler.binding import UNSCHEDULED as UNSCHEDULED
+from fleet.scheduler.decision import Decision
 
 PROBLEM_LISTS = ("failedPlacements", "driftedPlacements", "diffedPlacements")
 UNANSWERED = ("ApplyInProgress", "DiffReportInProgress")

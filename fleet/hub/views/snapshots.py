@@ -14,7 +14,7 @@ from fleet.api.conditions import Condition, Conditions, find, read_conditions
 from fleet.api.envelopes import is_envelope, wrapped_ids
 from fleet.api.meta import Json, Key, Meta, ObjectId
 from fleet.hub.views.placement import placement_type
-from fleet.scheduler.binding import Decision
+from fleet.scheduler.decision import Decision
 
 
 def parent_of(meta: Meta) -> Key:
