@@ -1,5 +1,6 @@
 """The rows of `fleetctl get`. They hold moments and not ages, so a row changes only when its subject does."""
 
+from fleet.api.members import NODE_COUNT
 from fleet.api.meta import Json
 from fleet.api.times import format_time
 from fleet.hub.views.cluster import MemberCluster
@@ -8,8 +9,6 @@ from fleet.insight.cordon import CORDON
 from fleet.insight.delivery import deliveries, facts_of, headline
 from fleet.insight.picture import Picture
 from fleet.scheduler.amounts import write_amounts
-
-_NODE_COUNT = "kubernetes-fleet.io/node-count"
 
 
 def cluster_rows(picture: Picture, now: float) -> list[Json]:
@@ -20,7 +19,7 @@ def cluster_rows(picture: Picture, now: float) -> list[Json]:
 
 def _cluster_row(member: MemberCluster, silent: bool, now: float) -> Json:
     cluster = member.scheduling
-    nodes = cluster.properties.get(_NODE_COUNT, "")
+    nodes = cluster.properties.get(NODE_COUNT, "")
     state, message = _health(member, silent, now)
     return {
         "name": cluster.name,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from fleet.api import kinds, names
 from fleet.api.errors import FleetError
+from fleet.api.members import is_member_name
 from fleet.api.meta import Json, Key
-from fleet.api.selectors import is_label_value
 from fleet.member.membership.heartbeat import Heartbeat, Inventory
 from fleet.member.membership.namespaces import Namespace
 from fleet.member.membership.providers import Collector, load_providers
@@ -76,7 +76,7 @@ async def run(settings: Settings) -> None:
 
 
 def _check_name(name: str) -> None:
-    if not name or not is_label_value(names.member_namespace(name)) or name != name.lower() or {*name} & {".", "_"}:
+    if not is_member_name(name):
         raise FleetError(
             f"{name!r} cannot be a member's name; give --name as in its MemberCluster, "
             "with at most 50 lower-case letters, digits and hyphens."

@@ -17,6 +17,7 @@ from fleet.sandbox.options import HUB, Options
 from fleet.sandbox.ports import free_port
 from fleet.sandbox.processes import Process, Supervisor
 from fleet.sandbox.state import Folder, ProcessRecord, State
+from fleet.setup.objects import agent_account, agent_identity
 
 _HUB_PROCESS = "fleet-hub"
 
@@ -119,8 +120,8 @@ class Sandbox:
 
     def agent_hub_kubeconfig(self, member: str, server: str | None = None) -> Path:
         """Write an agent's credentials for the hub, which are good for nothing until the member joins."""
-        self.clusters.admin(HUB).apply(_account(_identity(member)))
-        return self._account_kubeconfig(f"{member}-agent-hub", HUB, _identity(member), server)
+        self.clusters.admin(HUB).apply(_account(agent_account(member).name))
+        return self._account_kubeconfig(f"{member}-agent-hub", HUB, agent_account(member).name, server)
 
     def start_fleet(self, *, hub: bool = True, agents: bool = True, join: bool = True) -> None:
         """Start the hub process and the agents side by side, and join the members."""
@@ -167,11 +168,10 @@ class Sandbox:
 
     def member_cluster(self, member: str) -> Json:
         """The MemberCluster that `join` applies."""
-        identity = {"kind": "ServiceAccount", "apiGroup": "", "namespace": FLEET_NAMESPACE, "name": _identity(member)}
         return kinds.MEMBER_CLUSTER.new(
             Key("", member),
             metadata={"labels": self.members[member].labels},
-            spec={"identity": identity, "heartbeatPeriodSeconds": self.options.heartbeat_seconds},
+            spec={"identity": agent_identity(member), "heartbeatPeriodSeconds": self.options.heartbeat_seconds},
         )
 
     def join(self, member: str, *, wait: bool = True) -> None:
@@ -216,10 +216,6 @@ class Sandbox:
         process = self._supervisor.define(name, record)
         process.start(wait=wait)
         return process
-
-
-def _identity(member: str) -> str:
-    return f"{member}-agent"
 
 
 def _account(name: str) -> Json:

@@ -6,6 +6,7 @@ from sys import intern
 from typing import NamedTuple, Self
 
 from fleet.api.conditions import Condition, find, is_true, read_conditions
+from fleet.api.members import heartbeat_period, member_agent
 from fleet.api.meta import Json
 from fleet.api.times import format_time, parse_time
 from fleet.scheduler.amounts import Amounts, amount_or_none, read_reported
@@ -54,7 +55,7 @@ class Cluster:
     def from_wire(cls, member_cluster: Json) -> Self:
         metadata = member_cluster["metadata"]
         spec, status = member_cluster.get("spec") or {}, member_cluster.get("status") or {}
-        agent = next((each for each in status.get("agentStatus") or () if each.get("type") == "MemberAgent"), None)
+        agent = member_agent(status)
         conditions = read_conditions(agent)
         usage, namespaces = status.get("resourceUsage") or {}, status.get("namespaces")
         heartbeat = None if agent is None else _time(agent.get("lastReceivedHeartbeat"))
@@ -65,7 +66,7 @@ class Cluster:
                 Taint(each["key"], each.get("value", ""), each.get("effect", "")) for each in spec.get("taints") or ()
             ),
             terminating=bool(metadata.get("deletionTimestamp")),
-            heartbeat_period=spec.get("heartbeatPeriodSeconds") or 60,
+            heartbeat_period=heartbeat_period(spec),
             heartbeat=heartbeat,
             joined=is_true(conditions, "Joined"),
             health=find(conditions, "Healthy"),

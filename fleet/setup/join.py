@@ -13,6 +13,7 @@ import yaml
 from fleet.api import kinds
 from fleet.api.conditions import is_true
 from fleet.api.errors import FleetError
+from fleet.api.members import is_member_name
 from fleet.api.meta import Json, Key, without_empty
 from fleet.hub.views.cluster import MemberCluster
 from fleet.setup import objects
@@ -60,7 +61,7 @@ def cluster_uid(obj: Json) -> str:
 
 
 def check_name(name: str) -> None:
-    if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,48}[a-z0-9])?", name):
+    if not is_member_name(name):
         raise FleetError(f"{name!r} cannot be a member's name; use at most 50 lower-case letters, digits and hyphens.")
 
 

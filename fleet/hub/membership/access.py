@@ -5,9 +5,10 @@ from typing import Self
 
 from fleet.api import kinds, names
 from fleet.api.conditions import read_conditions
+from fleet.api.members import member_agent
 from fleet.api.meta import Json, Key, Meta, without_empty
 from fleet.hub.state import Hub
-from fleet.hub.views.cluster import InternalMemberCluster, MemberCluster, member_agent
+from fleet.hub.views.cluster import InternalMemberCluster, MemberCluster
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 

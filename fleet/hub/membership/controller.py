@@ -4,11 +4,12 @@ import time
 
 from fleet.api import kinds, names
 from fleet.api.conditions import find, is_false, read_conditions
+from fleet.api.members import member_agent
 from fleet.api.meta import Json, Key
 from fleet.hub.membership.access import FIELD_MANAGER, Access
 from fleet.hub.membership.status import cluster_status, name_fault
 from fleet.hub.state import Hub
-from fleet.hub.views.cluster import MemberCluster, member_agent
+from fleet.hub.views.cluster import MemberCluster
 from fleet.hub.views.work import Work
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Forbidden, Invalid

@@ -16,10 +16,11 @@ from fleet.api.conditions import (
     with_condition,
     write_conditions,
 )
+from fleet.api.members import member_agent
 from fleet.api.meta import Json, Key, without_empty
 from fleet.hub.selection.watches import Watches
 from fleet.hub.state import Hub
-from fleet.hub.views.cluster import MemberCluster, member_agent
+from fleet.hub.views.cluster import MemberCluster
 from fleet.runtime.informer import Informer, Whole
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue

@@ -11,10 +11,9 @@ from fleet.api.conditions import (
     with_condition,
     write_conditions,
 )
+from fleet.api.members import MAX_NAME, is_member_name, member_agent
 from fleet.api.meta import Json, without_empty
-from fleet.hub.views.cluster import member_agent
 
-_MAX_NAME = 50
 _MAX_CONDITIONS = 32
 _READY = Condition("ReadyToJoin", TRUE, "MemberClusterReadyToJoin", "Its namespace and rights on the hub are in place")
 _JOINED = {
@@ -25,8 +24,8 @@ _JOINED = {
 
 
 def name_fault(name: str) -> str:
-    if len(name) > _MAX_NAME or "." in name:
-        return f"Its name is part of a namespace's; use one of at most {_MAX_NAME} characters, without dots"
+    if not is_member_name(name):
+        return f"Its name is part of a namespace's; use one of at most {MAX_NAME} characters, without dots"
     return ""
 
 

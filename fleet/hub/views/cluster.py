@@ -4,14 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from fleet.api.conditions import Conditions, read_conditions
+from fleet.api.members import heartbeat_period, member_agent
 from fleet.api.meta import Json, Meta
 from fleet.api.times import parse_time
 from fleet.hub.views.packed import Packed
 from fleet.scheduler.cluster import Cluster
-
-
-def member_agent(status: Json) -> Json | None:
-    return next((each for each in status.get("agentStatus") or () if each["type"] == "MemberAgent"), None)
 
 
 @dataclass(slots=True)
@@ -31,7 +28,7 @@ class MemberCluster:
         return cls(
             meta=Meta.of(obj),
             identity=spec["identity"],
-            heartbeat_period=spec.get("heartbeatPeriodSeconds") or 60,
+            heartbeat_period=heartbeat_period(spec),
             heartbeat=parse_time(heartbeat) if heartbeat else None,
             conditions=read_conditions(status),
             status=Packed(status),

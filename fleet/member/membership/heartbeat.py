@@ -8,6 +8,7 @@ from typing import Protocol
 
 from fleet.api.conditions import Condition, read_conditions
 from fleet.api.kinds import EVENT, INTERNAL_MEMBER_CLUSTER
+from fleet.api.members import heartbeat_period, member_agent
 from fleet.api.meta import Json, Key
 from fleet.member.membership import report
 from fleet.member.membership.namespaces import Namespace, namespace_map
@@ -141,7 +142,7 @@ class Heartbeat:
         if health.is_true:
             status = report.with_properties(status, facts, provided, conditions, generation, now)
         await self._write(cluster, status)
-        period = cluster.spec.get("heartbeatPeriodSeconds") or 60
+        period = heartbeat_period(cluster.spec)
         self._beat_for, self._reported = (cluster.meta.uid, generation), facts
         self._last_beat, self._next_beat = time.monotonic(), started + period * random.uniform(0.95, 1.05)
         if self._sample_at is not None and now >= self._sample_at:
@@ -173,8 +174,8 @@ class Heartbeat:
 
     async def _write(self, cluster: Whole, status: Json) -> None:
         await self._clusters.write_status(cluster, status)
-        before = {each.reason for each in read_conditions(report.agent_entry(cluster.status))}
-        for condition in read_conditions(report.agent_entry(status)):
+        before = {each.reason for each in read_conditions(member_agent(cluster.status))}
+        for condition in read_conditions(member_agent(status)):
             if condition.reason not in before:
                 good = condition.is_true or condition.reason == report.LEFT.reason
                 record = self._events.normal if good else self._events.warning

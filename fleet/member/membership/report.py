@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from fleet.api.conditions import FALSE, TRUE, UNKNOWN, Condition, read_conditions, with_condition, write_conditions
+from fleet.api.members import MEMBER_AGENT, NODE_COUNT, member_agent
 from fleet.api.meta import Json
 from fleet.api.times import format_time
 
-_AGENT = "MemberAgent"
 JOINED = Condition("Joined", TRUE, "InternalMemberClusterJoined", "The member agent has joined.")
 LEFT = Condition("Joined", FALSE, "InternalMemberClusterLeft", "The member agent has left.")
 FAILED_TO_LEAVE = Condition("Joined", UNKNOWN, "InternalMemberClusterFailedToLeave")
@@ -25,14 +25,10 @@ class Facts:
     namespace_condition: Condition
 
 
-def agent_entry(status: Json) -> Json:
-    return next((each for each in status.get("agentStatus") or () if each.get("type") == _AGENT), {})
-
-
 def with_agent(status: Json, new: Iterable[Condition], generation: int, now: float, heartbeat: float | None) -> Json:
     """Other agents' entries stay as they are."""
-    old = agent_entry(status)
-    entry = old | {"type": _AGENT, "conditions": _merged(old, new, generation, now)}
+    old = member_agent(status) or {}
+    entry = old | {"type": MEMBER_AGENT, "conditions": _merged(old, new, generation, now)}
     if heartbeat is not None:
         entry["lastReceivedHeartbeat"] = format_time(heartbeat)
     entries = [entry if each is old else each for each in status.get("agentStatus") or ()]
@@ -47,7 +43,7 @@ def with_properties(
     generation: int,
     now: float,
 ) -> Json:
-    values = {**provided, "kubernetes-fleet.io/node-count": (str(facts.node_count), now)}
+    values = {**provided, NODE_COUNT: (str(facts.node_count), now)}
     current = [*conditions, facts.namespace_condition]
     # Another agent's provider may have left conditions that nothing would bring up to date.
     ours = {

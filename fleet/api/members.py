@@ -1,0 +1,23 @@
+"""What the hub, the agent and fleetctl must agree on about a member."""
+
+import re
+
+from fleet.api.meta import Json
+
+MEMBER_AGENT = "MemberAgent"
+NODE_COUNT = "kubernetes-fleet.io/node-count"
+MAX_NAME = 50
+"""A member's name is part of its namespace's."""
+
+
+def is_member_name(name: str) -> bool:
+    return len(name) <= MAX_NAME and bool(re.fullmatch("[a-z0-9]([-a-z0-9]*[a-z0-9])?", name))
+
+
+def member_agent(status: Json) -> Json | None:
+    """Our agent's entry in the status of a MemberCluster or an InternalMemberCluster."""
+    return next((each for each in status.get("agentStatus") or () if each.get("type") == MEMBER_AGENT), None)
+
+
+def heartbeat_period(spec: Json) -> int:
+    return spec.get("heartbeatPeriodSeconds") or 60
