@@ -6,12 +6,12 @@ from sys import intern
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
+from fleet.api import names
 from fleet.api.times import parse_time
 
 Json = dict[str, Any]
 
 EMPTY: Mapping[str, str] = MappingProxyType({})
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Key(NamedTuple):
@@ -133,7 +133,7 @@ def _shared(strings: Mapping[str, str] | None) -> Mapping[str, str]:
     if not strings:
         return EMPTY
     # kubectl's annotation is a second copy of the whole object.
-    return {intern(key): intern(value or "") for key, value in strings.items() if key != _LAST_APPLIED}
+    return {intern(key): intern(value or "") for key, value in strings.items() if key != names.KUBECTL_LAST_APPLIED}
 
 
 def split_api_version(api_version: str) -> tuple[str, str]:

@@ -69,6 +69,7 @@ HUB_VERSION = _OURS + "hub-version"
 # Annotations on applied objects
 SPEC_HASH = _KUBEFLEET + "spec-hash"
 LAST_APPLIED = _KUBEFLEET + "last-applied-configuration"
+KUBECTL_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def member_namespace(cluster: str) -> str:

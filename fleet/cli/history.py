@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from fleet.api import kinds, names
 from fleet.api.meta import Json, Key
 from fleet.api.times import format_time, parse_time
+from fleet.api.wording import listed
 from fleet.cli import flags
 from fleet.cli import output as out
 from fleet.cli.text import age
@@ -66,14 +67,9 @@ async def _revisions(client: "Client", placement: Key) -> list[Json]:
 
 
 def _row(revision: Json, wide: bool) -> list[out.Cell]:
-    def listed(items: list[str]) -> str:
-        shown = items if wide else items[:_NAMED]
-        return ", ".join(shown) + (f" and {len(items) - len(shown)} more" if shown != items else "")
-
     created = revision["created"]
     return [
         f"{revision['revision']}{' (latest)' if revision['latest'] else ''}",
         age(time.time() - parse_time(created)) if created else "deleted",
-        listed(revision["runs"]),
-        listed(revision["clusters"]),
+        *(listed(each, len(each) if wide else _NAMED) for each in (revision["runs"], revision["clusters"])),
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fleet.api.meta import Json
+from fleet.api.wording import listed
 from fleet.cli.output import Tinted
 from fleet.cli.reports import counted, name_of
 from fleet.cli.text import code_block, markdown, one_line
@@ -117,5 +118,4 @@ def _shown(value: Any) -> str:
 
 
 def _clusters(names: list[str]) -> str:
-    more = f" and {len(names) - _CLUSTERS_SHOWN} more" if names[_CLUSTERS_SHOWN:] else ""
-    return ", ".join(names[:_CLUSTERS_SHOWN]) + more
+    return listed(names, _CLUSTERS_SHOWN)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fleet.api.meta import Json, Key
+from fleet.api.wording import listed
 from fleet.cli.output import Tinted, line
 
 _TINTS = {
@@ -83,8 +84,7 @@ def _rest(everything: Sequence[object], shown: Sequence[object], what: str) -> l
 
 
 def _some(names: Sequence[str], *, wide: bool) -> str:
-    hidden = 0 if wide else max(len(names) - _NAMES, 0)
-    return ", ".join(names[: len(names) - hidden]) + (f" and {hidden} more" if hidden else "")
+    return listed(names, len(names) if wide else _NAMES)
 
 
 def print_explanation(explanation: Json, *, wide: bool) -> None:

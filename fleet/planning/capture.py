@@ -24,7 +24,6 @@ INPUTS = (*PLACEMENTS, *OVERRIDES, *SCHEDULING)
 """Fleet's kinds that decide where objects go, and in what form."""
 _POLICY_SNAPSHOTS = (CLUSTER_SCOPED.policy_snapshot, NAMESPACED.policy_snapshot)
 _BOOKKEEPING = (CLUSTER_SCOPED.binding, NAMESPACED.binding, *_POLICY_SNAPSHOTS)
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 async def capture(client: Client, versions: Iterable[ObjectId] = ()) -> FleetState:
@@ -85,7 +84,7 @@ def trimmed(obj: Json) -> Json:
     metadata = obj["metadata"]
     for field in ("managedFields", "resourceVersion", "generation"):
         metadata.pop(field, None)
-    (metadata.get("annotations") or {}).pop(_LAST_APPLIED, None)
+    (metadata.get("annotations") or {}).pop(names.KUBECTL_LAST_APPLIED, None)
     if not metadata.get("annotations"):
         metadata.pop("annotations", None)
     if not is_among(ObjectId.of(obj), SCHEDULING):
@@ -105,7 +104,7 @@ def _last_applied(obj: Json) -> Json | None:
         owned: Json = _owned(max(applies, key=lambda fields: len(orjson.dumps(fields))), obj)
         return owned
     with suppress(orjson.JSONDecodeError):
-        last = orjson.loads((metadata.get("annotations") or {}).get(_LAST_APPLIED, ""))
+        last = orjson.loads((metadata.get("annotations") or {}).get(names.KUBECTL_LAST_APPLIED, ""))
         return last if isinstance(last, dict) else None
     return None
 

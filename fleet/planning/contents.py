@@ -111,15 +111,11 @@ class Contents:
         release = release_for(self.revision.name, list(self._overrides.values()), labels)
         to = Destination(cluster, labels, [self._overrides[key] for key in override_keys(release)])
         try:
-            works = render(self.revision, to, self._is_cluster_scoped)
+            works = render(self.revision, to, self._side.state.catalog.is_cluster_scoped)
         except (CannotRender, OverrideFailed) as error:
             return Delivered({}, re.sub(r"^override snapshot (\S+)-0 ", r"the override \1 fails ", str(error)))
         manifests = [each for work in works for each in orjson.loads(work.manifests)]
         return Delivered({ObjectId.of(each)._replace(version=""): each for each in manifests})
-
-    def _is_cluster_scoped(self, id_: ObjectId) -> bool:
-        resource = self._side.state.catalog.preferred.get((id_.group, id_.kind))
-        return resource is not None and not resource.namespaced
 
 
 def _revision(placement: Key, bodies: list[bytes]) -> Revision:

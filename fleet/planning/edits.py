@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fleet.api import kinds
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, ObjectId, Resource
+from fleet.api.wording import listed
 from fleet.hub.selection.inventory import Entry
 from fleet.manifests.documents import Document, Fault, did_you_mean
 from fleet.manifests.reader import refuse
@@ -67,8 +68,7 @@ def edits_for(
             faults += _add_edit(edits, state, document, id_)
     refuse(faults)
     if ignored:
-        more = f" and {len(ignored) - 3} more" if ignored[3:] else ""
-        edits.notes.append(f"Left out, being neither placed nor read by the scheduler: {', '.join(ignored[:3])}{more}.")
+        edits.notes.append(f"Left out, being neither placed nor read by the scheduler: {listed(ignored)}.")
     gone = {_any_version(id_) for each in previous if (id_ := _identify(each, state, namespace))}
     _delete(edits, state, gone - set(map(_any_version, edits.named)))
     _lose_clusters(edits, state, without_clusters)

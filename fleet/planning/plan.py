@@ -10,6 +10,7 @@ import orjson
 
 from fleet.api import kinds
 from fleet.api.meta import Json, Key, Meta, ObjectId
+from fleet.api.wording import listed
 from fleet.hub.views.placement import Placement
 from fleet.hub.views.snapshots import parent_of
 from fleet.planning.capture import INPUTS, is_among
@@ -149,8 +150,8 @@ class _Changes:
 
     def problems(self) -> list[str]:
         return [
-            f"Nothing can be delivered to {first}{f' and {len(rest)} more' if rest else ''}: {failure}."
-            for failure, (first, *rest) in self.failures.items()
+            f"Nothing can be delivered to {listed(clusters, 1)}: {failure}."
+            for failure, clusters in self.failures.items()
         ]
 
 

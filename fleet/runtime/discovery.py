@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fleet.api.errors import FleetError
-from fleet.api.meta import Json, Resource
+from fleet.api.meta import Json, ObjectId, Resource
 from fleet.api.wording import listed
 from fleet.runtime.client import Client
 from fleet.runtime.errors import ApiError, Unauthorized
@@ -26,6 +26,11 @@ class Catalog:
 
     def find(self, group: str, version: str, kind: str) -> Resource | None:
         return self.served.get((group, version, kind))
+
+    def is_cluster_scoped(self, id_: ObjectId) -> bool:
+        """False for a kind that is not served."""
+        resource = self.preferred.get((id_.group, id_.kind))
+        return resource is not None and not resource.namespaced
 
     def add_group(self, group: Json) -> None:
         name = group.get("metadata", {}).get("name", "")

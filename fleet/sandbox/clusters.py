@@ -9,6 +9,7 @@ from pathlib import Path
 from fleet.api import kinds
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
+from fleet.manifests.shipped import read, shipped
 from fleet.sandbox import control_plane, manifests
 from fleet.sandbox.admin import Admin
 from fleet.sandbox.credentials import Access, write_certificates, write_kubeconfig
@@ -93,7 +94,7 @@ class Clusters:
 
     def _manifests(self, cluster: str) -> list[Json]:
         base = "hub-manifests" if cluster == HUB else "member-manifests"
-        return list(manifests.read(manifests.shipped(base))) if self._options.install else []
+        return list(read(shipped(base))) if self._options.install else []
 
     def _start_nodes(self) -> None:
         for member in self._options.members:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from fleet.api.conditions import Condition, find, read_conditions
 from fleet.api.errors import FleetError
-from fleet.sandbox import manifests
+from fleet.manifests.shipped import read, shipped
 from fleet.sandbox.options import HUB
 from fleet.sandbox.sandbox import Sandbox
 
@@ -36,8 +36,8 @@ class Demo:
     def __init__(self, sandbox: Sandbox, narrator: Narrator) -> None:
         self._sandbox, self._narrator = sandbox, narrator
         self._hub = sandbox.clusters.admin(HUB)
-        self._app = list(manifests.read(manifests.shipped("docs/examples/demo/app.yaml")))
-        (self._placement,) = manifests.read(manifests.shipped("docs/examples/demo/placement.yaml"))
+        self._app = list(read(shipped("docs/examples/demo/app.yaml")))
+        (self._placement,) = read(shipped("docs/examples/demo/placement.yaml"))
         self._deployment = next(obj for obj in self._app if obj["kind"] == "Deployment")
         self._container = self._deployment["spec"]["template"]["spec"]["containers"][0]
         self._production = [name for name, member in sandbox.members.items() if member.labels["env"] == "prod"]

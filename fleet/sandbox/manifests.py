@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 from fleet.api import kinds
 from fleet.api.meta import Json, Key
-from fleet.manifests.shipped import read as read
-from fleet.manifests.shipped import shipped as shipped
 from fleet.sandbox.admin import Admin
 
 Wait = Callable[[Callable[[], object], str], None]

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from itertools import islice
 
+from fleet.api.wording import listed
 from fleet.scheduler.binding import Binding
 from fleet.scheduler.classes import classify, left_by_moves, scale_down_order
 from fleet.scheduler.decision import Decision
@@ -238,9 +239,8 @@ class _Run:
             parts.append(f"Found {count} of the {self.wanted} clusters that the policy asks for")
             parts += [summarize_refusals(self.framework)] if self.framework else []
         if shortfalls := self.draft.shortfalls:
-            first = min(shortfalls)
-            others = f" and {len(shortfalls) - 1} more" if len(shortfalls) > 1 else ""
-            parts.append(f"No room to raise the requests on {first}{others}: {shortfalls[first]}")
+            clusters = sorted(shortfalls)
+            parts.append(f"No room to raise the requests on {listed(clusters, 1)}: {shortfalls[clusters[0]]}")
         return ". ".join(parts) + "."
 
     def _verdicts(self, selected: list[Decision]) -> list[Verdict]:

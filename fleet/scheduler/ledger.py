@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fleet.api.meta import Key
+from fleet.api.wording import listed
 from fleet.scheduler.amounts import NOTHING, Amounts, add_to, beyond, larger, show
 from fleet.scheduler.annotations import Raise
 from fleet.scheduler.binding import Binding
 from fleet.scheduler.cluster import Cluster
 from fleet.scheduler.reservation import AVAILABLE, Reservation
 
-_NAMES_SHOWN = 3
 # A raise may only put right the figure for a workload that has grown already, and no rollout will follow.
 _GROWTH_SECONDS = 3600
 
@@ -79,8 +79,7 @@ class Shortfall(NamedTuple):
         parts = [f"{show(resource, placed)} placed"]
         if reserved:
             holders = sorted(hold.reservation.name for hold in balance.holds if resource in hold.charge)
-            more = f" and {len(holders) - _NAMES_SHOWN} more" if len(holders) > _NAMES_SHOWN else ""
-            parts.append(f"{show(resource, reserved)} reserved by {', '.join(holders[:_NAMES_SHOWN])}{more}")
+            parts.append(f"{show(resource, reserved)} reserved by {listed(holders)}")
         if other := balance.cluster.allocatable[resource] - placed - reserved - balance.free[resource]:
             parts.append(f"{show(resource, other)} in other use")
         return f"{needs}, {show(resource, self.room)} free ({', '.join(parts)})"

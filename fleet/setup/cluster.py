@@ -50,12 +50,12 @@ class Cluster:
             return []
 
     async def existing(self, objects: Iterable[Json]) -> list[Json]:
-        return [obj for obj in objects if await self.client.find(self._resource_of(obj), key_of(obj))]
+        return [obj for obj in objects if await self.client.find(self._resource_of(obj), Key.of(obj))]
 
     async def delete(self, objects: Iterable[Json], propagation: str = "Background") -> None:
         async def delete(obj: Json) -> None:
             with suppress(NotFound):
-                await self.client.delete(self._resource_of(obj), key_of(obj), propagation=propagation)
+                await self.client.delete(self._resource_of(obj), Key.of(obj), propagation=propagation)
 
         await for_each(list(objects), delete)
 
@@ -71,7 +71,7 @@ class Cluster:
     async def strip_finalizers(self, objects: Iterable[Json]) -> None:
         async def strip(obj: Json) -> None:
             with suppress(NotFound):
-                await self.client.patch(self._resource_of(obj), key_of(obj), {"metadata": {"finalizers": None}})
+                await self.client.patch(self._resource_of(obj), Key.of(obj), {"metadata": {"finalizers": None}})
 
         await for_each([obj for obj in objects if obj["metadata"].get("finalizers")], strip)
 
@@ -93,10 +93,6 @@ class Cluster:
                 f"The cluster at {self.server} has no {obj['kind']}; Fleet needs Kubernetes 1.30 or later."
             )
         return resource
-
-
-def key_of(obj: Json) -> Key:
-    return Key(obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
 
 
 def is_rolled_out(deployment: Json) -> bool:

@@ -1,11 +1,11 @@
 """Frees a member's objects from their AppliedWorks, so that the garbage collector has no reason to delete them."""
 
 from fleet.api import kinds
-from fleet.api.meta import Json, Resource
+from fleet.api.meta import Json, Key, Resource
 from fleet.member.objects.ownership import is_applied_work, owners_of, owners_patch
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Conflict, NotFound
-from fleet.setup.cluster import Cluster, key_of
+from fleet.setup.cluster import Cluster
 
 
 async def disown_all(member: Cluster) -> set[str]:
@@ -33,7 +33,7 @@ async def _disown(member: Cluster, resource: Resource, obj: Json | None) -> None
     while obj and any(map(is_applied_work, owners_of(obj))):
         others = [owner for owner in owners_of(obj) if not is_applied_work(owner)]
         try:
-            await member.client.patch(resource, key_of(obj), owners_patch(obj, others))
+            await member.client.patch(resource, Key.of(obj), owners_patch(obj, others))
             return
         except (Conflict, NotFound):
-            obj = await member.client.find(resource, key_of(obj))
+            obj = await member.client.find(resource, Key.of(obj))

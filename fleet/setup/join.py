@@ -17,7 +17,7 @@ from fleet.api.members import is_member_name
 from fleet.api.meta import Json, Key, without_empty
 from fleet.hub.views.cluster import MemberCluster
 from fleet.setup import objects
-from fleet.setup.cluster import Cluster, Step, is_rolled_out, key_of
+from fleet.setup.cluster import Cluster, Step, is_rolled_out
 from fleet.setup.objects import AGENT, AGENT_SECRET, CLUSTER_UID, DEPLOYMENT, HUB, container_of, decoded
 from fleet.setup.tokens import account_of, issue_token, tokens_of
 
@@ -90,11 +90,11 @@ async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) 
     secret = objects.agent_secret(name, hub.uid, address, decoded(token, "token"))
     agent = await member.client.find(DEPLOYMENT, AGENT)
     image, flags = await _agent_settings(hub, agent, options)
-    await member.apply(objects.member_objects(image, flags, secret, key_of(token).name))
+    await member.apply(objects.member_objects(image, flags, secret, Key.of(token).name))
     if options.wait:
         step(f"Waiting for a heartbeat from {name}")
         await _wait_until_joined(hub, member, name, address["server"], agent)
-    if superseded := [each for each in earlier if key_of(each) != key_of(token)]:
+    if superseded := [each for each in earlier if Key.of(each) != Key.of(token)]:
         step("Revoking the earlier token")
         await hub.delete(superseded)
 

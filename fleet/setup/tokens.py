@@ -2,7 +2,7 @@
 
 from fleet.api import kinds, names
 from fleet.api.meta import Json, Key
-from fleet.setup.cluster import Cluster, key_of
+from fleet.setup.cluster import Cluster
 from fleet.setup.objects import agent_account, decoded
 
 _TYPE = "kubernetes.io/service-account-token"
@@ -30,7 +30,7 @@ async def issue_token(hub: Cluster, member: str) -> Json:
     )
 
     async def filled() -> str:
-        secret.update(await hub.client.get(kinds.SECRET, key_of(secret)))
+        secret.update(await hub.client.get(kinds.SECRET, Key.of(secret)))
         return decoded(secret, "token")
 
     await hub.wait(filled, f"the hub has issued no token for {account}; check its kube-controller-manager")

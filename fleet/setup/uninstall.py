@@ -5,9 +5,10 @@ from typing import Self
 
 from fleet.api import kinds, names
 from fleet.api.meta import Json, Key, Resource
+from fleet.api.wording import listed
 from fleet.hub.selection.rules import PropagationRules
 from fleet.runtime.controller import for_each
-from fleet.setup.cluster import Cluster, Step, key_of
+from fleet.setup.cluster import Cluster, Step
 from fleet.setup.leave import cut_off
 from fleet.setup.objects import DEPLOYMENT, HUB, NO_WORKLOADS, HubOptions, hub_file, hub_objects
 
@@ -36,14 +37,14 @@ class Uninstall:
             kept.append(kinds.CRD.new(Key("", str(kinds.APPLIED_WORK))))
         if templates := await _count_templates(hub):
             kept += hub_file(NO_WORKLOADS)
-        spared = {(obj["kind"], key_of(obj)) for obj in kept}
+        spared = {(obj["kind"], Key.of(obj)) for obj in kept}
         shipped = [*hub_objects(HubOptions()), *hub_file("no-disruption-budgets.yaml"), kinds.LEASE.new(HUB)]
-        parts = await hub.existing(obj for obj in shipped if (obj["kind"], key_of(obj)) not in spared)
+        parts = await hub.existing(obj for obj in shipped if (obj["kind"], Key.of(obj)) not in spared)
         for resource in (kinds.SERVICE_ACCOUNT, kinds.SECRET):
             parts += await hub.all(resource, names.FLEET_NAMESPACE, names.MEMBER_NAME)
-        crds = {key_of(obj).name for obj in parts if obj["kind"] == kinds.CRD.kind}
+        crds = {Key.of(obj).name for obj in parts if obj["kind"] == kinds.CRD.kind}
         ours = [each for each in hub.catalog.preferred.values() if each.group in _FLEET_GROUPS and str(each) in crds]
-        members = [key_of(obj).name for obj in await hub.all(kinds.MEMBER_CLUSTER)]
+        members = [Key.of(obj).name for obj in await hub.all(kinds.MEMBER_CLUSTER)]
         return cls(hub, parts, {resource: len(await hub.all(resource)) for resource in ours}, members, templates)
 
     def describe(self) -> list[str]:
@@ -55,8 +56,7 @@ class Uninstall:
         lines += [f"  {crds} CRDs, and with them:"] * bool(crds)
         lines += [f"    {count} {resource.kind}" for resource, count in self.counts.items() if count]
         if self.members:
-            more = f" and {len(self.members) - 10} more" if self.members[10:] else ""
-            lines.append(f"  the namespaces and credentials of {', '.join(self.members[:10])}{more}")
+            lines.append(f"  the namespaces and credentials of {listed(self.members, 10)}")
         return lines
 
     async def run(self, step: Step) -> None:
@@ -79,13 +79,13 @@ class Uninstall:
 
     async def _crds_are_gone(self) -> bool:
         await self._strip_finalizers()  # An agent may have put one back.
-        left = {key_of(obj).name for obj in await self.hub.all(kinds.CRD)}
-        return left.isdisjoint(key_of(obj).name for obj in self.parts if obj["kind"] == kinds.CRD.kind)
+        left = {Key.of(obj).name for obj in await self.hub.all(kinds.CRD)}
+        return left.isdisjoint(Key.of(obj).name for obj in self.parts if obj["kind"] == kinds.CRD.kind)
 
 
 async def _count_templates(hub: Cluster) -> int:
     if not await hub.existing(hub_file(NO_WORKLOADS)):
         return 0
     resources = filter(None, map(hub.catalog.preferred.get, _MAKE_PODS))
-    found = [key_of(obj) for resource in resources for obj in await hub.all(resource)]
+    found = [Key.of(obj) for resource in resources for obj in await hub.all(resource)]
     return sum(not PropagationRules().reserves(key.namespace) for key in found)

@@ -152,8 +152,7 @@ def _overlaps(overrides: list[tuple[Document, OverrideSpec]]) -> Iterator[Fault]
     for document, spec in overrides:
         for target in sorted(spec.targets):
             for other, other_spec in earlier.setdefault(target, []):
-                placements = {spec.placement, other_spec.placement}
-                if other.id != document.id and (len(placements) == 1 or None in placements):
+                if other.id != document.id and spec.may_share_a_placement(other_spec):
                     message = f"{target} is also selected by {other.id.name}; they apply in the order of their names"
                     yield document.fault(("spec",), message, warning=True)
                     break

@@ -3,7 +3,7 @@
 import pytest
 
 from fleet.api import kinds, names
-from fleet.sandbox import manifests
+from fleet.manifests.shipped import read, shipped
 from tests.harness import config_map, deployment, eventually, namespace
 from tests.harness.admission import ACCEPTED, assert_verdict, cases, new, refusal
 from tests.harness.builders import manifest
@@ -205,7 +205,7 @@ def test_disruption_budgets_are_refused_only_with_the_optional_policy(hub):
         return refusal(hub.create, manifest("policy/v1", "PodDisruptionBudget", "a", in_namespace))
 
     assert verdict("default") is ACCEPTED
-    for obj in manifests.read(manifests.shipped("hub-manifests/no-disruption-budgets.yaml")):
+    for obj in read(shipped("hub-manifests/no-disruption-budgets.yaml")):
         hub.create(obj)
     assert "cannot be directly created in the hub cluster" in eventually(lambda: verdict("default"))
     assert verdict("fleet-system") is ACCEPTED

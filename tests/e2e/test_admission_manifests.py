@@ -2,7 +2,7 @@
 
 import pytest
 
-from fleet.sandbox import manifests
+from fleet.manifests.shipped import read, shipped
 from tests.harness import namespace
 from tests.harness.admission import ACCEPTED, assert_verdict, cases
 from tests.harness.builders import manifest
@@ -28,7 +28,7 @@ def test_what_the_hub_may_do(hub, attributes, allowed):
 
 @pytest.mark.parametrize("base", ["hub-manifests", "member-manifests"])
 def test_the_deployment_is_valid_and_meets_the_restricted_standard(hub, name, base):
-    deployment, budget = manifests.read(manifests.shipped(f"{base}/deployment.yaml"))
+    deployment, budget = read(shipped(f"{base}/deployment.yaml"))
     for obj in (deployment, budget):
         hub.create(obj, dry_run=True, fieldValidation="Strict")
 

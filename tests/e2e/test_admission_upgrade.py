@@ -7,7 +7,7 @@ import pytest
 from fleet.api import crds
 from fleet.api.kinds import CLUSTER_SCOPED
 from fleet.api.models import KINDS
-from fleet.sandbox import manifests
+from fleet.manifests.shipped import read, shipped
 from tests.harness import eventually, pick_all
 from tests.harness.admission import ACCEPTED, assert_verdict, cases, new, refusal
 from tests.harness.builders import selector
@@ -66,7 +66,7 @@ def upgraded(clusters, sandbox):
             kube.apply(without_rules(definition))
         for obj, _ in INVALID.values():
             eventually(partial(kube.create, obj))
-        for obj in [*definitions, *manifests.read(manifests.shipped("hub-manifests/validation.yaml"))]:
+        for obj in [*definitions, *read(shipped("hub-manifests/validation.yaml"))]:
             kube.apply(obj)
         probes = (placement("b" * 64), override("b" * 64), placement("probe", **BAD_SELECTORS))
         eventually(lambda: all(refusal(kube.create, probe) for probe in probes))

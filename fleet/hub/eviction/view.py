@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import orjson
 
+from fleet.api import names
 from fleet.api.conditions import find, read_conditions
 from fleet.api.meta import Json, Meta
 
@@ -65,6 +66,6 @@ def _is_declared(metadata: Json) -> bool:
     notes = (metadata.get("annotations") or {}).keys()
     return bool(
         metadata.get("ownerReferences")
-        or notes & {"kubectl.kubernetes.io/last-applied-configuration", "meta.helm.sh/release-name"}
+        or notes & {names.KUBECTL_LAST_APPLIED, "meta.helm.sh/release-name"}
         or any(each.get("operation") == "Apply" for each in metadata.get("managedFields") or ())
     )

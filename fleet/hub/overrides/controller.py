@@ -113,8 +113,7 @@ class OverrideController:
             self._hub.events.warning(kind, meta, "OverrideMatchesNothing", message)
         for target in sorted(override.spec.targets):
             for other in self._releases.overrides_targeting[target]:
-                placements = {other.spec.placement, override.spec.placement}
-                if other.meta.key != meta.key and (len(placements) == 1 or None in placements):
+                if other.meta.key != meta.key and override.spec.may_share_a_placement(other.spec):
                     both = f"{meta.name} and {other.meta.name}"
                     message = f"{target} has been selected by both {both}; they apply in the order of their names"
                     self._hub.events.warning(kind, meta, "OverridesOverlap", message)

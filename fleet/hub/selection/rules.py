@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from fleet.api import names
 from fleet.api.errors import FleetError
 from fleet.api.kinds import CLUSTER_GROUP, PLACEMENT_GROUP, SCHEDULING_GROUP
 from fleet.api.meta import Json, ObjectId, Resource
@@ -18,7 +19,7 @@ _SERVER_METADATA = (
     *("resourceVersion", "generation", "uid", "selfLink"),
     *("creationTimestamp", "deletionTimestamp", "managedFields", "ownerReferences"),
 )
-_SERVER_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision")
+_SERVER_ANNOTATIONS = (names.KUBECTL_LAST_APPLIED, "deployment.kubernetes.io/revision")
 _JOB_UID_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 
 _KIND_ORDER = """

@@ -39,6 +39,9 @@ class OverrideSpec:
     def rules(self) -> list[Json]:
         return (self.wire.get("policy") or {}).get("overrideRules") or []
 
+    def may_share_a_placement(self, other: Self) -> bool:
+        return self.placement is None or other.placement in (None, self.placement)
+
     def hits(self, id_: ObjectId) -> bool:
         """An override of a Namespace also reaches everything in it."""
         return id_ in self.targets or (bool(id_.namespace) and namespace_id(id_.namespace) in self.targets)

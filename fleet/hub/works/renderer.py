@@ -3,7 +3,6 @@
 from collections import OrderedDict
 from collections.abc import Mapping
 
-from fleet.api.meta import ObjectId
 from fleet.hub.overrides.matching import content_digest, override_keys
 from fleet.hub.overrides.patching import OverrideFailed
 from fleet.hub.selection.watches import Watches
@@ -46,10 +45,10 @@ class Renderer:
             raise SnapshotMissing(f"the resource snapshot {name or '(none)'} is gone, incomplete or edited by hand")
         to = Destination(binding.cluster, self.labels_for(binding), self._overrides(binding))
         if to.overrides:
-            return revision, render(revision, to, self._is_cluster_scoped)
+            return revision, render(revision, to, self._watches.catalog.is_cluster_scoped)
         identity = tuple(each.meta.uid for each in revision.snapshots)
         if identity not in self._plain:
-            self._plain[identity] = render(revision, to, self._is_cluster_scoped)
+            self._plain[identity] = render(revision, to, self._watches.catalog.is_cluster_scoped)
             self._trim()
         return revision, self._plain[identity]
 
@@ -64,10 +63,6 @@ class Renderer:
             listed = ", ".join(str(each.meta.key) for each in snapshots)
             raise OverrideMissing(f"one of the override snapshots {listed} was replaced under the same name")
         return snapshots
-
-    def _is_cluster_scoped(self, id_: ObjectId) -> bool:
-        resource = self._watches.catalog.preferred.get((id_.group, id_.kind))
-        return resource is not None and not resource.namespaced
 
     def _trim(self) -> None:
         size = sum(len(work.manifests) for works in self._plain.values() for work in works)

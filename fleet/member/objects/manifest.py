@@ -17,8 +17,7 @@ SERVER_METADATA = frozenset(
     | {"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"}
 )
 _LOCAL_ANNOTATIONS = frozenset(
-    {"kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision"}
-    | {names.SPEC_HASH, names.LAST_APPLIED}
+    {names.KUBECTL_LAST_APPLIED, "deployment.kubernetes.io/revision"} | {names.SPEC_HASH, names.LAST_APPLIED}
 )
 
 GroupKind = tuple[str, str]

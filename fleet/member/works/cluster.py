@@ -50,8 +50,7 @@ def version_of(obj: Json | None) -> int | None:
 def stub(obj: Json) -> Bare:
     """The view that keeps an object's name, UID and version."""
     metadata = obj["metadata"]
-    key = Key(metadata.get("namespace", ""), metadata["name"])
-    return Bare(Meta(key, metadata.get("uid", ""), version_of(obj) or 0, 0, EMPTY, EMPTY, (), 0.0, None))
+    return Bare(Meta(Key.of(obj), metadata.get("uid", ""), version_of(obj) or 0, 0, EMPTY, EMPTY, (), 0.0, None))
 
 
 @dataclass(slots=True)

@@ -8,6 +8,7 @@ import structlog
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource
+from fleet.api.wording import listed
 from fleet.member.objects import ownership
 from fleet.member.objects.manifest import CRD_KIND, Identity, defined_kind
 from fleet.member.objects.redaction import scrubbed
@@ -39,9 +40,8 @@ class Release:
     deleted: bool = False
 
     def failure(self) -> str:
-        identity, error = min(self.errors.items())
-        others = f" and {len(self.errors) - 1} more" if len(self.errors) > 1 else ""
-        return f"Cannot remove {identity}{others}: {error}"
+        failed = sorted(self.errors)
+        return f"Cannot remove {listed([str(each) for each in failed], 1)}: {self.errors[failed[0]]}"
 
 
 class Releaser:
