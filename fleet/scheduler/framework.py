@@ -44,10 +44,6 @@ class Framework:
     def pre_filter(self) -> Wait | None:
         return next(filter(None, (each.plugin.pre_filter() for each in self._all)), None)
 
-    def rejection(self, cluster: Cluster) -> Rejection | None:
-        """The first filter that refuses the cluster, given the picks so far."""
-        return _first_rejection(self._fixed_filters, cluster) or _first_rejection(self._moving, cluster)
-
     def explain(self, cluster: Cluster, rejection: Rejection) -> str:
         return next((each.plugin.explain(cluster) for each in self._all if each.name == rejection.plugin), "")
 

@@ -7,7 +7,6 @@ from fleet.api.meta import Json
 from fleet.member.objects.availability import Availability
 from fleet.member.objects.comparison import Difference
 
-APPLIED = ("Applied", "AppliedWithFailedDriftDetection")
 DIFF_REPORTED = ("NoDiffFound", "FoundDiff", "FoundDiffInDegradedMode")
 _PROMPT_CORRECTIONS = 3
 _LONGEST_PAUSE = 8.0
@@ -35,7 +34,7 @@ class Outcome:
 
     @property
     def applied(self) -> bool:
-        return self.reason in APPLIED
+        return self.reason == "Applied"
 
 
 class Corrections(NamedTuple):
