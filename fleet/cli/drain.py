@@ -6,7 +6,7 @@ import typer
 
 from fleet.api.meta import Json
 from fleet.cli import flags
-from fleet.cli.options import duration
+from fleet.cli.flags import duration
 from fleet.cli.output import NOT_MET, Failure, data, line, note, table
 from fleet.cli.reports import counted, name_of, tinted
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from fleet.api.times import format_duration, parse_duration
 from fleet.cli import completion
 
 KubeconfigPath = Annotated[
@@ -60,6 +61,22 @@ def output(*formats: str) -> Any:
         autocompletion=lambda: list(formats),
         help="How to print it.",
     )
+
+
+def duration(help: str, low: float = 0.0, high: float = float("inf")) -> Any:
+    """A flag that takes a Go duration and gives seconds."""
+
+    def parse(value: str | float) -> float:
+        try:
+            seconds = parse_duration(value) if isinstance(value, str) else value
+        except ValueError as error:
+            raise typer.BadParameter(str(error)) from None
+        if seconds < low or seconds > high:
+            limit = f"at least {format_duration(low)}" if seconds < low else f"at most {format_duration(high)}"
+            raise typer.BadParameter(f"it must be {limit}")
+        return seconds
+
+    return typer.Option(parser=parse, metavar="DURATION", help=help)
 
 
 def _either(words: Sequence[str]) -> str:

@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from fleet.cli import options
-from fleet.cli.options import duration
+from fleet.cli import process_flags
+from fleet.cli.flags import duration
 
 
 def hub(
     kubeconfig: Annotated[Path | None, typer.Option(help="The hub cluster. In a pod, its service account.")] = None,
     context: Annotated[str | None, typer.Option(help="The kubeconfig context to use.")] = None,
-    metrics_bind_address: options.MetricsAddress = "127.0.0.1:8080",
-    health_probe_bind_address: options.ProbeAddress = "127.0.0.1:8081",
+    metrics_bind_address: process_flags.MetricsAddress = "127.0.0.1:8080",
+    health_probe_bind_address: process_flags.ProbeAddress = "127.0.0.1:8081",
     resource_snapshot_creation_minimum_interval: Annotated[
         float, duration("The least time between two revisions of one placement.", 0, 300)
     ] = 0,
@@ -32,12 +32,12 @@ def hub(
     allowed_propagating_apis: Annotated[str, typer.Option(help="The only APIs placed, in the same form.")] = "",
     enable_workload: Annotated[bool, typer.Option(help="The hub runs pods, so its volume claims stay here.")] = False,
     enable_cluster_inventory_apis: Annotated[bool, typer.Option(help="Export members as ClusterProfiles.")] = True,
-    leader_elect: options.LeaderElect = True,
-    leader_lease_duration: options.LeaseDuration = 15,
-    leader_renew_deadline: options.RenewDeadline = 10,
-    leader_retry_period: options.RetryPeriod = 2,
-    watch_timeout: options.WatchTimeout = 60,
-    verbose: options.Verbose = False,
+    leader_elect: process_flags.LeaderElect = True,
+    leader_lease_duration: process_flags.LeaseDuration = 15,
+    leader_renew_deadline: process_flags.RenewDeadline = 10,
+    leader_retry_period: process_flags.RetryPeriod = 2,
+    watch_timeout: process_flags.WatchTimeout = 60,
+    verbose: process_flags.Verbose = False,
 ) -> None:
     """Run the hub's controllers. The cluster needs Fleet's CRDs and the namespace fleet-system."""
     from fleet.api.meta import Key

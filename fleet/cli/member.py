@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from fleet.cli import options
+from fleet.cli import process_flags
+from fleet.cli.flags import duration
 
 
 def member(
@@ -13,18 +14,18 @@ def member(
     kubeconfig: Annotated[
         str | None, typer.Option(metavar="FILE", help="Reaches this cluster. [default: in-cluster credentials]")
     ] = None,
-    metrics_bind_address: options.MetricsAddress = "127.0.0.1:8090",
-    health_probe_bind_address: options.ProbeAddress = "127.0.0.1:8091",
-    leader_elect: options.LeaderElect = True,
-    leader_lease_duration: options.LeaseDuration = 15,
-    leader_renew_deadline: options.RenewDeadline = 10,
-    leader_retry_period: options.RetryPeriod = 2,
-    watch_timeout: options.WatchTimeout = 60,
-    max_retry_delay: Annotated[float, options.duration("The longest wait before a failed apply is retried.", 1)] = 8,
+    metrics_bind_address: process_flags.MetricsAddress = "127.0.0.1:8090",
+    health_probe_bind_address: process_flags.ProbeAddress = "127.0.0.1:8091",
+    leader_elect: process_flags.LeaderElect = True,
+    leader_lease_duration: process_flags.LeaseDuration = 15,
+    leader_renew_deadline: process_flags.RenewDeadline = 10,
+    leader_retry_period: process_flags.RetryPeriod = 2,
+    watch_timeout: process_flags.WatchTimeout = 60,
+    max_retry_delay: Annotated[float, duration("The longest wait before a failed apply is retried.", 1)] = 8,
     property_provider: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A plugin that reports more properties. Repeatable.")
     ] = None,
-    verbose: options.Verbose = False,
+    verbose: process_flags.Verbose = False,
 ) -> None:
     """Run the agent of one member cluster.
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fleet.api.errors import FleetError
-from fleet.cli.options import duration
+from fleet.cli.flags import duration
 from fleet.cli.output import note
 
 MemberKubeconfig = Annotated[

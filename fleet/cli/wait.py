@@ -7,7 +7,7 @@ import typer
 from fleet.api.meta import Json, Key
 from fleet.api.times import format_duration
 from fleet.cli import completion, flags
-from fleet.cli.options import duration
+from fleet.cli.flags import duration
 from fleet.cli.output import NOT_MET, Failure, data, line, note
 from fleet.cli.reports import name_of, print_clusters, print_headline
 
