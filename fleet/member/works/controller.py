@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 
 from fleet.api import names
-from fleet.api.conditions import is_true, read_conditions
+from fleet.api.conditions import read_conditions
 from fleet.api.kinds import WORK
 from fleet.api.meta import Resource
 from fleet.member.objects.manifest import Identity
@@ -17,7 +17,8 @@ from fleet.member.works.ledger import Ledger
 from fleet.member.works.outcome import Outcome
 from fleet.member.works.progress import Progress
 from fleet.member.works.releaser import Release, Releaser
-from fleet.member.works.status import TAKEOVER_WARNING, applied_resources, work_status
+from fleet.member.works.reporter import Reporter
+from fleet.member.works.status import TAKEOVER_WARNING
 from fleet.member.works.views import AppliedWork, Work
 from fleet.member.works.waves import Pass, Superseded
 from fleet.runtime.controller import for_each
@@ -49,6 +50,7 @@ class WorkController:
         self._member = Member(client, Kinds(client), self.watches, self._claims, self._took_over)
         self._releaser = Releaser(self._member, self._ledger, self.queue.add)
         self._departures = Departures(works, self._claims, self._ledger, self._releaser, still_joined)
+        self._reporter = Reporter(works, self._ledger, self._is_current, lambda: on_usage_change(True))
         self._progress: dict[str, Progress] = {}
         self._reconsider: set[str] = set()
         self._joined = False
@@ -154,12 +156,12 @@ class WorkController:
         applied, removals_failed = await self._prepare(work)
         if applied.meta.terminating:
             waiting = Outcome("ManifestApplyFailed", f"The AppliedWork {name} is being deleted on the member.")
-            return await self._report(work, Progress(None), [waiting] * len(work.manifests))
+            return await self._reporter.report(work, Progress(None), [waiting] * len(work.manifests))
         return await self._apply(work, applied, removals_failed)
 
     def _is_current(self, work: Work) -> bool:
         now = self._claims.work(work.name)
-        return self._joined and now is not None and now.is_live and _revision(now) == _revision(work)
+        return self._joined and now is not None and now.is_live and now.spec_version == work.spec_version
 
     async def _prepare(self, work: Work) -> tuple[AppliedWork, bool]:
         """Remove the left-overs, then record what the AppliedWork may own from now on."""
@@ -198,7 +200,7 @@ class WorkController:
             progress.failing_since, progress.retry_at = None, 0.0
         retry_due = progress.retry_at <= time.monotonic()
         reported = {each.generation for each in read_conditions(work.read_status())}
-        sweep = Pass(
+        work_pass = Pass(
             self._member,
             work,
             applied.owner,
@@ -208,18 +210,18 @@ class WorkController:
             unreported=work.meta.generation not in reported,
         )
         try:
-            outcomes = await sweep.run()
+            outcomes = await work_pass.run()
         except Exception:
             self._reconsider.add(work.name)
             raise
         now = time.monotonic()
-        delays = list(sweep.delays)
+        delays = list(work_pass.delays)
         if removals_failed or any(each.retry for each in outcomes):
             progress.schedule_retry(now, self._max_retry_delay)
             delays.append(progress.retry_at - now)
         else:
             progress.failing_since = None
-        if (again := await self._report(work, progress, outcomes)) is not None:
+        if (again := await self._reporter.report(work, progress, outcomes)) is not None:
             delays.append(again)
         return min(delays, default=None)
 
@@ -233,44 +235,7 @@ class WorkController:
             self._reconsider.add(work.name)
         return progress
 
-    async def _report(self, work: Work, progress: Progress, outcomes: list[Outcome]) -> float | None:
-        if patience := max((each.patience for each in outcomes), default=0):
-            progress.patient_since = progress.patient_since or time.monotonic()
-            if (left := progress.patient_since + patience - time.monotonic()) > 0:
-                return left
-        else:
-            progress.patient_since = None
-        latest = self._claims.work(work.name)
-        if latest is None or not self._is_current(work):
-            raise Superseded
-        has_news = progress.reported != (_revision(latest), latest.status, outcomes)
-        if has_news and (again := await self._write_status(latest, progress, outcomes)) is not None:
-            return again
-        await self._ledger.report(work.name, applied_resources(work, outcomes))
-        return None
-
-    async def _write_status(self, work: Work, progress: Progress, outcomes: list[Outcome]) -> float | None:
-        old, now = work.read_status(), time.time()
-        status = work_status(work, outcomes, old, now)
-        stored = work
-        if status != old:
-            if any(each.drifts or each.diffs or each.mirrored for each in outcomes):
-                # An observation time has whole seconds, and must advance with each change.
-                if progress.reported_at == int(now):
-                    return 1 - now % 1
-                progress.reported_at = int(now)
-            stored = await self._works.write_status(work, status)
-            was, is_ = (is_true(read_conditions(each), "Available", work.meta.generation) for each in (old, status))
-            if is_ and not was and any(each.may_run_pods for each in work.listed):
-                self._on_usage_change(True)
-        progress.reported = _revision(work), stored.status, outcomes
-        return None
-
-
-def _revision(work: Work) -> tuple[str, int]:
-    return work.meta.uid, work.meta.generation
-
 
 def _stance(work: Work) -> object:
     """All of a Work that matters to other Works."""
-    return _revision(work), work.is_live, work.is_doomed, work.placement, work.work_set
+    return work.spec_version, work.is_live, work.is_doomed, work.placement, work.work_set

@@ -54,6 +54,10 @@ class Work:
         return self.meta.name
 
     @property
+    def spec_version(self) -> tuple[str, int]:
+        return self.meta.uid, self.meta.generation
+
+    @property
     def placement(self) -> Key | None:
         name = self.meta.labels.get(names.PARENT_PLACEMENT)
         return Key(self.meta.labels.get(names.PARENT_NAMESPACE, ""), name) if name else None
