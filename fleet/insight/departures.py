@@ -1,5 +1,6 @@
 """What must happen to each binding on a cluster that is being drained. Pure."""
 
+from collections.abc import Container
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -35,6 +36,21 @@ def departures(picture: Picture, cluster: str, now: float) -> list[Departure]:
     tenants = [_departure(picture, each, silent) for each in bindings if each.placement.namespace]
     others = [_departure(picture, each, silent) for each in bindings if not each.placement.namespace]
     return tenants + [_after_tenants(picture, each, tenants) for each in others]
+
+
+def left_behind(picture: Picture, cluster: str, now: float, seen: Container[Key]) -> dict[Key, str]:
+    """By placement, why its objects are still there although its binding has gone, as a binding waits for no member.
+
+    The Works of a placement that was `seen` here count even before their deletion shows, for watches are not in step.
+    """
+    placements = {
+        work.placement
+        for work in picture.works_on[cluster]
+        if work.binding and (work.meta.terminating or work.placement in seen)
+    }
+    placements -= {binding.placement for binding in picture.bindings_on[cluster]}
+    silent = cluster in picture.mirror.silence.doubtful(now)
+    return dict.fromkeys(sorted(placements), _AGENT_SILENT if silent else BEING_REMOVED)
 
 
 def _departure(picture: Picture, binding: Binding, silent: bool) -> Departure:

@@ -13,7 +13,7 @@ from fleet.api.meta import Json, Key
 from fleet.hub.views.binding import Binding
 from fleet.insight.cordon import CORDON
 from fleet.insight.delivery import identity_of
-from fleet.insight.departures import BEING_REMOVED, Departure, Step, departures
+from fleet.insight.departures import BEING_REMOVED, Departure, Step, departures, left_behind
 from fleet.insight.loading import Live
 from fleet.insight.needs import EVERYWHERE
 from fleet.insight.picture import Picture, Source
@@ -29,6 +29,7 @@ def drain_needs(cluster: str) -> Iterator[Source]:
     yield Source(kinds.MEMBER_CLUSTER, name=cluster)
     yield from EVERYWHERE.placements()
     yield from EVERYWHERE.children(lambda family: family.binding)
+    yield Source(kinds.WORK, names.member_namespace(cluster))
     yield Source(kinds.DISRUPTION_BUDGET)
     yield Source(kinds.EVICTION, labels=f"{_DRAINING}={names.label_value(cluster)}")
 
@@ -40,7 +41,8 @@ def forecast(picture: Picture, cluster: str, now: float) -> list[Json]:
         if step is Step.EVICT and picture.cache(kinds.DISRUPTION_BUDGET).get(binding.placement):
             why = "when its disruption budget allows"
         rows.append(identity_of(binding.placement) | {"state": STAYS if step is Step.STAY else LEAVES, "message": why})
-    return rows
+    going = left_behind(picture, cluster, now, ())
+    return rows + [identity_of(key) | {"state": LEAVES, "message": why} for key, why in going.items()]
 
 
 @dataclass(slots=True)
@@ -84,7 +86,8 @@ class Drain:
         remaining = departures(self._live.picture, self._cluster, self._live.now)
         if remaining:
             self._require_cordon()
-        states = dict.fromkeys(self._rows, (REMOVED, ""))
+        going = left_behind(self._live.picture, self._cluster, self._live.now, self._rows)
+        states = dict.fromkeys(self._rows, (REMOVED, "")) | {key: (REMOVING, why) for key, why in going.items()}
         for departure in remaining:
             try:
                 states[departure.binding.placement] = await self._advance(departure)
@@ -94,7 +97,7 @@ class Drain:
             if (row := identity_of(key) | {"state": state, "message": message}) != self._rows.get(key):
                 self._rows[key] = row
                 self._tell(row)
-        return any(each.step is not Step.STAY for each in remaining)
+        return bool(going) or any(each.step is not Step.STAY for each in remaining)
 
     def _require_cordon(self) -> None:
         cluster = self._live.picture.cluster(self._cluster)

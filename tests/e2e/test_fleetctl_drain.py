@@ -6,7 +6,7 @@ import pytest
 
 from fleet.api import kinds
 from fleet.api.meta import Key
-from tests.harness import pick_all, pick_fixed, pick_n
+from tests.harness import eventually, pick_all, pick_fixed, pick_n
 from tests.harness.builders import selector
 from tests.harness.cli import assert_explained
 from tests.harness.in_process import against
@@ -84,6 +84,22 @@ def test_drain_respects_a_budget_and_goes_on_once_that_allows(hub_only, ctl, nam
         assert ctl.json("drain", target.name, "--timeout", "30s")["drained"]
     assert not target.works()
     hub_only.wait_ready()
+
+
+def test_a_cluster_is_not_drained_until_its_agent_has_removed_the_objects(hub_only, ctl, name):
+    cluster = hub_only.simulate("a")
+    hub_only.app()
+    with cluster.answering():
+        hub_only.place(pick_all(hub_only.simulated_labels))
+        hub_only.wait_ready()
+
+    hub_only.hub.delete(hub_only.placement())
+    eventually(lambda: not hub_only.children(kinds.CLUSTER_SCOPED.binding))
+    unanswered = ctl("drain", cluster.name, "--timeout", "1s", "-o", "json")
+    assert (unanswered.returncode, states(unanswered)) == (3, {name: "Removing"})
+
+    cluster.release(*cluster.works())
+    assert ctl.json("drain", cluster.name, "--timeout", "30s")["drained"]
 
 
 def test_an_eviction_that_was_never_judged_is_withdrawn(hub_only, ctl, sandbox, name):

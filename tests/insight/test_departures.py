@@ -1,9 +1,11 @@
 import pytest
 
+from fleet.api import kinds, names
 from fleet.api.meta import Key
-from fleet.insight.departures import Step, departures
+from fleet.api.times import format_time
+from fleet.insight.departures import Step, departures, left_behind
 from tests.harness.builders import pick_all, pick_fixed, pick_n
-from tests.insight.builders import NOW, WEB, binding, member, picture_of, placed
+from tests.insight.builders import NOW, WEB, binding, member, picture_of, placed, stored
 
 TENANT = Key("web", "tenant")
 CASES = {
@@ -37,3 +39,23 @@ def test_a_namespace_is_not_taken_from_under_a_placement_that_lives_in_it(tenant
 def test_a_silent_agent_is_named_as_the_reason_why_a_cluster_does_not_empty():
     picture = picture_of(member("a", age=200), placed(), binding("a", deleting=True))
     assert "agent is silent" in departures(picture, "a", NOW)[0].why
+
+
+def work(*, deleting):
+    labels = {names.PARENT_PLACEMENT: "web", names.PARENT_BINDING: "web-a"}
+    made = kinds.WORK.new(Key(names.member_namespace("a"), "web-work"), metadata={"labels": labels})
+    return stored(made, finalizers=[names.WORK_FINALIZER], deletionTimestamp=format_time(NOW) if deleting else None)
+
+
+LEFT_BEHIND = {
+    "a Work that the agent has yet to let go": ([work(deleting=True)], [], [WEB]),
+    "a Work whose deletion has yet to show": ([work(deleting=False)], [WEB], [WEB]),
+    "not an orphan that nobody has deleted": ([work(deleting=False)], [], []),
+    "not while the binding speaks for it": ([work(deleting=True), binding("a")], [WEB], []),
+    "nothing once the Work is gone": ([], [WEB], []),
+}
+
+
+@pytest.mark.parametrize(("objects", "seen", "placements"), LEFT_BEHIND.values(), ids=LEFT_BEHIND.keys())
+def test_what_outlasts_its_binding(objects, seen, placements):
+    assert list(left_behind(picture_of(member("a"), placed(), objects), "a", NOW, seen)) == placements
