@@ -3,6 +3,8 @@
 import pytest
 
 from fleet.api import names
+from tests.faults import answers
+from tests.faults.proxy import Proxy
 from tests.harness import config_map, consistently, deployment, eventually, namespace, states
 from tests.harness.builders import manifest
 from tests.harness.works import MEMBER, Works, crd, widget
@@ -32,6 +34,19 @@ def test_a_dropped_object_is_removed_whatever_its_last_result(works, maps):
     assert works.live(two)
     works.applied(three)
     assert not works.live(two)
+
+
+def test_an_object_is_not_forgotten_while_discovery_leaves_its_kind_out(works, maps, sandbox):
+    group = f"{works.name}.example.com"
+    gadget = widget(group, works.name)
+    works.applied(crd(group), gadget)
+    with Proxy(sandbox, MEMBER) as link:
+        rule = link.inject(answers.undiscovered(group), lambda call: call.path == "/apis")
+        sandbox.start_agent(MEMBER, server=link.url)
+        works.applied(crd(group), maps[0])
+        assert works.live(gadget)
+        link.remove(rule)
+        eventually(lambda: not works.live(gadget))
 
 
 def test_a_copy_that_someone_made_with_our_owner_reference_is_no_left_over(works, maps):

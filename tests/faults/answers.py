@@ -73,6 +73,18 @@ def stale_discovery(group):
     return fault
 
 
+def undiscovered(group):
+    """For `/apis`: what a server that has just started says of a group of custom kinds."""
+
+    async def fault(call):
+        answer = await call.forward()
+        found = json.loads(answer.body)
+        found["items"] = [each for each in found["items"] if each["metadata"].get("name") != group]
+        return web.json_response(found, status=answer.status)
+
+    return fault
+
+
 def until_listed():
     """A condition that matches each kind's watches until that kind has been listed again."""
     listed = set()

@@ -2,12 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
+from fleet.api.conditions import is_true, read_conditions
+from fleet.api.kinds import CRD
 from fleet.api.meta import EMPTY, Json, Key, Meta, Resource
-from fleet.member.objects.manifest import Identity
+from fleet.member.objects.manifest import GroupKind, Identity, defined_kind
 from fleet.runtime.client import Client
 from fleet.runtime.discovery import Catalog, discover
 from fleet.runtime.errors import Forbidden
@@ -39,6 +41,21 @@ class Kinds:
                     started = time.monotonic()
                     self._catalog, self._read_at = await discover(self._client), started
         return self._catalog
+
+    async def defined(self, wanted: Collection[GroupKind]) -> set[GroupKind]:
+        """Those that a CRD serves. Discovery leaves them out for a moment after an API server has started."""
+        if not wanted:
+            return set()
+        groups = {group for group, _ in wanted}
+        pages = self._client.pages(CRD, metadata_only=True)
+        keys = [Key.of(each) async for page in pages for each in page["items"]]
+        crds = [await self._client.find(CRD, key) for key in keys if key.name.partition(".")[2] in groups]
+        return {kind for crd in crds if crd and _is_served(crd) and (kind := defined_kind(crd)) and kind in wanted}
+
+
+def _is_served(crd: Json) -> bool:
+    established = is_true(read_conditions(crd.get("status")), "Established")
+    return established and any(version["served"] for version in crd["spec"]["versions"])
 
 
 def version_of(obj: Json | None) -> int | None:

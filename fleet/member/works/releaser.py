@@ -53,10 +53,11 @@ class Releaser:
         """Works through the waves backwards, so that a Namespace or a CRD goes after what it holds."""
         kinds = {each.group_kind for each in identities}
         catalog = await self._member.kinds.catalog(lambda known: kinds <= known.preferred.keys())
+        undiscovered = await self._member.kinds.defined(kinds - catalog.preferred.keys())
 
         async def release_one(identity: Identity) -> None:
             resource = catalog.preferred.get(identity.group_kind)
-            if resource is None and identity.group in catalog.failed_groups:
+            if resource is None and (identity.group in catalog.failed_groups or identity.group_kind in undiscovered):
                 release.errors[identity] = "its API is not available"
             elif resource and identity.name and resource.namespaced == bool(identity.namespace):
                 await self._attempts(release, identity, resource)
