@@ -51,6 +51,7 @@ spec:
                 description: The run that waits.
                 type: string
               targetStage:
+                description: The stage before or after which it waits.
                 type: string
             required:
             - parentStageRollout

@@ -56,6 +56,7 @@ spec:
           spec:
             properties:
               clusterName:
+                description: The member cluster.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
@@ -65,6 +66,7 @@ spec:
                   maxLength: 64
                   pattern: ^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                   x-kubernetes-int-or-string: true
+                description: The room to hold, such as cpu, memory or nvidia.com/gpu.
                 maxProperties: 32
                 minProperties: 1
                 type: object
@@ -86,8 +88,10 @@ spec:
                 description: The released binding whose room this keeps. Set by Fleet.
                 properties:
                   placement:
+                    description: The placement that let the cluster go.
                     type: string
                   bindingUID:
+                    description: The binding that it had there.
                     type: string
                 required:
                 - placement

@@ -49,6 +49,7 @@ spec:
                     description: Limits the override to one placement. Cannot be added, changed or removed.
                     properties:
                       name:
+                        description: The placement's name.
                         type: string
                       scope:
                         default: Cluster
@@ -79,10 +80,12 @@ spec:
                                             additionalProperties:
                                               type: string
                                             type: object
+                                            description: Labels that must have these values.
                                           matchExpressions:
                                             items:
                                               properties:
                                                 key:
+                                                  description: The label's key.
                                                   type: string
                                                 operator:
                                                   description: In, NotIn, Exists or DoesNotExist.
@@ -91,16 +94,19 @@ spec:
                                                   items:
                                                     type: string
                                                   type: array
+                                                  description: For In and NotIn.
                                               required: &id001
                                               - key
                                               - operator
                                               type: object
                                             type: array
+                                            description: Requirements that must all hold.
                                         type: object
                                       propertySelector:
                                         description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                         properties:
                                           matchExpressions:
+                                            description: A cluster that lacks a property fails its requirement.
                                             items:
                                               properties:
                                                 name:
@@ -128,6 +134,7 @@ spec:
                                         description: Scales the weight by where a cluster's value lies among the others. Only in preferred affinity terms.
                                         properties:
                                           name:
+                                            description: The property to sort by.
                                             type: string
                                           sortOrder:
                                             description: Descending prefers the highest value.
@@ -162,6 +169,7 @@ spec:
                               items:
                                 properties:
                                   op:
+                                    description: As in RFC 6902. remove takes no value.
                                     enum:
                                     - add
                                     - remove
@@ -196,6 +204,7 @@ spec:
                               maxItems: 20
                               minItems: 1
                               type: array
+                              description: RFC 6902 operations, applied in order. Only for JSONPatch.
                           type: object
                           x-kubernetes-validations:
                           - message: JSONPatchOverrides cannot be set when the override type is Delete
@@ -208,6 +217,7 @@ spec:
                     required:
                     - overrideRules
                     type: object
+                    description: The changes, and the clusters that get each.
                   clusterResourceSelectors:
                     description: The objects to change, by name. A Namespace stands for all that is in it too.
                     items:
@@ -217,8 +227,10 @@ spec:
                           maxLength: 253
                           type: string
                         version:
+                          description: The API version in which the object is placed.
                           type: string
                         kind:
+                          description: Such as Namespace or Deployment.
                           maxLength: 63
                           type: string
                         name:
@@ -232,10 +244,12 @@ spec:
                               additionalProperties:
                                 type: string
                               type: object
+                              description: Labels that must have these values.
                             matchExpressions:
                               items:
                                 properties:
                                   key:
+                                    description: The label's key.
                                     type: string
                                   operator:
                                     description: In, NotIn, Exists or DoesNotExist.
@@ -244,9 +258,11 @@ spec:
                                     items:
                                       type: string
                                     type: array
+                                    description: For In and NotIn.
                                 required: *id001
                                 type: object
                               type: array
+                              description: Requirements that must all hold.
                           type: object
                         selectionScope:
                           default: NamespaceWithResources

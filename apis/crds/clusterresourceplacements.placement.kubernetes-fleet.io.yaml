@@ -72,8 +72,10 @@ spec:
                       description: The API group; empty for core kinds.
                       type: string
                     version:
+                      description: The API version, such as v1.
                       type: string
                     kind:
+                      description: Such as Namespace or ClusterRole.
                       type: string
                     name:
                       type: string
@@ -85,10 +87,12 @@ spec:
                           additionalProperties:
                             type: string
                           type: object
+                          description: Labels that must have these values.
                         matchExpressions:
                           items:
                             properties:
                               key:
+                                description: The label's key.
                                 type: string
                               operator:
                                 description: In, NotIn, Exists or DoesNotExist.
@@ -97,11 +101,13 @@ spec:
                                 items:
                                   type: string
                                 type: array
+                                description: For In and NotIn.
                             required: &id001
                             - key
                             - operator
                             type: object
                           type: array
+                          description: Requirements that must all hold.
                       type: object
                     selectionScope:
                       default: NamespaceWithResources
@@ -222,10 +228,12 @@ spec:
                                           additionalProperties:
                                             type: string
                                           type: object
+                                          description: Labels that must have these values.
                                         matchExpressions:
                                           items:
                                             properties:
                                               key:
+                                                description: The label's key.
                                                 type: string
                                               operator:
                                                 description: In, NotIn, Exists or DoesNotExist.
@@ -234,14 +242,17 @@ spec:
                                                 items:
                                                   type: string
                                                 type: array
+                                                description: For In and NotIn.
                                             required: *id001
                                             type: object
                                           type: array
+                                          description: Requirements that must all hold.
                                       type: object
                                     propertySelector:
                                       description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                       properties:
                                         matchExpressions:
+                                          description: A cluster that lacks a property fails its requirement.
                                           items:
                                             properties:
                                               name:
@@ -269,6 +280,7 @@ spec:
                                       description: Scales the weight by where a cluster's value lies among the others. Only in preferred affinity terms.
                                       properties:
                                         name:
+                                          description: The property to sort by.
                                           type: string
                                         sortOrder:
                                           description: Descending prefers the highest value.
@@ -307,10 +319,12 @@ spec:
                                           additionalProperties:
                                             type: string
                                           type: object
+                                          description: Labels that must have these values.
                                         matchExpressions:
                                           items:
                                             properties:
                                               key:
+                                                description: The label's key.
                                                 type: string
                                               operator:
                                                 description: In, NotIn, Exists or DoesNotExist.
@@ -319,14 +333,17 @@ spec:
                                                 items:
                                                   type: string
                                                 type: array
+                                                description: For In and NotIn.
                                             required: *id001
                                             type: object
                                           type: array
+                                          description: Requirements that must all hold.
                                       type: object
                                     propertySelector:
                                       description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                       properties:
                                         matchExpressions:
+                                          description: A cluster that lacks a property fails its requirement.
                                           items:
                                             properties:
                                               name:
@@ -350,6 +367,7 @@ spec:
                                       description: Scales the weight by where a cluster's value lies among the others. Only in preferred affinity terms.
                                       properties:
                                         name:
+                                          description: The property to sort by.
                                           type: string
                                         sortOrder:
                                           description: Descending prefers the highest value.
@@ -361,6 +379,7 @@ spec:
                                   x-kubernetes-validations:
                                   - message: propertySelector is allowed only in a required affinity term
                                     rule: '!has(self.propertySelector)'
+                                  description: The clusters that get the weight.
                               required:
                               - weight
                               - preference
@@ -368,6 +387,7 @@ spec:
                             type: array
                             description: Ranks the clusters. Only for PickN.
                         type: object
+                        description: The clusters that are required, and those that are preferred.
                     type: object
                     description: Selects and ranks clusters by labels and properties. Not for PickFixed.
                   topologySpreadConstraints:
@@ -384,6 +404,7 @@ spec:
                           type: integer
                         whenUnsatisfiable:
                           default: DoNotSchedule
+                          description: Whether a cluster that would pass maxSkew is refused, or only ranked last.
                           enum:
                           - DoNotSchedule
                           - ScheduleAnyway
@@ -405,6 +426,7 @@ spec:
                           description: The taint's key. Empty, with operator Exists, tolerates every taint.
                         operator:
                           default: Equal
+                          description: Equal compares the value too. Exists takes any.
                           enum:
                           - Equal
                           - Exists
@@ -415,8 +437,10 @@ spec:
                           x-kubernetes-validations:
                           - message: 'must be a label value: it must consist of alphanumeric characters, ''-'', ''_'' or ''.'', and must start and end with an alphanumeric character'
                             rule: self.matches(r'^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
+                          description: The taint's value.
                         effect:
                           type: string
+                          description: The taint's effect. Without it, any.
                           enum:
                           - NoSchedule
                       type: object
@@ -474,6 +498,7 @@ spec:
                         minimum: 0
                         type: integer
                     type: object
+                    description: The budgets of a rolling update.
                   applyStrategy:
                     description: How the member agent writes objects.
                     properties:
@@ -516,6 +541,7 @@ spec:
                             type: boolean
                             description: Take fields from other field managers in a conflict.
                         type: object
+                        description: Only for ServerSideApply.
                     type: object
                   deleteStrategy:
                     properties:
@@ -527,11 +553,13 @@ spec:
                         - Abandon
                         type: string
                     type: object
+                    description: What deleting the placement does on the members.
                   reportBackStrategy:
                     description: Whether the status of applied objects is brought back to the hub.
                     properties:
                       type:
                         default: Disabled
+                        description: Mirror copies each status to the destination.
                         enum:
                         - Disabled
                         - Mirror

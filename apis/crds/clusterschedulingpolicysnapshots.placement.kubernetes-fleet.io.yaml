@@ -143,10 +143,12 @@ spec:
                                           additionalProperties:
                                             type: string
                                           type: object
+                                          description: Labels that must have these values.
                                         matchExpressions:
                                           items:
                                             properties:
                                               key:
+                                                description: The label's key.
                                                 type: string
                                               operator:
                                                 description: In, NotIn, Exists or DoesNotExist.
@@ -155,16 +157,19 @@ spec:
                                                 items:
                                                   type: string
                                                 type: array
+                                                description: For In and NotIn.
                                             required: &id001
                                             - key
                                             - operator
                                             type: object
                                           type: array
+                                          description: Requirements that must all hold.
                                       type: object
                                     propertySelector:
                                       description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                       properties:
                                         matchExpressions:
+                                          description: A cluster that lacks a property fails its requirement.
                                           items:
                                             properties:
                                               name:
@@ -192,6 +197,7 @@ spec:
                                       description: Scales the weight by where a cluster's value lies among the others. Only in preferred affinity terms.
                                       properties:
                                         name:
+                                          description: The property to sort by.
                                           type: string
                                         sortOrder:
                                           description: Descending prefers the highest value.
@@ -230,10 +236,12 @@ spec:
                                           additionalProperties:
                                             type: string
                                           type: object
+                                          description: Labels that must have these values.
                                         matchExpressions:
                                           items:
                                             properties:
                                               key:
+                                                description: The label's key.
                                                 type: string
                                               operator:
                                                 description: In, NotIn, Exists or DoesNotExist.
@@ -242,14 +250,17 @@ spec:
                                                 items:
                                                   type: string
                                                 type: array
+                                                description: For In and NotIn.
                                             required: *id001
                                             type: object
                                           type: array
+                                          description: Requirements that must all hold.
                                       type: object
                                     propertySelector:
                                       description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                       properties:
                                         matchExpressions:
+                                          description: A cluster that lacks a property fails its requirement.
                                           items:
                                             properties:
                                               name:
@@ -273,6 +284,7 @@ spec:
                                       description: Scales the weight by where a cluster's value lies among the others. Only in preferred affinity terms.
                                       properties:
                                         name:
+                                          description: The property to sort by.
                                           type: string
                                         sortOrder:
                                           description: Descending prefers the highest value.
@@ -284,6 +296,7 @@ spec:
                                   x-kubernetes-validations:
                                   - message: propertySelector is allowed only in a required affinity term
                                     rule: '!has(self.propertySelector)'
+                                  description: The clusters that get the weight.
                               required:
                               - weight
                               - preference
@@ -291,6 +304,7 @@ spec:
                             type: array
                             description: Ranks the clusters. Only for PickN.
                         type: object
+                        description: The clusters that are required, and those that are preferred.
                     type: object
                     description: Selects and ranks clusters by labels and properties. Not for PickFixed.
                   topologySpreadConstraints:
@@ -307,6 +321,7 @@ spec:
                           type: integer
                         whenUnsatisfiable:
                           default: DoNotSchedule
+                          description: Whether a cluster that would pass maxSkew is refused, or only ranked last.
                           enum:
                           - DoNotSchedule
                           - ScheduleAnyway
@@ -328,6 +343,7 @@ spec:
                           description: The taint's key. Empty, with operator Exists, tolerates every taint.
                         operator:
                           default: Equal
+                          description: Equal compares the value too. Exists takes any.
                           enum:
                           - Equal
                           - Exists
@@ -338,8 +354,10 @@ spec:
                           x-kubernetes-validations:
                           - message: 'must be a label value: it must consist of alphanumeric characters, ''-'', ''_'' or ''.'', and must start and end with an alphanumeric character'
                             rule: self.matches(r'^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
+                          description: The taint's value.
                         effect:
                           type: string
+                          description: The taint's effect. Without it, any.
                           enum:
                           - NoSchedule
                       type: object

@@ -43,6 +43,7 @@ spec:
                 items:
                   properties:
                     name:
+                      description: Unique in the strategy.
                       maxLength: 63
                       pattern: ^[a-z0-9]+$
                       type: string
@@ -53,10 +54,12 @@ spec:
                           additionalProperties:
                             type: string
                           type: object
+                          description: Labels that must have these values.
                         matchExpressions:
                           items:
                             properties:
                               key:
+                                description: The label's key.
                                 type: string
                               operator:
                                 description: In, NotIn, Exists or DoesNotExist.
@@ -65,11 +68,13 @@ spec:
                                 items:
                                   type: string
                                 type: array
+                                description: For In and NotIn.
                             required:
                             - key
                             - operator
                             type: object
                           type: array
+                          description: Requirements that must all hold.
                       type: object
                     sortingLabelKey:
                       type: string
@@ -88,6 +93,7 @@ spec:
                       items:
                         properties:
                           type:
+                            description: Wait for an approval, or for waitTime. TimedWait comes only after a stage.
                             enum:
                             - Approval
                             - TimedWait
@@ -111,6 +117,7 @@ spec:
                       items:
                         properties:
                           type:
+                            description: Wait for an approval, or for waitTime. TimedWait comes only after a stage.
                             enum:
                             - Approval
                             - TimedWait

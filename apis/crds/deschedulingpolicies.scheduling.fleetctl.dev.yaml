@@ -69,16 +69,19 @@ spec:
                     x-kubernetes-validations:
                     - message: each key must be a label key
                       rule: self.all(key, key.matches(r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    description: Labels that must have these values.
                   matchExpressions:
                     items:
                       properties:
                         key:
+                          description: The label's key.
                           maxLength: 317
                           type: string
                           x-kubernetes-validations:
                           - message: 'must be a label key: after an optional DNS subdomain and ''/'', the name part must consist of alphanumeric characters, ''-'', ''_'' or ''.'', and must start and end with an alphanumeric character, and have at most 63'
                             rule: self.matches(r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && self.indexOf('/') <= 253
                         operator:
+                          description: How the label is tested.
                           enum:
                           - In
                           - NotIn
@@ -94,6 +97,7 @@ spec:
                               rule: self.matches(r'^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
                           maxItems: 64
                           type: array
+                          description: For In and NotIn.
                       required:
                       - key
                       - operator
@@ -103,6 +107,7 @@ spec:
                         rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)
                     maxItems: 32
                     type: array
+                    description: Requirements that must all hold.
                 type: object
               triggers:
                 description: What makes a copy move.

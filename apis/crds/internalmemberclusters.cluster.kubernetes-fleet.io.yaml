@@ -121,7 +121,7 @@ spec:
                     lastReceivedHeartbeat:
                       format: date-time
                       type: string
-                      description: When the agent last reported, by the member's clock.
+                      description: When the agent last reported. Fleet's agent follows the hub's clock.
                   required:
                   - type
                   type: object

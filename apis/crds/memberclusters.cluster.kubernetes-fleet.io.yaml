@@ -71,12 +71,14 @@ spec:
                     description: ServiceAccount, User or Group.
                     type: string
                   name:
+                    description: The subject's name.
                     type: string
                   namespace:
                     type: string
                     description: Only for a ServiceAccount.
                   apiGroup:
                     type: string
+                    description: 'As in a RoleBinding: empty for a ServiceAccount, else rbac.authorization.k8s.io.'
                 required:
                 - kind
                 - name
@@ -91,6 +93,7 @@ spec:
                 items:
                   properties:
                     key:
+                      description: What a toleration names.
                       maxLength: 317
                       type: string
                       x-kubernetes-validations:
@@ -102,7 +105,9 @@ spec:
                       x-kubernetes-validations:
                       - message: 'must be a label value: it must consist of alphanumeric characters, ''-'', ''_'' or ''.'', and must start and end with an alphanumeric character'
                         rule: self.matches(r'^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$')
+                      description: What a toleration with the operator Equal must match.
                     effect:
+                      description: What is already on the cluster stays.
                       type: string
                       enum:
                       - NoSchedule
@@ -126,6 +131,7 @@ spec:
                     - Skip
                     type: string
                 type: object
+                description: Accepted for compatibility, and without effect.
             required:
             - identity
             type: object
@@ -171,7 +177,7 @@ spec:
                     lastReceivedHeartbeat:
                       format: date-time
                       type: string
-                      description: When the agent last reported, by the member's clock.
+                      description: When the agent last reported. Fleet's agent follows the hub's clock.
                   required:
                   - type
                   type: object

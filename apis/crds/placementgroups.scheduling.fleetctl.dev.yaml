@@ -55,6 +55,7 @@ spec:
                       description: The cluster label whose values are the domains. Without it, each cluster is a domain.
                     whenUnsatisfiable:
                       default: DoNotSchedule
+                      description: Whether a cluster that breaks the rule is refused, or only ranked lower.
                       enum:
                       - DoNotSchedule
                       - ScheduleAnyway
@@ -69,6 +70,7 @@ spec:
                   type: object
                 maxItems: 16
                 type: array
+                description: Keep the members apart.
               colocate:
                 properties:
                   topologyKey:
@@ -78,6 +80,7 @@ spec:
                     description: The cluster label whose values are the domains. Without it, each cluster is a domain.
                   whenUnsatisfiable:
                     default: DoNotSchedule
+                    description: Whether a cluster that breaks the rule is refused, or only ranked lower.
                     enum:
                     - DoNotSchedule
                     - ScheduleAnyway

@@ -158,6 +158,7 @@ spec:
                         type: boolean
                         description: Take fields from other field managers in a conflict.
                     type: object
+                    description: Only for ServerSideApply.
                 type: object
               requests:
                 additionalProperties:

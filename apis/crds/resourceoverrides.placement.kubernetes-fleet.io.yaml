@@ -41,6 +41,7 @@ spec:
                 description: Limits the override to one placement. Cannot be added, changed or removed.
                 properties:
                   name:
+                    description: The placement's name.
                     type: string
                   scope:
                     default: Cluster
@@ -71,10 +72,12 @@ spec:
                                         additionalProperties:
                                           type: string
                                         type: object
+                                        description: Labels that must have these values.
                                       matchExpressions:
                                         items:
                                           properties:
                                             key:
+                                              description: The label's key.
                                               type: string
                                             operator:
                                               description: In, NotIn, Exists or DoesNotExist.
@@ -83,16 +86,19 @@ spec:
                                               items:
                                                 type: string
                                               type: array
+                                              description: For In and NotIn.
                                           required:
                                           - key
                                           - operator
                                           type: object
                                         type: array
+                                        description: Requirements that must all hold.
                                     type: object
                                   propertySelector:
                                     description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                     properties:
                                       matchExpressions:
+                                        description: A cluster that lacks a property fails its requirement.
                                         items:
                                           properties:
                                             name:
@@ -120,6 +126,7 @@ spec:
                                     description: Scales the weight by where a cluster's value lies among the others. Only in preferred affinity terms.
                                     properties:
                                       name:
+                                        description: The property to sort by.
                                         type: string
                                       sortOrder:
                                         description: Descending prefers the highest value.
@@ -154,6 +161,7 @@ spec:
                           items:
                             properties:
                               op:
+                                description: As in RFC 6902. remove takes no value.
                                 enum:
                                 - add
                                 - remove
@@ -188,6 +196,7 @@ spec:
                           maxItems: 20
                           minItems: 1
                           type: array
+                          description: RFC 6902 operations, applied in order. Only for JSONPatch.
                       type: object
                       x-kubernetes-validations:
                       - message: JSONPatchOverrides cannot be set when the override type is Delete
@@ -200,6 +209,7 @@ spec:
                 required:
                 - overrideRules
                 type: object
+                description: The changes, and the clusters that get each.
               resourceSelectors:
                 description: The objects to change, in the override's namespace.
                 items:
@@ -209,11 +219,14 @@ spec:
                       maxLength: 253
                       type: string
                     version:
+                      description: The API version in which the object is placed.
                       type: string
                     kind:
+                      description: Such as Namespace or Deployment.
                       maxLength: 63
                       type: string
                     name:
+                      description: The object's name.
                       maxLength: 1024
                       type: string
                   required:

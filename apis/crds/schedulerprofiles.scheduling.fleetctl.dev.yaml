@@ -46,6 +46,7 @@ spec:
                 items:
                   properties:
                     name:
+                      description: A built-in plugin, or the entry point of one that is installed on the hub.
                       maxLength: 253
                       minLength: 1
                       type: string
@@ -58,6 +59,7 @@ spec:
                     args:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                      description: The plugin's own settings.
                   required:
                   - name
                   type: object

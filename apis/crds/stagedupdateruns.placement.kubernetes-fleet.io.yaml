@@ -71,6 +71,7 @@ spec:
                 type: string
                 description: The revision to roll out. Without it, the latest.
               stagedRolloutStrategyName:
+                description: The staged update strategy that has the stages.
                 type: string
                 x-kubernetes-validations:
                 - message: stagedRolloutStrategyName is immutable
@@ -175,6 +176,7 @@ spec:
                         type: boolean
                         description: Take fields from other field managers in a conflict.
                     type: object
+                    description: Only for ServerSideApply.
                 type: object
               stagedUpdateStrategySnapshot:
                 properties:
@@ -183,6 +185,7 @@ spec:
                     items:
                       properties:
                         name:
+                          description: Unique in the strategy.
                           maxLength: 63
                           pattern: ^[a-z0-9]+$
                           type: string
@@ -193,10 +196,12 @@ spec:
                               additionalProperties:
                                 type: string
                               type: object
+                              description: Labels that must have these values.
                             matchExpressions:
                               items:
                                 properties:
                                   key:
+                                    description: The label's key.
                                     type: string
                                   operator:
                                     description: In, NotIn, Exists or DoesNotExist.
@@ -205,11 +210,13 @@ spec:
                                     items:
                                       type: string
                                     type: array
+                                    description: For In and NotIn.
                                 required:
                                 - key
                                 - operator
                                 type: object
                               type: array
+                              description: Requirements that must all hold.
                           type: object
                         sortingLabelKey:
                           type: string
@@ -228,6 +235,7 @@ spec:
                           items:
                             properties:
                               type:
+                                description: Wait for an approval, or for waitTime. TimedWait comes only after a stage.
                                 enum:
                                 - Approval
                                 - TimedWait
@@ -251,6 +259,7 @@ spec:
                           items:
                             properties:
                               type:
+                                description: Wait for an approval, or for waitTime. TimedWait comes only after a stage.
                                 enum:
                                 - Approval
                                 - TimedWait

@@ -99,12 +99,14 @@ spec:
                         type: boolean
                         description: Take fields from other field managers in a conflict.
                     type: object
+                    description: Only for ServerSideApply.
                 type: object
               reportBackStrategy:
                 description: Whether the status of applied objects is brought back to the hub.
                 properties:
                   type:
                     default: Disabled
+                    description: Mirror copies each status to the destination.
                     enum:
                     - Disabled
                     - Mirror

@@ -1,6 +1,6 @@
 """The schema of every kind that Fleet serves. The CRDs are generated from it; the controllers do not import it.
 
-To add a kind, write its model, list it here and run `python -m fleet.api.crds`.
+To add a kind, write its model, list it here and run `make generate`.
 """
 
 from fleet.api import kinds

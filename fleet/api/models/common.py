@@ -30,16 +30,20 @@ class ConditionsStatus(Model):
 
 class LabelRequirement(Model):
     key: str
+    """The label's key."""
     operator: str
     """In, NotIn, Exists or DoesNotExist."""
     values: list[str] | None = None
+    """For In and NotIn."""
 
 
 class LabelSelector(Model):
     """Matches what meets every requirement. An empty selector matches everything."""
 
     match_labels: dict[str, str] | None = None
+    """Labels that must have these values."""
     match_expressions: list[LabelRequirement] | None = None
+    """Requirements that must all hold."""
 
 
 class NamespacedName(Model):

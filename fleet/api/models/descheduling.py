@@ -19,8 +19,11 @@ _KEYS_ARE_LABEL_KEYS = Rule(
 
 class PlacementRequirement(Model):
     key: LabelKey
+    """The label's key."""
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+    """How the label is tested."""
     values: Annotated[list[LabelValue], Field(max_length=64)] | None = None
+    """For In and NotIn."""
 
     rules = (
         Rule(
@@ -34,7 +37,9 @@ class PlacementSelector(Model):
     """Matches the labels of placements of both kinds. An empty selector matches them all."""
 
     match_labels: Annotated[dict[str, LabelValue], Field(max_length=32), _KEYS_ARE_LABEL_KEYS] | None = None
+    """Labels that must have these values."""
     match_expressions: Annotated[list[PlacementRequirement], Field(max_length=32)] | None = None
+    """Requirements that must all hold."""
 
 
 class DeschedulingPolicySpec(Model):

@@ -27,7 +27,7 @@ class AgentStatus(Model):
     """Which agent reports, such as MemberAgent."""
     conditions: Conditions | None = None
     last_received_heartbeat: datetime | None = None
-    """When the agent last reported, by the member's clock."""
+    """When the agent last reported. Fleet's agent follows the hub's clock."""
 
 
 class PropertyValue(Model):
@@ -85,15 +85,20 @@ class Identity(Model):
     kind: str
     """ServiceAccount, User or Group."""
     name: str
+    """The subject's name."""
     namespace: str | None = None
     """Only for a ServiceAccount."""
     api_group: str | None = None
+    """As in a RoleBinding: empty for a ServiceAccount, else rbac.authorization.k8s.io."""
 
 
 class Taint(Model):
     key: LabelKey
+    """What a toleration names."""
     value: LabelValue | None = None
+    """What a toleration with the operator Equal must match."""
     effect: Literal["NoSchedule"]
+    """What is already on the cluster stays."""
 
 
 class DeleteOptions(Model):
@@ -108,6 +113,7 @@ class MemberClusterSpec(Model):
     taints: Annotated[list[Taint], Field(max_length=100), unique("taints")] | None = None
     """Keep new PickAll and PickN placements away unless they tolerate them. They evict nothing."""
     delete_options: DeleteOptions | None = None
+    """Accepted for compatibility, and without effect."""
 
 
 class MemberClusterStatus(ClusterReport):

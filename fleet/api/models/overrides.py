@@ -56,12 +56,14 @@ class PlacementReference(Model):
     """Limits the override to one placement. Cannot be added, changed or removed."""
 
     name: str
+    """The placement's name."""
     scope: Literal["Cluster", "Namespaced"] = "Cluster"
     """Cluster for a ClusterResourcePlacement, Namespaced for a ResourcePlacement."""
 
 
 class Patch(Model):
     op: Literal["add", "remove", "replace"]
+    """As in RFC 6902. remove takes no value."""
     path: PatchPath
     """A JSON pointer. Not the kind, apiVersion or status, and of the metadata only labels and annotations."""
     value: Annotated[Any, FREE_FORM] = None
@@ -86,6 +88,7 @@ class OverrideRule(Model):
     override_type: Literal["JSONPatch", "Delete"] = "JSONPatch"
     """Delete keeps the object off those clusters."""
     json_patch_overrides: Annotated[list[Patch], _ONE_TO_TWENTY] | None = None
+    """RFC 6902 operations, applied in order. Only for JSONPatch."""
 
     rules = (
         Rule(
@@ -105,11 +108,14 @@ class SelectedKind(Model):
     group: Annotated[str, Field(max_length=253)]
     """The API group; empty for core kinds."""
     version: str
+    """The API version in which the object is placed."""
     kind: Annotated[str, Field(max_length=63)]
+    """Such as Namespace or Deployment."""
 
 
 class NamedResource(SelectedKind):
     name: ObjectName
+    """The object's name."""
 
 
 class NamedClusterResource(SelectedKind):
@@ -137,6 +143,7 @@ class NamedClusterResource(SelectedKind):
 class OverrideSpec(Model):
     placement: PlacementReference | None = None
     policy: OverridePolicy
+    """The changes, and the clusters that get each."""
 
 
 class ClusterOverrideSpec(OverrideSpec):

@@ -21,7 +21,9 @@ class ResourceSelector(Model):
     group: str
     """The API group; empty for core kinds."""
     version: str
+    """The API version, such as v1."""
     kind: str
+    """Such as Namespace or ClusterRole."""
     name: str | None = None
     """Selects one object. With neither a name nor a label selector, all objects of the kind are selected."""
     label_selector: LabelSelector | None = None

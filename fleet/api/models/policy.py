@@ -25,12 +25,14 @@ class PropertySelector(Model):
     """Matches clusters whose properties meet every requirement. Only in required affinity terms."""
 
     match_expressions: list[PropertyRequirement]
+    """A cluster that lacks a property fails its requirement."""
 
 
 class PropertySorter(Model):
     """Scales the weight by where a cluster's value lies among the others. Only in preferred affinity terms."""
 
     name: str
+    """The property to sort by."""
     sort_order: Literal["Ascending", "Descending"]
     """Descending prefers the highest value."""
 
@@ -58,6 +60,7 @@ class PreferredTerm(Model):
     weight: Annotated[int, Field(ge=-100, le=100)]
     """Added to the score of each cluster that matches."""
     preference: Preference
+    """The clusters that get the weight."""
 
 
 class ClusterAffinity(Model):
@@ -69,6 +72,7 @@ class ClusterAffinity(Model):
 
 class Affinity(Model):
     cluster_affinity: ClusterAffinity | None = None
+    """The clusters that are required, and those that are preferred."""
 
 
 class SpreadConstraint(Model):
@@ -77,14 +81,18 @@ class SpreadConstraint(Model):
     max_skew: Annotated[int, Field(ge=1, le=2**31 - 1)] = 1
     """The largest allowed difference between the numbers of clusters chosen in two domains."""
     when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"] = "DoNotSchedule"
+    """Whether a cluster that would pass maxSkew is refused, or only ranked last."""
 
 
 class Toleration(Model):
     key: LabelKeyOrEmpty | None = None
     """The taint's key. Empty, with operator Exists, tolerates every taint."""
     operator: Literal["Equal", "Exists"] = "Equal"
+    """Equal compares the value too. Exists takes any."""
     value: LabelValue | None = None
+    """The taint's value."""
     effect: Literal["NoSchedule"] | None = None
+    """The taint's effect. Without it, any."""
 
     rules = (
         Rule(

@@ -46,9 +46,11 @@ class PolicyExtensions(Model):
 
 class ProfilePlugin(Model):
     name: Annotated[str, Field(min_length=1, max_length=253)]
+    """A built-in plugin, or the entry point of one that is installed on the hub."""
     weight: Annotated[int, Field(ge=0, le=1000)] = 1
     """Multiplies the plugin's score."""
     args: Annotated[Json, FREE_FORM] | None = None
+    """The plugin's own settings."""
 
 
 class SchedulerProfileSpec(Model):
@@ -73,12 +75,16 @@ class RetainedFrom(Model):
     """The released binding whose room this keeps. Set by Fleet."""
 
     placement: str
+    """The placement that let the cluster go."""
     binding_uid: str = Field(alias="bindingUID")
+    """The binding that it had there."""
 
 
 class CapacityReservationSpec(Model):
     cluster_name: ObjectName
+    """The member cluster."""
     requests: Annotated[Requests, Field(min_length=1)]
+    """The room to hold, such as cpu, memory or nvidia.com/gpu."""
     key: ObjectName
     """A placement claims it if this is its policy.reservation.key, or else its name."""
     owner_namespace: Annotated[str, Field(max_length=63)] | None = None
@@ -166,6 +172,7 @@ class GroupRule(Model):
     topology_key: Annotated[str, Field(max_length=317, pattern=_LABEL_KEY_PATTERN)] | None = None
     """The cluster label whose values are the domains. Without it, each cluster is a domain."""
     when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"] = "DoNotSchedule"
+    """Whether a cluster that breaks the rule is refused, or only ranked lower."""
 
 
 class GroupLimit(GroupRule):
@@ -175,6 +182,7 @@ class GroupLimit(GroupRule):
 
 class PlacementGroupSpec(Model):
     limits: Annotated[list[GroupLimit], Field(max_length=16)] | None = None
+    """Keep the members apart."""
     colocate: GroupRule | None = None
     """The first member goes anywhere, and the others only to domains that hold another member."""
 

@@ -23,6 +23,7 @@ _APPROVAL_HAS_NO_WAIT = Rule(
 
 class StageTask(Model):
     type: TaskType
+    """Wait for an approval, or for waitTime. TimedWait comes only after a stage."""
     wait_time: Annotated[str, Field(pattern=r"^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$")] | None = None
     """Only for TimedWait: a duration such as 30s or 1h30m."""
 
@@ -40,6 +41,7 @@ class AfterStageTask(StageTask):
 
 class Stage(Model):
     name: Annotated[str, Field(max_length=63, pattern=r"^[a-z0-9]+$")]
+    """Unique in the strategy."""
     label_selector: LabelSelector | None = None
     """The clusters of this stage. An empty selector matches all, an absent one none."""
     sorting_label_key: str | None = None
@@ -79,6 +81,7 @@ class RunSpec(Model):
     resource_snapshot_index: str | None = None
     """The revision to roll out. Without it, the latest."""
     staged_rollout_strategy_name: Annotated[str, immutable("stagedRolloutStrategyName is immutable")]
+    """The staged update strategy that has the stages."""
     state: RunState = "Initialize"
     """Initialize only plans the stages. Run starts or resumes, and Stop pauses."""
 
@@ -143,6 +146,7 @@ class ApprovalRequestSpec(Model):
     parent_stage_rollout: str
     """The run that waits."""
     target_stage: str
+    """The stage before or after which it waits."""
 
 
 class ApprovalRequest(Object):

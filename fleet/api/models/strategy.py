@@ -28,12 +28,14 @@ class ApplyStrategy(Model):
     allow_co_ownership: bool | None = None
     """Also apply objects that have an owner outside Fleet."""
     server_side_apply_config: ServerSideApplyConfig | None = None
+    """Only for ServerSideApply."""
 
 
 class ReportBackStrategy(Model):
     """Whether the status of applied objects is brought back to the hub."""
 
     type: Literal["Disabled", "Mirror"] = "Disabled"
+    """Mirror copies each status to the destination."""
     destination: Literal["OriginalResource", "WorkAPI"] | None = None
     """The hub's copy of each object, or the status of its Work."""
 
@@ -58,8 +60,10 @@ class Strategy(Model):
     type: Literal["RollingUpdate", "External"] = "RollingUpdate"
     """External leaves the rollout to staged update runs, and cannot be changed back."""
     rolling_update: RollingUpdate | None = None
+    """The budgets of a rolling update."""
     apply_strategy: ApplyStrategy | None = None
     delete_strategy: DeleteStrategy | None = None
+    """What deleting the placement does on the members."""
     report_back_strategy: ReportBackStrategy | None = None
 
     # Not on the nested models, which bindings and Works share.
