@@ -46,13 +46,15 @@ lint: $(ENV) ## Check style, types, import layers and generated files
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m fleet.api.crds --check
+	$(BIN)/python -m tools.reference --check
 
 format: $(ENV) ## Format the code and apply ruff's fixes
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-generate: $(ENV) ## Generate the CRDs and JSON schemas from the models
+generate: $(ENV) ## Generate the CRDs, the JSON schemas and docs/reference from the code
 	$(BIN)/python -m fleet.api.crds
+	$(BIN)/python -m tools.reference
 
 clean: ## Delete the environment and the tools' caches
 	rm -rf .venv .tools dist .hypothesis .mypy_cache .pytest_cache .ruff_cache .import_linter_cache

@@ -1,0 +1,1 @@
+"""Programs for working on Fleet. They are not in the wheel."""
