@@ -47,7 +47,7 @@ def capture_fleet(scratch: Path) -> dict[str, str]:
     return files
 
 
-def _is_at_rest(hub: Kube) -> None:
+def _is_at_rest(hub: Kube) -> bool:
     """The objects are read kind by kind, and must fit together. A status can be held back for a second."""
 
     def versions() -> list[str]:
@@ -55,7 +55,7 @@ def _is_at_rest(hub: Kube) -> None:
         return [each["metadata"]["resourceVersion"] for kind in moving for each in hub.list(kind)]
 
     before = versions()
-    consistently(lambda: versions() == before, seconds=6)
+    return consistently(lambda: versions() == before, seconds=6)
 
 
 def _concerns_fleet(obj: Json) -> bool:

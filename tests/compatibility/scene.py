@@ -13,6 +13,18 @@ from tests.harness.in_process import invoke
 from tests.harness.objects import custom_kind
 from tests.harness.staged import verdict
 
+_BULKY = [
+    f"{each}.k8s.io"
+    for each in (
+        "apiextensions",
+        "apiregistration",
+        "admissionregistration",
+        "flowcontrol.apiserver",
+        "rbac.authorization",
+    )
+]
+"""Groups that would fill the export with the hub's own objects."""
+
 
 class Scene:
     """On a bare sandbox with two members."""
@@ -24,7 +36,7 @@ class Scene:
 
     def fleetctl(self, *arguments: str) -> str:
         result = invoke(*arguments, "--kubeconfig", self._kubeconfig)
-        assert result.returncode == 0, result.stderr
+        assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
     def play(self) -> None:
@@ -33,9 +45,9 @@ class Scene:
             self._hub.apply(obj)
             if obj["kind"] == kinds.CAPACITY_RESERVATION.kind:
                 eventually(lambda obj=obj: self._hub.refresh(obj)["status"]["phase"])
-        self.fleetctl("wait", "shop", "bulk", "trainer", "mover")
+        self.fleetctl("wait", "shop", "bulk", "trainer", "mover", "--timeout=1m")
         self._hub.patch(("ConfigMap", "settings", "shop"), {"data": {"edition": "second"}})
-        self.fleetctl("wait", "shop")
+        self.fleetctl("wait", "shop", "--timeout=1m")
         self._stage()
         self._move()
         spec = {"placementName": "shop", "clusterName": "member-1"}
@@ -45,14 +57,15 @@ class Scene:
     def _set_up(self) -> None:
         unapproved = {"api-approved.kubernetes.io": "unapproved, for a test"}
         self._hub.create(custom_kind("multicluster.x-k8s.io", "ClusterProfile", ("v1alpha1",), annotations=unapproved))
-        self.fleetctl("install", "--hub-flag=--skipped-propagating-namespaces=private")
+        flags = ("--skipped-propagating-namespaces=private", f"--skipped-propagating-apis={';'.join(_BULKY)}")
+        self.fleetctl("install", *(f"--hub-flag={each}" for each in flags))
         self.fleetctl("join", "member-1", "--heartbeat-seconds=5", "--label=env=staging", "--label=movers=welcome")
         self.fleetctl("join", "member-2", "--heartbeat-seconds=5", "--label=env=prod")
 
     def _stage(self) -> None:
         self._run_until_approval(Key("", "team"), "ended")
         self.fleetctl("approve", "ended")
-        self.fleetctl("wait", "team")
+        self.fleetctl("wait", "team", "--timeout=1m")
         eventually(lambda: len(self._fleet.bindings("flags.v1", "team")) == 2)
         self._run_until_approval(Key("team", "flags.v1"), "waiting")
 
@@ -65,4 +78,4 @@ class Scene:
     def _move(self) -> None:
         for member, label in (("member-2", "welcome"), ("member-1", None)):
             self._hub.patch(("MemberCluster", member), {"metadata": {"labels": {"movers": label}}})
-        self._fleet.wait_for("Ready", "False", "ResourceNotAvailableYet", name="mover")
+        eventually(lambda: self.clusters["member-2"].find("Deployment", "web", "mover"))

@@ -61,7 +61,7 @@ def test_without_keep_the_demo_withdraws_and_leaves_no_folder(monkeypatch, tmp_p
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with (
         mock.patch.object(Clusters, "start"),
-        mock.patch.object(Sandbox, "start_fleet", lambda *_, **__: made.extend(tmp_path.iterdir())),
+        mock.patch.object(Sandbox, "start_fleet", side_effect=lambda *_, **__: made.extend(tmp_path.iterdir())),
         mock.patch("fleet.cli.demo.Demo") as story,
     ):
         assert "Done in" in invoke("demo").stdout
