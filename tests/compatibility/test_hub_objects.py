@@ -77,8 +77,8 @@ def test_the_policy_makes_no_new_snapshot_and_no_new_decision(hub, hub_objects, 
     stored = named(hub_objects, kinds.family_of(key.namespace).policy_snapshot.kind, f"{key.name}-0", key.namespace)
     assert policy_hash(hub.placement(key).policy) == base64.b64decode(stored["spec"]["policyHash"]).decode()
     assert hub.latest_policy(key).verdict.is_true
-    placement = hub.fleet.view.placements[key]
-    assert not schedule(placement, hub.fleet.view, then).changes
+    placement = hub.mirror.view.placements[key]
+    assert not schedule(placement, hub.mirror.view, then).changes
     stored_names = {each.cluster: each.meta.name for each in hub.bindings_of[key]}
     assert stored_names
     assert {cluster: binding_name(placement, cluster, []) for cluster in stored_names} == stored_names
@@ -137,7 +137,7 @@ def test_a_move_goes_on(hub, hub_objects):
     assert (move.source, move.target, move.phase) == ("member-1", "member-2", "Moving")
     mark = Mark.parse(hub.bindings.get(Key("", move.binding)).meta.annotations[REPLACE])
     assert (mark.policy, mark.trigger) == ("movers", "AffinityViolated")
-    replaced = {each.cluster: each.replaces for each in hub.fleet.view.bindings_of(mover)}
+    replaced = {each.cluster: each.replaces for each in hub.mirror.view.bindings_of(mover)}
     assert replaced == {"member-1": "", "member-2": move.binding}
 
 
