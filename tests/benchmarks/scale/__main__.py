@@ -29,9 +29,7 @@ async def restart(bench):
     await bench.place(["after-restart"], 3)
     seconds = time.monotonic() - started
     await bench.until_quiet()
-    usage = bench.usage()
-    usage = usage._replace(requests=usage.requests - before)
-    return seconds, usage.count(WRITES, *PER_BINDING) - 3 * 5
+    return seconds, bench.usage().since(before).count(WRITES, *PER_BINDING) - 3 * 5
 
 
 async def wide():

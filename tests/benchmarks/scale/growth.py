@@ -12,7 +12,7 @@ import psutil
 
 from fleet.api import kinds, names
 from fleet.api.meta import Key
-from tests.benchmarks.scale.measures import edit, measured, report
+from tests.benchmarks.scale.measures import PER_BINDING, WRITES, edit, measured, report
 from tests.benchmarks.scale.rig import PLACEMENT, rig
 
 CLUSTERS, EACH_ON, AT_ONCE = 1000, 100, 20
@@ -49,20 +49,31 @@ async def large():
             if placed < step:
                 print("The machine has no memory for more.")
                 break
+        cycles = bench.reconciles("scheduler")
+        await bench.heartbeat()
+        report("scheduling cycles for a heartbeat from each cluster", bench.reconciles("scheduler") - cycles, 0)
         await _restart(bench, placed)
     subprocess.run([sys.executable, "-m", "tests.benchmarks.scale.caches"], input=orjson.dumps(samples), check=True)
 
 
 async def _restart(bench, bindings):
-    bench.sandbox.hub_process.stop()
-    started = time.monotonic()
+    await bench.create_apps(["after-restart"])
+    process = bench.sandbox.hub_process
+    process.stop()
+    earlier, before, started = len(process.log.read_text()), bench.kube.requests(), time.monotonic()
     process = bench.sandbox.start_hub(wait=False)
-    while "Caches synced" not in process.log.read_text().rpartition("Leading")[2]:
+    while "Caches synced" not in process.log.read_text()[earlier:]:
         assert process.running, process.last_words()
         await asyncio.sleep(0.1)
     report(f"seconds from a start to synced, with {bindings:,} bindings", time.monotonic() - started, 60)
-    await asyncio.sleep(20)
-    report("MB of hub memory 20 s later", bench.hub_peak_megabytes(), 1000)
+    report("seconds of hub CPU by then", bench.usage().hub_cpu)
+    await bench.place(["after-restart"], 3)
+    report("seconds from that start to a new placement Ready", time.monotonic() - started)
+    await bench.until_quiet()
+    report(
+        "bindings and Works rewritten by the restart", bench.usage().since(before).count(WRITES, *PER_BINDING) - 15, 0
+    )
+    report("MB of hub memory at the peak", bench.hub_peak_megabytes(), 1000)
 
 
 async def _samples(client):

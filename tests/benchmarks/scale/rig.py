@@ -53,6 +53,9 @@ class Usage(NamedTuple):
     def __sub__(self, other):
         return Usage(*(mine - theirs for mine, theirs in zip(self, other, strict=True)))
 
+    def since(self, requests):
+        return self._replace(requests=self.requests - requests)
+
     def count(self, verbs, *prefixes):
         return sum(
             n for (verb, resource), n in self.requests.items() if verb in verbs and resource.startswith(prefixes)
@@ -115,9 +118,9 @@ class Rig:
                     await asyncio.sleep(0.01)
 
     async def until_quiet(self):
-        server = psutil.Process(self.sandbox.api_server().pid)
-        while await asyncio.to_thread(server.cpu_percent, 0.5) > 10:
-            pass
+        for process in (self.sandbox.hub_process, self.sandbox.api_server()):
+            while await asyncio.to_thread(psutil.Process(process.pid).cpu_percent, 0.5) > 15:
+                pass
 
     def usage(self):
         hub, server = (
