@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from fleet.api.meta import Key
-from fleet.insight.picture import Picture, Source
+from fleet.insight.picture import Picture, Source, is_heeded
 from fleet.runtime.client import Client
 from fleet.runtime.informer import Informer
 from fleet.runtime.store import View
@@ -103,6 +103,7 @@ class Live:
             namespace=source.namespace,
             label_selector=source.labels,
             field_selector=source.name and f"metadata.name={source.name}",
+            keep=partial(is_heeded, source.resource),
         )
         feed.on_change(partial(self._pass_on, source))
         self._feeds[source] = feed, asyncio.create_task(feed.run())

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self, cast
 
+from fleet.api import names
 from fleet.api.errors import FleetError
-from fleet.api.kinds import family_of
+from fleet.api.kinds import PLACEMENT_GROUP, WORK, family_of
 from fleet.api.meta import Json, Key, Resource, split_api_version
 from fleet.hub.overrides.releases import Releases
 from fleet.hub.settings import Settings
@@ -25,6 +26,11 @@ class Source(NamedTuple):
     namespace: str = ""
     labels: str = ""
     name: str = ""
+
+
+def is_heeded(resource: Resource, key: Key) -> bool:
+    """A member can write any placement kind in its own namespace, where the hub reads only Works."""
+    return resource.group != PLACEMENT_GROUP or resource == WORK or names.cluster_of_namespace(key.namespace) is None
 
 
 class _Shelf(Manager):

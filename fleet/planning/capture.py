@@ -9,7 +9,8 @@ import orjson
 from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
-from fleet.api.meta import Json, ObjectId, Resource
+from fleet.api.meta import Json, Key, ObjectId, Resource
+from fleet.insight.picture import is_heeded
 from fleet.insight.selected import read_propagation_rules
 from fleet.planning.state import FleetState
 from fleet.runtime.client import Client
@@ -38,7 +39,8 @@ async def capture(client: Client, versions: Iterable[ObjectId] = ()) -> FleetSta
         params = {"labelSelector": f"{names.IS_LATEST}=true"} if resource in _POLICY_SNAPSHOTS else None
         async for page in client.pages(resource, params=params):
             for obj in page["items"]:
-                _keep(state, resource, obj)
+                if is_heeded(resource, Key.of(obj)):
+                    _keep(state, resource, obj)
 
     async def read_if_allowed(resource: Resource) -> None:
         try:
