@@ -83,7 +83,11 @@ class Board:
     def _run(self, run: Whole, requests: list[Approval]) -> Json:
         meta = run.meta
         bindings = self.picture.bindings_of[Key(meta.namespace, run.spec["placementName"])]
-        progress = report(run.body, {each.cluster: each for each in bindings if each.is_selected})
+        try:
+            progress = report(run.body, {each.cluster: each for each in bindings if each.is_selected})
+        except ValueError:
+            # The schema admits times and numbers that Python does not, and one run must not end the page for all.
+            progress = report(run.body | {"status": None}, {}, "Its status cannot be read")
         ended = progress["phase"] in ("Succeeded", "Failed")
         approvals = [
             {"request": each.meta.name, "uid": each.meta.uid, "stage": each.stage}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from fleet.api.conditions import is_true, read_conditions
 from fleet.api.meta import Json
-from fleet.api.times import format_time
+from fleet.api.times import format_time, parse_time
 from fleet.hub.staged.plan import tasks_in, wait_of
 from fleet.hub.staged.progress import APPROVAL, ClusterProgress, Progress, StageProgress
 from fleet.hub.staged.views import AFTER, INITIALIZE, STOP, Run
@@ -17,6 +17,8 @@ _PHASES = {
     "StageUpdatingSkippedNoClusters": "Empty",
 }
 _NAMED = 3
+_LAST_TIME = parse_time("9999-12-31T23:59:59Z")
+"""A strategy may ask for a wait that ends later than any time that can be written."""
 
 
 def report(obj: Json, bindings: Mapping[str, Binding], lacks: str = "") -> Json:
@@ -100,7 +102,7 @@ def _tasks(run: Run, stage: StageProgress, spec: Json) -> list[str]:
     waits = [f"approval: `{_command(run, 'approve')}`" for task in asked if task.type == APPROVAL]
     for task, task_spec in zip(stage.after, tasks_in(spec, AFTER), strict=False):
         if task.type != APPROVAL and not task.finished and (deadline := stage.deadline(wait_of(task_spec))):
-            waits.append(f"timed wait until {format_time(deadline)}")
+            waits.append(f"timed wait until {format_time(min(deadline, _LAST_TIME))}")
     return waits
 
 

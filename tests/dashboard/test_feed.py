@@ -137,3 +137,24 @@ def test_an_approval_is_no_longer_offered_once_it_is(change):
     hub.put(objects)
     feed.refresh()
     assert feed.state["runs"]["web-run"]["approvals"] == []
+
+
+def shown_run(objects):
+    feed = feed_of(GeneratedHub(objects))
+    feed.refresh()
+    return feed.state["runs"]["web-run"]
+
+
+def test_a_wait_beyond_the_calendar_is_shown():
+    run, _ = objects = waiting_run("web", ["a"], ["b"])
+    task, waiting = {"type": "TimedWait"}, condition("Progressing", False, "StageUpdatingWaiting")
+    run["status"]["stagesStatus"][0] |= {"conditions": [waiting], "afterStageTaskStatus": [task]}
+    stage = {"name": "canary", "afterStageTasks": [task | {"waitTime": f"{10**20}h"}]}
+    run["status"]["stagedUpdateStrategySnapshot"] = {"stages": [stage]}
+    assert shown_run(objects)["stages"][0]["waitingFor"] == ["timed wait until 9999-12-31T23:59:59Z"]
+
+
+def test_a_run_whose_status_cannot_be_read_says_so():
+    run, _ = objects = waiting_run("web", ["a"], ["b"])
+    run["status"]["stagesStatus"][0]["startTime"] = "0000-01-01T00:00:00Z"
+    assert shown_run(objects)["message"] == "Its status cannot be read"
