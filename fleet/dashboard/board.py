@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
 from fleet.api.meta import Json, Key
-from fleet.api.quantity import parse_quantity
 from fleet.dashboard.cells import Cells
 from fleet.hub.staged.views import RUN_UID, Approval
 from fleet.hub.views.placement import Placement
@@ -16,8 +15,7 @@ from fleet.insight.picture import Picture
 from fleet.insight.run_report import report
 from fleet.runtime.informer import Whole
 from fleet.scheduler import tables
-
-_AMOUNTS = ("allocatable", "placed", "reserved", "free")
+from fleet.scheduler.amounts import UNIT
 
 
 class Board:
@@ -65,8 +63,8 @@ class Board:
 
     def _capacity(self) -> Json:
         by_cluster: Json = defaultdict(dict)
-        for row in tables.capacity_rows(self.picture.mirror.view):
-            by_cluster[row["cluster"]][row["resource"]] = {each: float(parse_quantity(row[each])) for each in _AMOUNTS}
+        for cluster, resource, amounts in tables.capacity_amounts(self.picture.mirror.view):
+            by_cluster[cluster][resource] = {column: amount / UNIT for column, amount in amounts.items()}
         return dict(by_cluster)
 
     def _runs(self) -> Json:

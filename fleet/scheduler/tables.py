@@ -1,5 +1,7 @@
 """The rows of `fleetctl get capacity`, `reservations`, `gangs` and `groups`, ready to print as JSON."""
 
+from collections.abc import Iterator
+
 from fleet.api.meta import Json
 from fleet.api.times import format_time
 from fleet.scheduler.amounts import show, write_amounts
@@ -10,8 +12,14 @@ from fleet.scheduler.violations import staying_members, violations_of
 
 
 def capacity_rows(fleet: FleetView) -> list[Json]:
-    """One row per cluster and resource. `free` also leaves out what runs there without a placement's requests."""
-    rows = []
+    return [
+        {"cluster": cluster, "resource": resource} | {column: show(resource, each) for column, each in amounts.items()}
+        for cluster, resource, amounts in capacity_amounts(fleet)
+    ]
+
+
+def capacity_amounts(fleet: FleetView) -> Iterator[tuple[str, str, dict[str, int]]]:
+    """By cluster and resource. `free` also leaves out what runs there without a placement's requests."""
     for name, cluster in sorted(fleet.clusters.items()):
         balance = fleet.balance(name)
         columns = {
@@ -21,9 +29,7 @@ def capacity_rows(fleet: FleetView) -> list[Json]:
             "free": balance.free,
         }
         for resource in sorted({*cluster.allocatable, *balance.placed, *balance.reserved}):
-            amounts = {column: show(resource, max(each.get(resource, 0), 0)) for column, each in columns.items()}
-            rows.append({"cluster": name, "resource": resource, **amounts})
-    return rows
+            yield name, resource, {column: max(each.get(resource, 0), 0) for column, each in columns.items()}
 
 
 def reservation_rows(fleet: FleetView, now: float) -> list[Json]:

@@ -158,3 +158,10 @@ def test_a_run_whose_status_cannot_be_read_says_so():
     run, _ = objects = waiting_run("web", ["a"], ["b"])
     run["status"]["stagesStatus"][0]["startTime"] = "0000-01-01T00:00:00Z"
     assert shown_run(objects)["message"] == "Its status cannot be read"
+
+
+@pytest.mark.parametrize(("reported", "shown"), [("1500m", 1.5), ("1e100", 1e100)])
+def test_capacity_is_a_number_whatever_a_member_reports(reported, shown):
+    feed = feed_of(GeneratedHub(member("a", cpu=reported)))
+    feed.refresh()
+    assert feed.state["capacity"]["a"]["cpu"] == {"allocatable": shown, "placed": 0, "reserved": 0, "free": shown}
