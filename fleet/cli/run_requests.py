@@ -98,14 +98,19 @@ async def follow(client: Client, key: Key) -> AsyncGenerator[Json, None]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def approve(client: Client, key: Key, stage: str) -> Json:
-    """`key` names a run or an approval request. Only a request that its run is waiting for can be approved."""
+async def approve(client: Client, key: Key, stage: str, uid: str = "") -> Json:
+    """`key` names a run or an approval request. Only a request that its run is waiting for can be approved.
+
+    With `uid` it names a request, and no other of that name is granted.
+    """
     family = kinds.family_of(key.namespace)
-    named = None if await client.find(family.run, key) else await client.find(family.approval, key)
+    named = None if not uid and await client.find(family.run, key) else await client.find(family.approval, key)
     run = Run.of(await fetch(client, family.run, Key(key.namespace, Approval.of(named).run) if named else key))
     awaited = Key(key.namespace, _awaited_request(run))
     while True:
         request = Approval.of(await fetch(client, family.approval, awaited))
+        if uid not in ("", request.meta.uid):
+            raise FleetError(f"The run {run.meta.key} now waits for another request; see `fleetctl run status`.")
         if (named and key != awaited) or stage not in ("", request.stage):
             raise FleetError(
                 f"The run {run.meta.key} is waiting for {awaited.name}, of stage {request.stage}, instead."

@@ -15,8 +15,8 @@ from fleet.dashboard.feed import Feed
 from fleet.dashboard.guard import add_headers, guard
 from fleet.dashboard.stream import Viewer
 
-Approver = Callable[[Key, str], Awaitable[Json]]
-"""Grants an approval request, given its key and its stage."""
+Approver = Callable[[Key, str, str], Awaitable[Json]]
+"""Grants an approval request, given its key, its stage and its UID."""
 
 _LOOPBACK = "127.0.0.1"
 _PAGE = Path(__file__).with_name("page")
@@ -82,10 +82,11 @@ class _Routes:
         """The body is the request's UID, since a later run can use the same names."""
         if self._approver is None:
             raise web.HTTPForbidden(text="This dashboard is read-only; start it with --allow-approve.")
-        key, stage = self._pending((await request.read()).decode(errors="replace"))
+        uid = (await request.read()).decode(errors="replace")
+        key, stage = self._pending(uid)
         try:
             async with asyncio.timeout(_APPROVAL_SECONDS):
-                await self._approver(key, stage)
+                await self._approver(key, stage, uid)
         except FleetError as error:
             raise web.HTTPConflict(text=str(error)) from None
         except TimeoutError:

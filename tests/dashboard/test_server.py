@@ -91,7 +91,7 @@ async def test_an_approval_names_the_request_and_the_stage_that_were_shown():
 
     async with dashboard(approver) as (session, page):
         assert (await session.post(page / "approve", headers=own(page), data=REQUEST_UID)).status == 200
-    assert asked == [(Key("", "web-run-before-prod"), "prod")]
+    assert asked == [(Key("", "web-run-before-prod"), "prod", REQUEST_UID)]
 
 
 async def forbidden(*_):
