@@ -86,7 +86,7 @@ spec:
                     - ScheduleAnyway
                     type: string
                 type: object
-                description: The first member goes anywhere, and the others only to domains that hold another member.
+                description: Once one member is placed, each further one must share a domain with a member.
             type: object
           status:
             properties:

@@ -1,1 +1,1 @@
-"""Decides which clusters a placement runs on. Pure: a view of the fleet in, decisions out."""
+"""Decides which clusters a placement runs on. It makes no request and reads no clock."""

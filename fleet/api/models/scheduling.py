@@ -184,7 +184,7 @@ class PlacementGroupSpec(Model):
     limits: Annotated[list[GroupLimit], Field(max_length=16)] | None = None
     """Keep the members apart."""
     colocate: GroupRule | None = None
-    """The first member goes anywhere, and the others only to domains that hold another member."""
+    """Once one member is placed, each further one must share a domain with a member."""
 
 
 class PlacementGroupStatus(Model):
