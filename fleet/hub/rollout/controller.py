@@ -7,6 +7,7 @@ from collections.abc import Collection, Container
 from fleet.api.conditions import is_false
 from fleet.api.meta import Key
 from fleet.hub import gate
+from fleet.hub.gathering import Gatherer
 from fleet.hub.overrides.releases import Desired, Releases
 from fleet.hub.rollout.budget import Copy, Goal, Need, Steps, next_steps
 from fleet.hub.rollout.health import is_failing, ready_at, was_refused
@@ -26,7 +27,7 @@ class RolloutController:
     def __init__(self, hub: Hub, manager: Manager, releases: Releases) -> None:
         self._hub, self._releases = hub, releases
         self._queue = WorkQueue[Key]("rollout")
-        on_parts_change(hub, self._queue.add)
+        on_parts_change(hub, Gatherer(hub.bindings_of.count, self._queue.add).add)
         on_cluster_departure(hub, lambda binding: self._queue.add(binding.placement))
         releases.on_change.append(self._queue.add)
         hub.mirror.gangs.on_change(self._wake_gang)

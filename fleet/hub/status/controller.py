@@ -4,6 +4,7 @@ import time
 
 from fleet.api.conditions import Condition, find, is_true, read_conditions, with_condition, write_conditions
 from fleet.api.meta import Json, Key
+from fleet.hub.gathering import Gatherer
 from fleet.hub.overrides.releases import Releases
 from fleet.hub.pacing import Pacer
 from fleet.hub.state import Hub
@@ -34,16 +35,13 @@ class StatusController:
         self._hub, self._releases = hub, releases
         self._pacer = Pacer(hub.client)
         self._queue = WorkQueue[Key]("placement-status")
+        self._wake = Gatherer(hub.bindings_of.count, self._queue.add).add
         self._overdue = OverdueClusters(hub, manager, self._wake)
         self._copies = StatusCopies(hub, manager)
         self._copies.informer.on_change(lambda old, _new: self._wake(Key("", old.meta.name)) if old else None)
         on_parts_change(hub, self._wake)
         releases.on_change.append(self._wake)
         manager.add_controller("placement-status", self._queue, self._reconcile, workers=8)
-
-    def _wake(self, key: Key) -> None:
-        # A look at a placement costs in proportion to its bindings, so the changes of a large one are gathered.
-        self._queue.add_after(key, self._hub.bindings_of.count(key) * 0.0003)
 
     async def _reconcile(self, key: Key) -> float | None:
         placement, snapshotted = self._hub.placements.get(key), self._hub.snapshotted.get(key)
