@@ -167,3 +167,11 @@ def test_a_settled_fleet_writes_only_heartbeats(fleet):
     with fleet.hub.watch("MemberCluster") as heartbeats:
         eventually(lambda: len(heartbeats) >= 4)
     assert versions() == before
+
+
+def test_the_api_server_tracks_no_field_owners_on_a_bound_binding(hub_only):
+    cluster = hub_only.simulate("a", answer_works=True)
+    hub_only.app()
+    hub_only.place(pick_fixed(cluster.name))
+    assert "managedFields" in hub_only.wait_ready()["metadata"]
+    assert "managedFields" not in hub_only.bindings()[cluster.name]["metadata"]

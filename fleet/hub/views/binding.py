@@ -134,6 +134,7 @@ class Binding:
             labels = fields["overrideInputs"]["clusterLabels"]
             labels |= {key: None for key, _ in self.release.inputs.cluster_labels if key not in labels}
         return {
-            "metadata": {"finalizers": self.meta.finalizers_with(names.WORK_FINALIZER)},
+            # Once this list is reset, the API server stops working out who owns each field at every write.
+            "metadata": {"finalizers": self.meta.finalizers_with(names.WORK_FINALIZER), "managedFields": [{}]},
             "spec": {"state": BOUND, "applyStrategy": strategy.to_patch(), **fields},
         }
