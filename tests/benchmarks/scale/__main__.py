@@ -66,14 +66,16 @@ async def small():
     async with rig() as bench:
         await bench.join(SMALL.clusters)
         await bench.create_apps(SMALL.apps())
+        earlier = bench.hub_reads()
         run = await measured(bench, bench.place(SMALL.apps(), SMALL.each_on))
+        hub_reads = bench.hub_reads() - earlier
         bench.stop_fleet()
         floor = await floor_seconds(bench.client, SMALL)
 
     print(f"Small: {run.seconds:.1f} s, floor {floor:.1f} s.")
     report("Small, in floors", run.seconds / floor, 1.5)
-    report("reads per binding other than watches", run.count(READS, "") / SMALL.bindings, 0.05)
-    print("          all reads:", {request: n for request, n in run.requests.items() if request.verb in READS})
+    report("reads per binding other than watches, by the hub", hub_reads / SMALL.bindings, 0.05)
+    report("the same by anyone, Kubernetes' garbage collector included", run.count(READS, "") / SMALL.bindings)
     report("writes of Fleet's kinds per placement", run.count(WRITES, *STORED) / SMALL.placements)
     report("ms of hub CPU per binding", 1000 * run.hub_cpu / SMALL.bindings)
 

@@ -6,13 +6,11 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
-from urllib.request import urlopen
 
 import psutil
-from prometheus_client.parser import text_string_to_metric_families
 
 from fleet.api import kinds
 from fleet.api.conditions import is_true, read_conditions
@@ -25,6 +23,7 @@ from fleet.sandbox.options import Options
 from fleet.sandbox.sandbox import Sandbox
 from tests.benchmarks.scale.load import app_objects, cluster_name, placement
 from tests.benchmarks.scale.members import joined_status
+from tests.faults.scraping import sample
 from tests.harness import Kube
 from tests.harness.shared import HUB_FLAGS
 
@@ -67,6 +66,8 @@ class Rig:
         self.sandbox, self.client = sandbox, client
         self.kube = Kube(sandbox.kubeconfig())
         self.placements = Informer(client, PLACEMENT, Progress.of)
+        self._changed = asyncio.Event()
+        self.placements.on_change(lambda _old, _new: self._changed.set())
         self.members = subprocess.Popen(
             [sys.executable, "-m", "tests.benchmarks.scale.members", str(sandbox.kubeconfig())],
             stderr=subprocess.DEVNULL,
@@ -115,7 +116,9 @@ class Rig:
             for app in apps:
                 while (seen := self.placements.get(Key("", app))) is None or seen.ready_on != revision:
                     assert self.sandbox.hub_process.running, self.sandbox.hub_process.last_words()
-                    await asyncio.sleep(0.01)
+                    self._changed.clear()
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._changed.wait(), 1)
 
     async def until_quiet(self):
         for process in (self.sandbox.hub_process, self.sandbox.api_server()):
@@ -133,10 +136,11 @@ class Rig:
         return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     def reconciles(self, controller):
-        with urlopen(f"http://{self.sandbox.hub_process.metrics_address}/metrics") as response:
-            families = text_string_to_metric_families(response.read().decode())
-        samples = (each for family in families for each in family.samples if each.name.endswith("reconcile_total"))
-        return sum(each.value for each in samples if each.labels["controller"] == controller)
+        return sample(self.sandbox.hub_process, "controller_runtime_reconcile_total", controller=controller)
+
+    def hub_reads(self):
+        """The API server's metrics do not say who asked. The hub times every request but its watches."""
+        return sample(self.sandbox.hub_process, "rest_client_request_duration_seconds_count", verb="GET")
 
     def stop_fleet(self):
         self.members.kill()
