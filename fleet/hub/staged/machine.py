@@ -1,4 +1,4 @@
-"""The state machine of a planned run. Pure: no I/O and no clock, so equal inputs give equal steps."""
+"""The state machine of a planned run. It is handed the time, and returns the writes instead of making them."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

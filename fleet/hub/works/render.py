@@ -78,7 +78,7 @@ def _opened(id_: ObjectId, envelope: Json) -> list[Manifest]:
         if fault := fault_in(entry, id_.namespace):
             raise CannotRender(f"the entry {key} of {id_} {fault}")
     manifests = [(ObjectId.of(entry), canonical_json(entry)) for entry in data.values()]
-    # Descending, as in KubeFleet, because the order decides which of two duplicates wins on the member.
+    # Of two duplicates the member keeps the first, so the order must be the one that KubeFleet users have today.
     return sorted(manifests, key=lambda manifest: manifest[1], reverse=True)
 
 
