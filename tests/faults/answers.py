@@ -107,8 +107,10 @@ class OneWrite:
     async def __call__(self, call):
         if not self._used:
             self._used = True
-            await call.forward()
-            self.landed = call
+            try:
+                await call.forward()
+            finally:  # A request that a killed writer left on the wire is cancelled, and must not jam the trap.
+                self.landed = call
         await hang(call)
 
 
