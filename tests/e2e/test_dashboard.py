@@ -79,6 +79,7 @@ def test_a_rollout_advances_and_a_broken_image_shows_its_cause(page, fleet, name
     problems = page.get_by_role("region", name="Failing and drifted objects")
     expect(problems).to_contain_text(f"Deployment {name}/web")
     expect(problems).to_contain_text("Unavailable")
+    expect(problems).to_contain_text("A pod cannot pull the image web:broken.")
     why = page.get_by_role("region", name="Why these clusters")
     expect(why).to_contain_text("maxUnavailable is 1")
     expect(why).to_contain_text("NotNamed")

@@ -18,6 +18,7 @@ from fleet.member.objects.manifest import Manifest, is_secret, with_metadata
 from fleet.member.objects.redaction import scrubbed
 from fleet.member.works.claims import Claims, Standing
 from fleet.member.works.cluster import Kinds, Watches, version_of
+from fleet.member.works.diagnosis import Diagnosis, diagnose
 from fleet.member.works.outcome import NO_CORRECTIONS, Corrections, Outcome
 from fleet.member.works.views import Work
 from fleet.runtime.client import Client
@@ -51,6 +52,7 @@ class Memo:
     content: bytes
     outcome: Outcome
     corrections: Corrections = NO_CORRECTIONS
+    diagnosis: Diagnosis | None = None
 
 
 class _Ended(Exception):
@@ -66,6 +68,7 @@ class Applier:
         self._work, self._strategy, self._owner = work, work.strategy, owner
         self._manifest, self._resource, self._key = manifest, resource, manifest.identity.key
         self._desired = Desired(manifest.parse(), owner, work.strategy, may_be_new=may_be_new)
+        self._may_be_new = may_be_new
         self._live: Json | None = None
         self._wrote = False
         self._failure = ""
@@ -82,15 +85,22 @@ class Applier:
         outcome = replace(
             outcome, uid=live["metadata"].get("uid", ""), generation=live["metadata"].get("generation", 0)
         )
+        diagnosis = None
         if outcome.applied:
             mirrors = self._work.mirrors_status and "status" in live
             mirrored = {field: live[field] for field in ("apiVersion", "kind", "status")} if mirrors else None
-            outcome = replace(outcome, availability=availability(live), mirrored=mirrored)
+            state = availability(live)
+            if not state.available:
+                last = standing.diagnosis if standing else None
+                diagnosis = await diagnose(self._client, live, last, is_new=self._may_be_new)
+            if diagnosis and diagnosis.trouble:
+                state = state._replace(message=f"{state.message} {diagnosis.trouble}")
+            outcome = replace(outcome, availability=state, mirrored=mirrored)
         corrections = standing.corrections if standing else NO_CORRECTIONS
         if standing and self._wrote:
             corrections = corrections.after_another(time.monotonic())
             log.info("Undid a change on the member", work=self._work.name, object=str(self._manifest.identity))
-        return Memo(self._manifest, version_of(live), _content_digest(live), outcome, corrections)
+        return Memo(self._manifest, version_of(live), _content_digest(live), outcome, corrections, diagnosis)
 
     async def _attempts(self, standing: Memo | None) -> Outcome:
         for attempt in range(1, _ATTEMPTS + 1):

@@ -108,6 +108,10 @@ class Pass:
             if (pause := memo.corrections.not_before - time.monotonic()) <= 0:
                 return None
             self.delays.add(pause)
+        elif memo.diagnosis:
+            if (pause := memo.diagnosis.due - time.monotonic()) <= 0:
+                return None
+            self.delays.add(pause)
         if memo.manifest is not manifest:
             # Let go of the earlier generation's copy of the bytes.
             self._memos[manifest.identity] = replace(memo, manifest=manifest)
@@ -134,6 +138,8 @@ class Pass:
             memo = Memo(
                 manifest, None, b"", Outcome("ManifestApplyFailed", message, retry=True, plural=resource.plural)
             )
+        if memo.diagnosis:
+            self.delays.add(memo.diagnosis.due - time.monotonic())
         self._memos[manifest.identity] = memo
         self._outcomes[manifest.ordinal] = memo.outcome
 

@@ -1,0 +1,36 @@
+"""Looks at the pods of a workload that stays unavailable, ever less often. The agent does not watch them for this."""
+
+import time
+from typing import NamedTuple
+
+from fleet.api.kinds import POD
+from fleet.api.meta import Json
+from fleet.member.objects.pod_trouble import pod_selector, pod_trouble
+from fleet.runtime.client import Client, path_of
+from fleet.runtime.errors import RequestFailed
+
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 30.0
+_MOST_PODS = "200"
+
+
+class Diagnosis(NamedTuple):
+    since: float
+    due: float
+    trouble: str = ""
+
+
+async def diagnose(client: Client, unavailable: Json, last: Diagnosis | None, *, is_new: bool) -> Diagnosis | None:
+    """None for an object that has no pods. One that `is_new` is given time to start."""
+    now = time.monotonic()
+    if not (selector := pod_selector(unavailable)):
+        return None
+    last = last or Diagnosis(now, now + _SHORTEST_PAUSE if is_new else now)
+    if now < last.due:
+        return last
+    path = path_of(POD, unavailable["metadata"]["namespace"])
+    try:
+        pods = await client.request("GET", path, params={"labelSelector": selector, "limit": _MOST_PODS})
+        trouble = pod_trouble(pods.get("items") or ())
+    except RequestFailed:
+        trouble = last.trouble
+    return Diagnosis(last.since, now + min(max((now - last.since) / 2, _SHORTEST_PAUSE), _LONGEST_PAUSE), trouble)

@@ -1,0 +1,49 @@
+import pytest
+
+from fleet.member.objects.pod_trouble import pod_selector, pod_trouble
+
+
+def pod(waiting=None, *, where="containerStatuses", metadata=None, **fields):
+    state = {"waiting": {"reason": waiting, "message": "quotes a secret"}} if waiting else {"running": {}}
+    container = {"name": "web", "image": "web:2", "state": state} | fields
+    return {"metadata": metadata or {}, "status": {where: [container]}}
+
+
+PULL, CRASH = "A pod cannot pull the image web:2.", "The container web keeps crashing."
+UNSCHEDULABLE = {"metadata": {}, "status": {"conditions": [{"type": "PodScheduled", "reason": "Unschedulable"}]}}
+CASES = {
+    "no pods": ([], ""),
+    "no status yet": ([{"metadata": {}}], ""),
+    "starting": ([pod("ContainerCreating")], ""),
+    "pulling again": ([pod("ErrImagePull")], PULL),
+    "between pulls": ([pod("ImagePullBackOff")], PULL),
+    "an init container": ([pod("InvalidImageName", where="initContainerStatuses")], PULL),
+    "on its way out": ([pod("ImagePullBackOff", metadata={"deletionTimestamp": "2030-01-01T00:00:00Z"})], ""),
+    "between crashes": ([pod("CrashLoopBackOff")], CRASH),
+    "about to crash again": ([pod(restartCount=3, ready=False)], CRASH),
+    "recovered": ([pod(restartCount=3, ready=True)], ""),
+    "a missing Secret": (
+        [pod("CreateContainerConfigError")],
+        "The container web cannot be created (CreateContainerConfigError).",
+    ),
+    "no room": ([UNSCHEDULABLE], "A pod fits on no node."),
+    "several": ([pod("CrashLoopBackOff"), pod("ErrImagePull"), pod()], PULL),
+}
+
+
+@pytest.mark.parametrize(("pods", "expected"), CASES.values(), ids=CASES)
+def test_the_trouble_is_one_sentence_whatever_the_order(pods, expected):
+    assert pod_trouble(pods) == pod_trouble(reversed(pods)) == expected
+
+
+@pytest.mark.parametrize(
+    ("api_version", "selector", "expected"),
+    [
+        ("apps/v1", {"matchLabels": {"app": "web"}}, "app=web"),
+        ("apps/v1", {"matchExpressions": [{"key": "app", "operator": "In", "values": ["b", "a"]}]}, "app in (a,b)"),
+        ("apps/v1", {"matchLabels": {"app": "not legal"}}, ""),
+        ("example.com/v1", None, ""),
+    ],
+)
+def test_only_a_workload_has_pods_to_look_at(api_version, selector, expected):
+    assert pod_selector({"apiVersion": api_version, "kind": "Deployment", "spec": {"selector": selector}}) == expected
