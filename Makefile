@@ -34,7 +34,7 @@ test-lifecycle: $(ENV) ## Run the tests that start sandboxes of their own
 bench: $(ENV) ## Measure the hub against the API server's floor (ARGS=wide or small runs one load)
 	$(BIN)/python -m tests.benchmarks.scale $(ARGS)
 
-bench-large: $(ENV) ## Grow one hub to 100,000 bindings, in about half an hour (BINDINGS=20000 stops sooner)
+bench-large: $(ENV) ## Grow one hub to 100,000 bindings, or as far as memory lasts (BINDINGS=20000 stops sooner)
 	$(BIN)/python -m tests.benchmarks.scale large
 
 soak: $(ENV) ## Run random actions and faults under a checker (SEED= repeats a run)

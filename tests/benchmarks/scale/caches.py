@@ -6,7 +6,6 @@ import uuid
 
 import orjson
 import psutil
-import uvloop
 
 from fleet.api import kinds
 from fleet.api.meta import Key
@@ -17,6 +16,7 @@ from fleet.hub.state import Hub
 from fleet.runtime.client import Client
 from fleet.runtime.credentials import Credentials, Kubeconfig
 from fleet.runtime.manager import Manager
+from fleet.runtime.process import serve
 from tests.benchmarks.scale.growth import FIRST
 from tests.benchmarks.scale.measures import report
 from tests.harness.builders import config_map
@@ -58,4 +58,4 @@ async def main():
 
 
 if __name__ == "__main__":
-    uvloop.run(main())
+    serve(main)
