@@ -4,6 +4,7 @@ import base64
 import random
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from fleet.api import names
+from fleet.api.conditions import is_true, read_conditions
 from fleet.sandbox.options import Options
 from fleet.sandbox.sandbox import Sandbox
 from tests.harness import Fleet, Kube, config_map, eventually, namespace, pick_fixed
@@ -27,10 +29,18 @@ def place(fleet):
     fleet.hub.create(namespace(NAME))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(fleet.hub.create, (config_map(f"map-{index}", NAME, each) for index, each in enumerate(data))))
-    started = time.monotonic()
-    fleet.place()
-    eventually(fleet.wait_ready, PATIENCE)
-    return time.monotonic() - started
+    ready = threading.Event()
+
+    def on_event(_, placement):
+        if is_true(read_conditions(placement.get("status")), "Ready"):
+            ready.set()
+
+    # Polling a status that lists 2,000 objects would itself load the API server.
+    with fleet.hub.watch("ClusterResourcePlacement", on_event=on_event):
+        started = time.monotonic()
+        fleet.place()
+        assert ready.wait(PATIENCE)
+        return time.monotonic() - started
 
 
 def edit(fleet):
