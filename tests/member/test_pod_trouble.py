@@ -1,12 +1,19 @@
 import pytest
 
+from fleet.api.times import format_time
 from fleet.member.objects.pod_trouble import pod_selector, pod_trouble
+
+NOW = 1_800_000_000
 
 
 def pod(waiting=None, *, where="containerStatuses", metadata=None, **fields):
     state = {"waiting": {"reason": waiting, "message": "quotes a secret"}} if waiting else {"running": {}}
     container = {"name": "web", "image": "web:2", "state": state} | fields
     return {"metadata": metadata or {}, "status": {where: [container]}}
+
+
+def crashed(ago):
+    return {"restartCount": 3, "lastState": {"terminated": {"finishedAt": format_time(NOW - ago)}}}
 
 
 PULL, CRASH = "A pod cannot pull the image web:2.", "The container web keeps crashing."
@@ -20,8 +27,10 @@ CASES = {
     "an init container": ([pod("InvalidImageName", where="initContainerStatuses")], PULL),
     "on its way out": ([pod("ImagePullBackOff", metadata={"deletionTimestamp": "2030-01-01T00:00:00Z"})], ""),
     "between crashes": ([pod("CrashLoopBackOff")], CRASH),
-    "about to crash again": ([pod(restartCount=3, ready=False)], CRASH),
-    "recovered": ([pod(restartCount=3, ready=True)], ""),
+    "about to crash again": ([pod(**crashed(ago=60), ready=False)], CRASH),
+    "recovered": ([pod(**crashed(ago=60), ready=True)], ""),
+    "crashed long ago": ([pod(**crashed(ago=86_400), ready=False)], ""),
+    "evicted": ([{"metadata": {}, "status": pod("CrashLoopBackOff")["status"] | {"phase": "Failed"}}], ""),
     "a missing Secret": (
         [pod("CreateContainerConfigError")],
         "The container web cannot be created (CreateContainerConfigError).",
@@ -33,7 +42,7 @@ CASES = {
 
 @pytest.mark.parametrize(("pods", "expected"), CASES.values(), ids=CASES)
 def test_the_trouble_is_one_sentence_whatever_the_order(pods, expected):
-    assert pod_trouble(pods) == pod_trouble(reversed(pods)) == expected
+    assert pod_trouble(pods, NOW) == pod_trouble(reversed(pods), NOW) == expected
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from fleet.api.meta import Json
 from fleet.api.selectors import InvalidSelector, LabelSelector
+from fleet.api.times import parse_time
 
 _WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet")
 _CANNOT_PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _CANNOT_CREATE = ("CreateContainerConfigError", "CreateContainerError")
+_RECENT_SECONDS = 600
+"""Twice the longest that a kubelet waits before a restart."""
 
 
 def pod_selector(obj: Json) -> str:
@@ -20,13 +23,14 @@ def pod_selector(obj: Json) -> str:
         return ""
 
 
-def pod_trouble(pods: Iterable[Json]) -> str:
+def pod_trouble(pods: Iterable[Json], now: float) -> str:
     """One sentence, or none. It names no pod and holds still between a kubelet's attempts, to save status writes."""
     staying = (pod.get("status") or {} for pod in pods if not pod["metadata"].get("deletionTimestamp"))
-    return min((trouble for status in staying for trouble in _troubles(status)), default="")
+    unfinished = (status for status in staying if status.get("phase") not in ("Succeeded", "Failed"))
+    return min((trouble for status in unfinished for trouble in _troubles(status, now)), default="")
 
 
-def _troubles(status: Json) -> Iterator[str]:
+def _troubles(status: Json, now: float) -> Iterator[str]:
     if any(each.get("reason") == "Unschedulable" for each in status.get("conditions") or ()):
         yield "A pod fits on no node."
     for container in (*(status.get("initContainerStatuses") or ()), *(status.get("containerStatuses") or ())):
@@ -36,5 +40,11 @@ def _troubles(status: Json) -> Iterator[str]:
             yield f"A pod cannot pull the image {container['image']}."
         elif reason in _CANNOT_CREATE:
             yield f"The container {container['name']} cannot be created ({reason})."
-        elif reason == "CrashLoopBackOff" or (container.get("restartCount", 0) > 1 and not container.get("ready")):
+        elif reason == "CrashLoopBackOff" or _is_between_crashes(container, now):
             yield f"The container {container['name']} keeps crashing."
+
+
+def _is_between_crashes(container: Json, now: float) -> bool:
+    ended = ((container.get("lastState") or {}).get("terminated") or {}).get("finishedAt")
+    lately = ended is not None and now - parse_time(ended) < _RECENT_SECONDS
+    return lately and container.get("restartCount", 0) > 1 and not container.get("ready")

@@ -3,11 +3,15 @@
 import time
 from typing import NamedTuple
 
+import structlog
+
 from fleet.api.kinds import POD
-from fleet.api.meta import Json
+from fleet.api.meta import Json, Key
 from fleet.member.objects.pod_trouble import pod_selector, pod_trouble
 from fleet.runtime.client import Client, path_of
 from fleet.runtime.errors import RequestFailed
+
+log = structlog.get_logger()
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 2.0, 30.0
 _MOST_PODS = "200"
@@ -30,7 +34,9 @@ async def diagnose(client: Client, unavailable: Json, last: Diagnosis | None, *,
     path = path_of(POD, unavailable["metadata"]["namespace"])
     try:
         pods = await client.request("GET", path, params={"labelSelector": selector, "limit": _MOST_PODS})
-        trouble = pod_trouble(pods.get("items") or ())
-    except RequestFailed:
-        trouble = last.trouble
+        trouble = pod_trouble(pods.get("items") or (), client.server_time())
+    except RequestFailed as error:
+        log.warning("Cannot read a workload's pods", object=str(Key.of(unavailable)), error=str(error))
+        trouble = ""
+    now = time.monotonic()
     return Diagnosis(last.since, now + min(max((now - last.since) / 2, _SHORTEST_PAUSE), _LONGEST_PAUSE), trouble)
