@@ -86,6 +86,7 @@ RUNS = {
     "large": growth.large,
     "everywhere": extremes.everywhere,
     "throttled": extremes.throttled,
+    "slow": extremes.slow,
 }
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from fleet.runtime.credentials import Credentials, Kubeconfig
 from fleet.runtime.manager import Manager
 from fleet.runtime.process import serve
 from tests.benchmarks.scale.growth import FIRST
-from tests.benchmarks.scale.measures import report
+from tests.benchmarks.scale.measures import misses, report
 from tests.harness.builders import config_map
 
 PLACEMENTS, UNSELECTED = 1000, 100_000
@@ -54,8 +54,9 @@ async def main():
         for number in range(UNSELECTED):
             obj = config_map(f"map-{number}", "unselected", {"key": f"{number:010}" * 1000})
             inventory.put(bodies.read(kinds.CONFIG_MAP, obj))
-        report(f"more MB for {UNSELECTED:,} generated objects of 10 kB that nothing selects", megabytes() - before)
+        report(f"more MB for {UNSELECTED:,} generated objects of 10 kB that nothing selects", megabytes() - before, 200)
 
 
 if __name__ == "__main__":
     serve(main)
+    sys.exit(bool(misses))

@@ -1,4 +1,4 @@
-"""Loads at the edges: one placement on 2,000 clusters, and an API server that refuses most requests."""
+"""Loads at the edges: one placement on 2,000 clusters, and an API server that refuses requests or is slow."""
 
 import orjson
 
@@ -6,6 +6,11 @@ from fleet.api.meta import Key
 from tests.benchmarks.scale.load import Load
 from tests.benchmarks.scale.measures import PER_BINDING, WRITES, measured, report
 from tests.benchmarks.scale.rig import PLACEMENT, rig
+from tests.faults import answers
+from tests.faults.proxy import Proxy
+from tests.faults.scraping import sample
+
+STRAINED = Load("strained", 5, 100, 100)
 
 
 async def everywhere():
@@ -23,12 +28,25 @@ async def everywhere():
 
 
 async def throttled():
-    load = Load("throttled", 5, 100, 100)
     # Administrators are exempt from this limit, so only the hub meets it.
     async with rig("--max-mutating-requests-inflight=4") as bench:
-        await bench.join(load.clusters)
-        await bench.create_apps(load.apps())
-        run = await measured(bench, bench.place(load.apps(), load.each_on))
-        report(f"seconds for {load.bindings} bindings when the server takes 4 writes at a time", run.seconds)
-        report("writes tried per binding, refused ones included", run.count(WRITES, *PER_BINDING) / load.bindings)
-        report("MB of hub memory at the peak", bench.hub_peak_megabytes(), 140)
+        await _place_under_strain(bench, "takes 4 writes at a time", most_tries=10)
+        assert sample(bench.sandbox.hub_process, "rest_client_requests_total", code="429"), "nothing was refused"
+
+
+async def slow():
+    async with rig() as bench:
+        with Proxy(bench.sandbox) as proxy:
+            bench.sandbox.start_hub(server=proxy.url)
+            rule = proxy.inject(answers.delay(1), lambda call: call.is_write)
+            await _place_under_strain(bench, "takes a second for each write", most_tries=7)
+            assert rule.hits, "nothing was delayed"
+
+
+async def _place_under_strain(bench, strain, most_tries):
+    await bench.join(STRAINED.clusters)
+    await bench.create_apps(STRAINED.apps())
+    run = await measured(bench, bench.place(STRAINED.apps(), STRAINED.each_on))
+    report(f"seconds for {STRAINED.bindings} bindings when the server {strain}", run.seconds)
+    report("writes tried per binding", run.count(WRITES, *PER_BINDING) / STRAINED.bindings, most_tries)
+    report("MB of hub memory at the peak", bench.hub_peak_megabytes(), 140)

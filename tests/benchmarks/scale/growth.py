@@ -12,7 +12,7 @@ import psutil
 
 from fleet.api import kinds, names
 from fleet.api.meta import Key
-from tests.benchmarks.scale.measures import PER_BINDING, WRITES, edit, measured, report
+from tests.benchmarks.scale.measures import PER_BINDING, WRITES, edit, measured, misses, report
 from tests.benchmarks.scale.rig import PLACEMENT, rig
 
 CLUSTERS, EACH_ON, AT_ONCE = 1000, 100, 20
@@ -49,11 +49,16 @@ async def large():
             if placed < step:
                 print("The machine has no memory for more.")
                 break
-        cycles = bench.reconciles("scheduler")
+        cycles, before = bench.reconciles("scheduler"), bench.usage()
         await bench.heartbeat()
+        beats = bench.usage() - before
+        report("ms of hub CPU per heartbeat", 1000 * beats.hub_cpu / CLUSTERS)
+        report("ms of API server CPU per heartbeat", 1000 * beats.server_cpu / CLUSTERS)
         report("scheduling cycles for a heartbeat from each cluster", bench.reconciles("scheduler") - cycles, 0)
         await _restart(bench, placed)
-    subprocess.run([sys.executable, "-m", "tests.benchmarks.scale.caches"], input=orjson.dumps(samples), check=True)
+    command = [sys.executable, "-m", "tests.benchmarks.scale.caches"]
+    if subprocess.run(command, input=orjson.dumps(samples), check=False).returncode:
+        misses.append("the generated caches")
 
 
 async def _restart(bench, bindings):
