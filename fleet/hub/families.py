@@ -12,7 +12,7 @@ from fleet.runtime.manager import Manager
 from fleet.runtime.store import Handler, Index, T, V
 
 
-def _is_not_a_members(key: Key) -> bool:
+def is_not_a_members(key: Key) -> bool:
     """A member may write any of these kinds in its own namespace, and a binding there could name another cluster."""
     return names.cluster_of_namespace(key.namespace) is None
 
@@ -24,7 +24,7 @@ class BothFamilies(Generic[T]):
         self, client: Client, manager: Manager, kind: Callable[[Family], Resource], view: Callable[[Json], T]
     ) -> None:
         self._informers = [
-            manager.add_informer(Informer(client, kind(family), view, keep=_is_not_a_members))
+            manager.add_informer(Informer(client, kind(family), view, keep=is_not_a_members))
             for family in (CLUSTER_SCOPED, NAMESPACED)
         ]
 

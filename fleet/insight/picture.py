@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self, cast
 
-from fleet.api import names
 from fleet.api.errors import FleetError
 from fleet.api.kinds import PLACEMENT_GROUP, WORK, family_of
 from fleet.api.meta import Json, Key, Resource, split_api_version
+from fleet.hub.families import is_not_a_members
 from fleet.hub.overrides.releases import Releases
 from fleet.hub.settings import Settings
 from fleet.hub.state import Hub
@@ -30,7 +30,7 @@ class Source(NamedTuple):
 
 def is_heeded(resource: Resource, key: Key) -> bool:
     """A member can write any placement kind in its own namespace, where the hub reads only Works."""
-    return resource.group != PLACEMENT_GROUP or resource == WORK or names.cluster_of_namespace(key.namespace) is None
+    return resource.group != PLACEMENT_GROUP or resource == WORK or is_not_a_members(key)
 
 
 class _Shelf(Manager):
