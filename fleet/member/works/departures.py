@@ -85,7 +85,9 @@ class Departures:
                 await self._delete(applied, departure, is_joined)
             else:
                 return 1.0
-        if self._ledger.get(name) is None:
+        async with self._ledger.lock(name):  # A hand-over may be creating the AppliedWork just now.
+            is_done = self._ledger.get(name) is None
+        if is_done:
             await self._remove_finalizer(name)
             self._pending.pop(name, None)
             self._ledger.received.pop(name, None)
@@ -133,7 +135,10 @@ class Departures:
         await self._release_all(release)
         if release.errors:
             raise FleetError(release.failure())
-        await self._ledger.delete(applied, "Orphan")
+        async with self._ledger.lock(applied.meta.name):
+            # The garbage collector would delete an object that was given this owner too late to be orphaned.
+            if not self._ledger.received.get(applied.meta.name):
+                await self._ledger.delete(applied, "Orphan")
 
     async def _release_all(self, release: Release) -> None:
         name = release.applied.meta.name

@@ -111,11 +111,12 @@ class Releaser:
             applied = await self._ledger.record(heir, add=[identity])
             if applied.meta.terminating:
                 raise RequestFailed(f"the Work {heir.name} wants it, but its AppliedWork is still being deleted")
-            self._ledger.received.setdefault(heir.name, set()).add(identity)
             owners = [*(each for each in others if not ownership.is_same(each, applied.owner)), applied.owner]
             try:
                 await self._client.patch(resource, identity.key, ownership.owners_patch(live, owners))
             finally:
+                # No sooner: an heir that took note and read the object before the write would find it not its own.
+                self._ledger.received.setdefault(heir.name, set()).add(identity)
                 self._wake(heir.name)
 
 
