@@ -1,13 +1,15 @@
-"""What becomes of an object whose heir acts while the hand-over is still on its way to the API server."""
+"""A namespace passes from Work to Work while others act, and is neither deleted too soon nor forgotten."""
 
+import asyncio
 from contextlib import contextmanager
 
 import pytest
 
 from fleet.api import names
-from tests.faults.answers import Held
+from tests.faults.answers import Held, refuse
 from tests.faults.proxy import Proxy
 from tests.harness import config_map, consistently, eventually, namespace
+from tests.harness.objects import is_going
 from tests.harness.works import MEMBER, Works
 
 
@@ -49,7 +51,7 @@ def handing_over(works, link, *third):
 def test_an_heir_that_looks_too_early_still_removes_the_object_in_the_end(works, link):
     with handing_over(works, link):
         works.put(suffix="b")
-    eventually(lambda: "deletionTimestamp" in works.live(namespace(works.name))["metadata"])
+    eventually(lambda: is_going(works.live(namespace(works.name))))
 
 
 def test_an_heir_that_is_deleted_meanwhile_passes_the_object_on(works, link):
@@ -66,3 +68,51 @@ def test_an_heir_that_is_abandoned_meanwhile_leaves_the_object_without_an_owner(
     eventually(lambda: not works.applied_work("b"))
     assert works.uid(namespace(works.name))
     assert works.owners(namespace(works.name)) == []
+
+
+def test_a_new_owner_that_is_written_after_its_request_has_failed_is_not_forgotten(works, link):
+    path, on_its_way, reading = f"/api/v1/namespaces/{works.name}", [], asyncio.Lock()
+
+    async def land_after_this_read(call):
+        async with reading:
+            answer = await call.forward()
+            while on_its_way:
+                await on_its_way.pop().forward()
+        return answer
+
+    async def time_out(call):
+        await asyncio.sleep(0.1)  # The read that the hand-over itself sets off comes first.
+        on_its_way.append(call)
+        return await refuse(504)(call)
+
+    works.applied(namespace(works.name))
+    works.applied(config_map("content", works.name), suffix="b")
+    link.inject(time_out, lambda call: (call.method, call.path) == ("PATCH", path), 1)
+    link.inject(land_after_this_read, lambda call: (call.method, call.path) == ("GET", path))
+    works.delete()
+    works.put(suffix="b")
+    eventually(lambda: is_going(works.live(namespace(works.name))))
+
+
+def test_a_namespace_stays_while_an_object_in_it_is_between_two_works_of_another_placement(works):
+    space, moving = namespace(works.name), config_map("moving", works.name)
+    works.applied(space)
+    works.applied(moving, suffix="b", work_set="old/2")
+    works.applied(suffix="c", work_set="old/2")
+    uids = works.uid(space), works.uid(moving)
+    works.applied(suffix="b", work_set="new/2")
+    works.delete(wait=False)
+    works.applied(suffix="d")  # The agent has now seen the deletion.
+    consistently(lambda: works.uid(space), 0.3)
+    works.applied(moving, suffix="c", work_set="new/2")
+    eventually(lambda: not works.find())
+    assert (works.uid(space), works.uid(moving), works.owners(space)) == (*uids, ["c"])
+
+
+def test_a_work_that_holds_a_namespace_for_its_objects_gives_it_up_to_one_that_lists_it(works):
+    space = namespace(works.name)
+    works.applied(space)
+    works.applied(config_map("content", works.name), suffix="b")
+    works.delete()
+    works.applied(space, suffix="c", whenToTakeOver="IfNoDiff")
+    assert works.owners(space) == ["c"]

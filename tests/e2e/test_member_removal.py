@@ -7,6 +7,7 @@ from tests.faults import answers
 from tests.faults.proxy import Proxy
 from tests.harness import config_map, consistently, deployment, eventually, namespace, states
 from tests.harness.builders import manifest
+from tests.harness.objects import is_going
 from tests.harness.works import MEMBER, Works, crd, widget
 
 
@@ -196,7 +197,7 @@ def test_a_namespace_or_a_crd_is_not_deleted_from_under_another_work(works, name
 
     works.applied(suffix="b")
     eventually(lambda: not works.live(containers[1]))
-    assert "deletionTimestamp" in works.live(containers[0])["metadata"]
+    eventually(lambda: is_going(works.live(containers[0])))
 
 
 def test_deleting_the_members_namespace_on_the_hub_removes_nothing_from_the_member(works, maps, sandbox):

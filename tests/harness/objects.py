@@ -55,3 +55,8 @@ def rolling(unavailable, surge="25%", period=0):
 def event_messages(hub, obj, reason):
     found = hub.list("v1/Event", fields=f"involvedObject.uid={obj['metadata']['uid']},reason={reason}")
     return [each["message"] for each in found]
+
+
+def is_going(found):
+    """For a namespace, which lingers for a few seconds once it is deleted."""
+    return found is None or "deletionTimestamp" in found["metadata"]

@@ -21,15 +21,16 @@ class Works:
         """Create a namespace on the member that is not Fleet's, and return its name."""
         return self.member.create(builders.namespace(self.name))["metadata"]["name"]
 
-    def put(self, *manifests, suffix="a", work_set=None, mirror=False, **strategy):
+    def put(self, *manifests, suffix="a", work_set=None, binding=None, mirror=False, **strategy):
         """Create or replace a Work. Those that are given a `work_set` are siblings."""
         spec = {"workload": {"manifests": list(manifests)}, "applyStrategy": strategy}
+        labels = {names.PARENT_PLACEMENT: work_set and self.name, names.PARENT_BINDING: binding}
         work = builders.manifest(
             kinds.WORK.api_version,
             "Work",
             f"{self.name}-{suffix}",
             self.hub_namespace,
-            labels=work_set and {names.PARENT_PLACEMENT: self.name},
+            labels={key: value for key, value in labels.items() if value} or None,
             annotations=work_set and {names.WORK_SET: work_set},
             spec=spec | ({"reportBackStrategy": {"type": "Mirror"}} if mirror else {}),
         )

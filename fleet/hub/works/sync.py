@@ -25,11 +25,11 @@ class WorkSync:
     def __init__(self, hub: Hub, renderer: Renderer) -> None:
         self._hub, self._renderer = hub, renderer
 
-    def works_of(self, binding: Binding) -> list[Work]:
-        """Those being deleted are left out."""
+    def works_of(self, binding: Binding, *, terminating: bool = False) -> list[Work]:
+        """Either the live ones or those being deleted."""
         owner = names.label_value(binding.meta.name)
-        works = self._hub.works_of[binding.placement, binding.cluster]
-        return sorted((w for w in works if w.binding == owner and not w.meta.terminating), key=lambda w: w.meta.key)
+        works = (each for each in self._hub.works_of[binding.placement, binding.cluster] if each.binding == owner)
+        return sorted((each for each in works if each.meta.terminating == terminating), key=lambda each: each.meta.key)
 
     def was_rolled_out(self, binding: Binding) -> bool:
         """Whether its Works, by their own account, are of its release."""

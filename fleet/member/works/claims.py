@@ -1,6 +1,6 @@
 """Which Works want which objects. No I/O: the answers come from the cache of Works."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
 from fleet.api.meta import Key
@@ -53,9 +53,15 @@ class Claims:
         """Whether the Work lists something inside this Namespace or CRD, which nobody lists itself."""
         if _first(self.listing[identity], work.placement):
             return False
-        if identity.group_kind == NAMESPACE_KIND:
-            return any(each.namespace == identity.name for each in work.listed)
-        return defines is not None and any(each.group_kind == defines for each in work.listed)
+        return contains_any(identity, defines, work.listed)
+
+    def inside(self, work: Work) -> Iterator[Work]:
+        """The Works with objects in a Namespace or of a CRD that this one lists. One of them may be holding it."""
+        for manifest in work.manifests:
+            if manifest.identity.group_kind == NAMESPACE_KIND:
+                yield from self.in_namespace[manifest.identity.name]
+            elif manifest.defines:
+                yield from self.of_kind[manifest.defines]
 
     def standing(self, owner_name: str, identity: Identity, claimant: Work) -> Standing:
         owner = self.work(owner_name)
@@ -68,6 +74,13 @@ class Claims:
         heir = self.heir(identity, owner.placement)
         is_next = settled and heir is not None and heir.name == claimant.name
         return Standing.YIELDS if siblings or (is_next and claimant.takes_over_freely) else Standing.KEEPS
+
+
+def contains_any(container: Identity, defines: GroupKind | None, objects: Iterable[Identity]) -> bool:
+    """Whether deleting this Namespace, or this CRD that `defines` a kind, would take one of the objects with it."""
+    if container.group_kind == NAMESPACE_KIND:
+        return any(each.namespace == container.name for each in objects)
+    return defines is not None and any(each.group_kind == defines for each in objects)
 
 
 def _wanted(work: Work) -> Iterable[Identity]:

@@ -107,6 +107,8 @@ class WorkController:
         for work in versions:
             rivals = {each.name: each for identity in work.listed for each in self._claims.listing[identity]}
             self._nudge(rivals.values())
+            for holder in self._claims.inside(work):
+                self.queue.add(holder.name)
             if work.placement:
                 self._nudge(self._claims.of_placement[work.placement])
                 for name in self._departures.waiting_for(work.placement):
@@ -171,10 +173,13 @@ class WorkController:
         if applied is not None:
             if applied.meta.terminating:
                 return applied, False
-            left_over = {each for each in applied.may_own() | work.reported() | received if each.name} - work.listed
-            release = Release(applied, work.placement, lambda: self._may_remove(work))
-            release.deletes = not applied.served_another_than(work)
-            if left_over and self._may_remove(work):
+            left_over = {each for each in applied.may_own() | work.reported() | received if each.name}
+            deletes = not applied.served_another_than(work.binding)
+            # A Work that only compares does not inherit what an abandoned one left.
+            if deletes or not work.is_read_only:
+                left_over -= work.listed
+            release = Release(applied, work.placement, lambda: self._may_let_go(work, deletes), deletes)
+            if left_over and release.may_go_on():
                 await self._releaser.release(release, left_over)
             else:
                 release.kept = left_over
@@ -189,8 +194,10 @@ class WorkController:
                 applied = await self._ledger.set_binding(applied, work)
             return await self._ledger.set_retiring(applied, None), bool(release and release.errors)
 
-    def _may_remove(self, work: Work) -> bool:
-        return not work.strategy.reports_diff and self._is_current(work) and self._claims.is_settled(work.placement)
+    def _may_let_go(self, work: Work, deletes: bool) -> bool:
+        if deletes and work.strategy.reports_diff:
+            return False
+        return self._is_current(work) and self._claims.is_settled(work.placement)
 
     async def _apply(self, work: Work, applied: AppliedWork, removals_failed: bool) -> float | None:
         progress = self._progress_of(work, applied)

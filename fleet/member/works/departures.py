@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from fleet.api import names
 from fleet.api.errors import FleetError
@@ -20,8 +20,9 @@ _SIBLING_WAIT = 3.0
 @dataclass(slots=True)
 class _Departure:
     placement: Key | None
+    binding: str | None
     abandoned: bool
-    seen_at: float
+    seen_at: float = field(default_factory=time.monotonic)
 
 
 class Departures:
@@ -40,11 +41,19 @@ class Departures:
         self._pending: dict[str, _Departure] = {}
 
     def notice(self, work: Work) -> None:
+        """An abandonment stands, whatever becomes of a later Work of the same name."""
         known = self._pending.get(work.name)
-        if work.is_abandoned or work.is_doomed:
-            if known is None or known.abandoned != work.is_abandoned:
-                self._pending[work.name] = _Departure(work.placement, work.is_abandoned, time.monotonic())
-        elif work.is_live and known and not known.abandoned:
+        if known and known.abandoned:
+            return
+        if work.is_abandoned:
+            self._pending[work.name] = _Departure(work.placement, work.binding, abandoned=True)
+            # A sibling that was deleted earlier may still hold objects that were moving to this Work.
+            for name in self.waiting_for(work.placement) if work.placement else ():
+                if self._pending[name].binding == work.binding:
+                    self._pending[name] = replace(self._pending[name], abandoned=True)
+        elif work.is_doomed and known is None:
+            self._pending[work.name] = _Departure(work.placement, work.binding, abandoned=False)
+        elif work.is_live and known:
             del self._pending[work.name]
 
     def notice_applied(self, name: str, *, created: bool) -> None:
@@ -70,14 +79,16 @@ class Departures:
         if work:
             self.notice(work)
         elif applied and (placement := retiring_from(applied)):
-            self._pending.setdefault(name, _Departure(placement, False, time.monotonic()))
+            # Only an abandonment removes the siblings that it waited for without the agent.
+            abandoned = not self._claims.of_placement[placement]
+            self._pending.setdefault(name, _Departure(placement, applied.binding, abandoned))
         return name in self._pending
 
     async def finish(self, name: str, is_joined: Callable[[], bool]) -> float | None:
         """Take the next step. Returns when to look again, if no event will say."""
         departure, applied = self._pending[name], self._ledger.get(name)
         if applied is not None:
-            if departure.abandoned:
+            if departure.abandoned or applied.served_another_than(departure.binding):
                 await self._abandon(applied)
             elif not self._claims.is_settled(departure.placement):
                 return await self._wait_for_siblings(applied, departure)
@@ -111,7 +122,7 @@ class Departures:
         release = Release(applied, departure.placement, may_go_on)
         await self._release_all(release)
         async with self._ledger.lock(name):
-            wanted = any(self._may_be_wanted(each, departure.placement) for each in release.errors)
+            wanted = release.undecided or any(self._may_be_wanted(each, departure.placement) for each in release.errors)
             if (
                 may_go_on()
                 and not wanted

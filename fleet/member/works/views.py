@@ -116,9 +116,13 @@ class AppliedWork:
     def owner(self) -> Json:
         return self.meta.owner_reference(APPLIED_WORK, blockOwnerDeletion=True)
 
-    def served_another_than(self, work: Work) -> bool:
+    @property
+    def binding(self) -> str | None:
+        return self.meta.annotations.get(BINDING)
+
+    def served_another_than(self, binding: str | None) -> bool:
         """Its earlier Work vanished unseen, as when a placement is abandoned while the agent is down."""
-        return self.meta.annotations.get(BINDING) not in (None, work.binding)
+        return self.binding not in (None, binding)
 
     def applied_resources(self) -> list[Json]:
         return _unpacked(self.status).get("appliedResources") or []
