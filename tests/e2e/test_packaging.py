@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from tests.harness import config_map, eventually, pick_fixed
+from tests.faults.proxy import Proxy
+from tests.harness import config_map, eventually, pick_fixed, pick_n
 from tests.harness.builders import manifest, selector
 from tests.harness.objects import PREFIX, entries, envelope, event_messages, names_of, override, rolling, rule
 
@@ -84,6 +85,25 @@ def test_an_object_too_large_for_a_work_is_named_and_the_last_revision_stays(fle
     assert fleet.holders("ConfigMap", "settings", name) == {"member-1"}
     fleet.hub.delete(huge)
     fleet.wait_ready()
+
+
+def test_an_object_that_changes_its_wrapping_is_in_every_revision_though_a_watch_lags(hub_only):
+    fleet, name = hub_only, hub_only.app()
+    plain = config_map("settings", name)
+    box = envelope("box", name, settings=plain)
+    with Proxy(fleet.sandbox) as link:
+        fleet.sandbox.start_hub(server=link.url)
+        fleet.place(pick_n(0))
+        fleet.wait_ready()
+        for old, new, lagging in ((plain, box, "resourceenvelopes"), (box, plain, "configmaps")):
+            eventually(lambda lagging=lagging: link.stall_watches(lambda call: call.resource == lagging))
+            fleet.hub.create(new)
+            fleet.hub.delete(old)
+            fleet.wait_for("Ready", "False", "SelectionUncertain", lagging)
+            link.heal()
+            fleet.wait_ready()
+    revisions = [each["spec"]["selectedResources"] for each in fleet.children("ClusterResourceSnapshot")]
+    assert [names_of(objects[1:]) for objects in revisions] == [["settings"], ["box"], ["settings"]]
 
 
 class Repacker:

@@ -39,7 +39,7 @@ class Revisions:
         return latest is not None and latest.digests == [entry.digest for entry in entries]
 
     async def snapshot(self, placement: Placement, entries: list[Entry]) -> Revision:
-        """The latest revision, made or mended now unless it holds `entries`. Raises NotYet or TooLarge."""
+        """The latest revision, made or mended unless it holds `entries`. Raises NotYet, Doubtful or TooLarge."""
         key = placement.meta.key
         async with self._locks.setdefault(key, asyncio.Lock()):
             if not self.is_current(key, entries):
@@ -62,6 +62,8 @@ class Revisions:
         for entry, body in zip(entries, bodies, strict=True):
             if len(body) > MAX_MANIFEST_BYTES:
                 raise TooLarge(f"{entry.id} has {len(body)} bytes, and a Work holds {MAX_MANIFEST_BYTES}; shrink it")
+        if previous is not None:
+            await self.selections.confirm_removals(placement, previous, entries, bodies)
         chunks = split([len(body) for body in bodies], _starts_of(previous, entries))
         digests = [tuple(entries[position].digest for position in chunk) for chunk in chunks]
         specs = [{"selectedResources": [orjson.Fragment(bodies[position]) for position in each]} for each in chunks]

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from fleet.api.errors import FleetError
 from fleet.api.meta import Key
 from fleet.hub.selection.inventory import Entry
+from fleet.hub.selection.repacking import dropped, homes_of
 from fleet.hub.selection.select import Interest, Selection, interests_in, select
 from fleet.hub.selection.watches import Watches
 from fleet.hub.state import Hub
 from fleet.hub.views.placement import Placement
+from fleet.hub.views.snapshots import Revision
 
 
 class NotYet(FleetError):
@@ -43,6 +45,20 @@ class LiveSelections:
         if not selection.invalid:
             self._check_nothing_is_hidden(key, selection)
         return selection
+
+    async def confirm_removals(
+        self, placement: Placement, previous: Revision, entries: list[Entry], bodies: list[bytes]
+    ) -> None:
+        """Raises NotYet or Doubtful if an object that `entries` leave out may only have moved."""
+        watches = self._watches
+        homes = await homes_of(dropped(previous, entries, bodies), previous, self._hub.client, watches)
+        for resource, meta in homes:
+            known = watches.inventory.get(resource, meta.key)
+            if known is None or known.meta.resource_version < meta.resource_version:
+                raise Doubtful(f"No new revision is made while the watch of {resource} is behind")
+        selected = {each.meta.uid for each in self.select(placement).entries} if homes else ()
+        if any(home.meta.uid in selected for home in homes):
+            raise NotYet("An object has just moved into or out of an envelope.")
 
     def _check_nothing_is_hidden(self, placement: Key, selection: Selection) -> None:
         at_risk = {(resource.group, resource.kind) for resource in selection.named_kinds}

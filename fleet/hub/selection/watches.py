@@ -68,6 +68,12 @@ class Watches:
             self._named |= new
             self._adjust()
 
+    def watched(self, group: str, kind: str) -> Resource | None:
+        """The preferred version of a kind that can be selected, and whose objects are known."""
+        resource = self.catalog.preferred.get((group, kind))
+        followed = self._informers.get(resource) if resource else None
+        return resource if followed and followed[0].synced.is_set() else None
+
     def is_settling(self, resources: Iterable[Resource] | None = None) -> bool:
         """Whether these kinds, or all kinds, are about to be known better: a first list or a discovery is under way."""
         if not self.catalog.served:
