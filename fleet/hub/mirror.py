@@ -61,6 +61,8 @@ class Mirror:
         """How many available bindings of a placement its disruption budget lets go. None without a budget."""
         self.fails_over: Callable[[Key], bool] = lambda _: False
         """Whether a placement is moved off unreachable clusters, so that its copies there count as unavailable."""
+        self.hears_too_few: Callable[[], bool] = lambda: False
+        """Whether most clusters are late or silent, so that the hub itself may be what is cut off."""
         self.profiles = manager.add_informer(Informer(hub.client, kinds.SCHEDULER_PROFILE, Whole.of))
         self.reservations = manager.add_informer(Informer(hub.client, kinds.CAPACITY_RESERVATION, Whole.of))
         self.gangs = manager.add_informer(Informer(hub.client, kinds.GANG, Whole.of))

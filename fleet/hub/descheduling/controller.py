@@ -33,6 +33,7 @@ class Descheduler:
         self._rounds = Rounds(hub, self._wakeups, self._journal)
         self._woken = False
         hub.mirror.fails_over = self._fails_over
+        hub.mirror.hears_too_few = lambda: bool(self._rounds.contact.brake or self._rounds.contact.wavering)
         manager.add_task(self._start)
         manager.add_controller("descheduler", self._queue, self._reconcile, workers=1)
 
@@ -78,11 +79,7 @@ class Descheduler:
             self._wakeups.touch([new.meta.key])
 
     def _fails_over(self, key: Key) -> bool:
-        """Not under the brake: a rollout would take every copy for down, and update them all at once."""
-        contact = self._rounds.contact
-        if not self._rounds.policies or contact.brake or contact.wavering:
-            return False
-        placement = self._view.placements.get(key)
+        placement = self._view.placements.get(key) if self._rounds.policies else None
         policy = self._rounds.governing(placement).get(Trigger.UNREACHABLE) if placement else None
         return policy is not None and not policy.dry_run
 

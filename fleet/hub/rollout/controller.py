@@ -110,7 +110,9 @@ class RolloutController:
     def _is_cut_off(self, binding: Binding, now: float) -> bool:
         """For a placement with failover, what a silent cluster last reported says nothing about now."""
         mirror = self._hub.mirror
-        if binding.state == SCHEDULED or not (binding.is_marked or mirror.fails_over(binding.placement)):
+        # A rollout that took every copy for down would update them all at once.
+        fails_over = mirror.fails_over(binding.placement) and not mirror.hears_too_few()
+        if binding.state == SCHEDULED or not (binding.is_marked or fails_over):
             return False
         cluster = self._hub.cluster(binding.cluster)
         return cluster is not None and mirror.silence.is_silent(cluster, now)
