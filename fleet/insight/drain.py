@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fleet.api import kinds, names
 from fleet.api.conditions import find, read_conditions
 from fleet.api.errors import FleetError
-from fleet.api.meta import Json, Key
+from fleet.api.meta import Json, Key, Meta
 from fleet.hub.views.binding import Binding
 from fleet.insight.cordon import CORDON
 from fleet.insight.delivery import identity_of
@@ -97,7 +97,14 @@ class Drain:
             if (row := identity_of(key) | {"state": state, "message": message}) != self._rows.get(key):
                 self._rows[key] = row
                 self._tell(row)
-        return bool(going) or any(each.step is not Step.STAY for each in remaining)
+        return bool(going) or any(each.step is not Step.STAY for each in remaining) or await self._is_behind()
+
+    async def _is_behind(self) -> bool:
+        """A binding can be seen to go before its Works are seen to be deleted."""
+        known = {work.meta.key for work in self._live.picture.works_on[self._cluster] if not work.meta.terminating}
+        pages = self._client.pages(kinds.WORK, names.member_namespace(self._cluster), metadata_only=True)
+        works = [Meta.of(each) async for page in pages for each in page["items"]] if known else []
+        return any(work.terminating and work.key in known for work in works)
 
     def _require_cordon(self) -> None:
         cluster = self._live.picture.cluster(self._cluster)
