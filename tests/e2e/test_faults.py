@@ -158,6 +158,8 @@ def test_restarts_over_a_settled_fleet_rewrite_nothing(rig, scene):
     scene.launch(pick_all(), namespaced=False, image="web:1")
     scene.launch(pick_n(2))
     scene.settle()
+    for member in scene.members.values():  # An agent writes these last.
+        eventually(lambda member=member: all(each.get("status") for each in scene.mine(member, kinds.APPLIED_WORK)))
     for process in rig.processes:
         process.kill()
     for link in rig.links:

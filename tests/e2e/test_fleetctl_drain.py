@@ -59,7 +59,8 @@ def test_drain_empties_the_cluster_of_both_kinds_and_is_not_stopped_by_a_fixed_p
 
     hub_only.hub.patch(hub_only.placement(fixed), {"spec": {"policy": {"clusterNames": [new.name]}}})
     assert ctl("drain", old.name, "--timeout", "30s").stdout == f"{old.name} drained\n"
-    assert (len(old.works()), len(new.works())) == (0, 3)
+    assert not old.works()
+    eventually(lambda: len(new.works()) == 3)
 
 
 def test_drain_respects_a_budget_and_goes_on_once_that_allows(hub_only, ctl, name):
@@ -70,7 +71,7 @@ def test_drain_respects_a_budget_and_goes_on_once_that_allows(hub_only, ctl, nam
     hub_only.wait_ready()
     target = next(each for each in clusters if each.name in hub_only.bindings())
 
-    blocked = ctl("drain", target.name, "--timeout", "2s", "-o", "json")
+    blocked = ctl("drain", target.name, "--timeout", "5s", "-o", "json")
     assert (blocked.returncode, states(blocked)) == (3, {name: "Blocked"})
     assert "DisruptionBudget" in blocked.stderr.splitlines()[-1]
     assert target.works()

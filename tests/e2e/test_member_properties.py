@@ -60,16 +60,23 @@ def reported(fleet):
 
 
 @pytest.fixture
-def rare_heartbeats(fleet, reported):
+def rare_heartbeats(fleet):
     cluster = fleet.hub.get("MemberCluster", MEMBER)
-    generation = condition(reported()["agentStatus"][0], "Joined")["observedGeneration"]
     fleet.hub.patch(cluster, {"spec": {"heartbeatPeriodSeconds": 600}})
-    eventually(lambda: condition(reported()["agentStatus"][0], "Joined")["observedGeneration"] > generation)
+
+    def in_force():
+        internal = fleet.hub.get("InternalMemberCluster", MEMBER, names.member_namespace(MEMBER))
+        joined = condition(internal["status"]["agentStatus"][0], "Joined")
+        assert internal["spec"]["heartbeatPeriodSeconds"] == 600
+        assert joined["observedGeneration"] == internal["metadata"]["generation"]
+
+    eventually(in_force)
     yield
     fleet.hub.patch(cluster, {"spec": {"heartbeatPeriodSeconds": cluster["spec"]["heartbeatPeriodSeconds"]}})
 
 
 def test_every_member_reports_its_health_version_authority_and_nodes(fleet, reported):
+    eventually(lambda: condition(reported()["agentStatus"][0], "Healthy")["status"] == "True")
     status, member = reported(), fleet.members[MEMBER]
     (agent,) = status["agentStatus"]
     assert states(agent) == {
@@ -152,6 +159,7 @@ def test_an_unhealthy_member_keeps_beating_and_passes_off_no_old_usage_as_new(sa
         beats[agent["lastReceivedHeartbeat"]] = status["resourceUsage"]["observationTime"]
         assert len(beats) >= 2
 
+    sandbox.agent(MEMBER).stop()
     logged = len(sandbox.agent(MEMBER).log.read_text())
     with relay(sandbox.server(MEMBER)) as address:
         agent = sandbox.start_agent(MEMBER, server=address)

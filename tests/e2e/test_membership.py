@@ -2,7 +2,7 @@
 
 from tests.harness import assert_condition, eventually, pick_all, pick_fixed, pick_n, states
 from tests.harness.builders import manifest
-from tests.harness.objects import PREFIX, custom_kind, event_messages
+from tests.harness.objects import PREFIX, custom_kind, event_messages, is_going
 
 UNAPPROVED = {"api-approved.kubernetes.io": "unapproved, for a test"}
 
@@ -33,7 +33,7 @@ def test_joining_grants_a_namespace_and_repairs_it_without_a_heartbeat(hub_only)
 
     # No agent ever came, so the hub waits for none.
     hub.delete(cluster)
-    assert eventually(lambda: (hub.find("Namespace", home) or cluster)["metadata"].get("deletionTimestamp"))
+    eventually(lambda: is_going(hub.find("Namespace", home)))
     assert not event_messages(hub, cluster, "MemberClusterForceDeleted")
 
 

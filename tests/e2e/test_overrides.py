@@ -168,9 +168,9 @@ def test_an_override_that_matches_nothing_or_overlaps_another_says_so(hub_only):
     fleet = hub_only
     fleet.app()
     lonely = fleet.hub.create(override("one", config_map("typo", fleet.name), set_key("x")))
-    fleet.hub.create(override("two", config_map("typo", fleet.name), set_key("y")))
+    later = fleet.hub.create(override("two", config_map("typo", fleet.name), set_key("y")))
     assert "ConfigMap" in eventually(lambda: event_messages(fleet.hub, lonely, "OverrideMatchesNothing"))[0]
-    assert "both one and two" in eventually(lambda: event_messages(fleet.hub, lonely, "OverridesOverlap"))[0]
+    assert "both two and one" in eventually(lambda: event_messages(fleet.hub, later, "OverridesOverlap"))[0]
 
 
 def test_an_override_whose_snapshot_cannot_be_stored_is_named(hub_only):

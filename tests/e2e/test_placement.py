@@ -115,8 +115,8 @@ def test_a_revision_past_the_limit_stays_until_no_cluster_runs_it(fleet):
 
 def test_changes_are_collected_and_an_undone_change_leaves_no_trace(hub_only):
     fleet = hub_only
-    fleet.sandbox.start_hub(["--resource-changes-collection-duration=60s"])
     fleet.app()
+    fleet.sandbox.start_hub(["--resource-changes-collection-duration=60s"])
     fleet.place(pick_n(0))
     fleet.wait_ready()
 

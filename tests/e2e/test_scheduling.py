@@ -80,7 +80,7 @@ def test_a_deleted_binding_is_replaced_and_a_copy_made_by_hand_is_removed(fleet)
     old = fleet.bindings()[a.name]
     fleet.hub.delete(old)
     eventually(lambda: not fleet.hub.find("ClusterResourceBinding", old["metadata"]["name"]))
-    eventually(lambda: fleet.bindings()[a.name]["spec"]["state"] == "Bound" and a.works())
+    eventually(lambda: assert_condition(fleet.bindings()[a.name], "Available"))
     new, works = fleet.bindings()[a.name], [each["metadata"]["uid"] for each in a.works()]
 
     copy = fleet.hub.create(new | {"metadata": {"name": f"a-{fleet.name}", "labels": new["metadata"]["labels"]}})
@@ -135,6 +135,8 @@ def test_heartbeats_run_no_cycle_and_a_restart_writes_nothing(fleet):
     for suffix in policies:
         eventually(lambda suffix=suffix: snapshot(fleet, f"{fleet.name}-{suffix}")["status"]["targetClusters"])
     assert len(snapshot(fleet, f"{fleet.name}-one")["status"]["targetClusters"]) > 1
+    for name in (f"{fleet.name}-{suffix}" for suffix in policies):
+        eventually(lambda name=name: {each["spec"]["state"] for each in fleet.bindings(name).values()} == {"Bound"})
 
     def settled():
         before = cycles(fleet), scheduler_writes(fleet)

@@ -57,10 +57,13 @@ def test_of_ten_placements_with_room_for_six_four_wait_and_a_deletion_admits_one
         jobs.remove(gone := min(first))
         delete(fleet, gone)
         second = eventually(six_placed)
-    assert len(set(second) - set(first)) == 1
-    assert (
-        sum(change == "ADDED" and each["spec"]["targetCluster"].startswith(fleet.name) for change, each in events) == 7
-    )
+
+        def made():
+            added = [each["spec"]["targetCluster"] for change, each in list(events) if change == "ADDED"]
+            return sum(cluster.startswith(fleet.name) for cluster in added)
+
+        eventually(lambda: made() >= 7)
+    assert (len(set(second) - set(first)), made()) == (1, 7)
 
 
 def test_freed_room_goes_by_priority_then_age_and_nothing_is_preempted(fleet):
@@ -132,7 +135,7 @@ def test_expiry_survives_a_restart_unchanged_and_wakes_those_who_wait(fleet):
         create(fleet, RESERVATION, "brief", **spec, ttlSeconds=3),
     )
     expires = wait_phase(fleet, lasting, "Available")["expiresAt"]
-    wait_phase(fleet, brief, "Available")
+    eventually(lambda: fleet.hub.refresh(brief)["status"]["expiresAt"])
     waiting = job(fleet, "waiting", 4)
     fleet.sandbox.start_hub(["--reservation-ttl=1s"])
     wait_on(fleet, "a", name=waiting)

@@ -47,6 +47,7 @@ def test_the_scheduling_examples(fleet):
             if x["spec"].get("retainedFrom") and x["spec"]["key"] == "trainer"
         ]
     )
+    eventually(lambda: not fleet.children("ClusterResourceBinding", "trainer"))
     fleet.hub.delete(kept)
 
 

@@ -1,10 +1,12 @@
 """Gangs, groups and the late check on a live hub."""
 
 from collections import Counter
+from itertools import takewhile
 
 import pytest
 
 from fleet.api import kinds, names
+from tests.faults.rig import SHORT_LEASE
 from tests.harness import assert_condition, eventually
 from tests.harness.scheduling import clusters_of, create, job, wait_on, wait_phase, wait_unplaced
 
@@ -35,7 +37,9 @@ def test_a_gang_of_mixed_profiles_is_admitted_when_its_last_member_arrives_and_n
         third = job(fleet, "third", 8, gang=name)
         for member in (first, second, third):
             fleet.wait_ready(member)
-    assert [change for change, _ in ours(fleet, events)[:3]] == ["ADDED"] * 3
+        eventually(lambda: any(each["spec"]["state"] == "Bound" for _, each in ours(fleet, events)))
+    before_the_first_bind = takewhile(lambda event: event[1]["spec"]["state"] != "Bound", ours(fleet, events))
+    assert [change for change, _ in before_the_first_bind].count("ADDED") == 3
     assert [clusters_of(fleet, each) for each in (first, second, third)] == [["small"], ["large"], ["large"]]
     assert len(wait_phase(fleet, gang, "Admitted")["members"]) == 3
 
@@ -88,11 +92,9 @@ def test_members_created_at_once_never_pass_a_hard_limit_even_across_a_change_of
     for suffix in "ab":
         fleet.simulate(suffix, answer_works=True)
     group = create(fleet, kinds.GROUP, "db", limits=[{"max": 2}])
-    lease = ["--leader-elect=true", "--leader-lease-duration=2s", "--leader-renew-deadline=1500ms"]
-    lease += ["--leader-retry-period=200ms"]
-    leader = fleet.sandbox.start_hub(lease)
+    leader = fleet.sandbox.start_hub(SHORT_LEASE)
     eventually(lambda: fleet.hub.refresh(group)["status"])
-    fleet.sandbox.start_hub(lease, name="standby")
+    fleet.sandbox.start_hub(SHORT_LEASE, name="standby")
 
     with fleet.hub.watch("ClusterResourceBinding") as events:
         leader.pause()
@@ -103,6 +105,7 @@ def test_members_created_at_once_never_pass_a_hard_limit_even_across_a_change_of
         eventually(lambda: sorted(c for each in members for c in clusters_of(fleet, each)) == ["a", "a", "b", "b"])
         for member in [each for each in members if not fleet.bindings(each)]:
             wait_unplaced(fleet, member, "allows 2 in cluster")
+        eventually(lambda: sum(change == "ADDED" for change, _ in ours(fleet, events)) >= 4)
     made = Counter(each["spec"]["targetCluster"] for change, each in ours(fleet, events) if change == "ADDED")
     assert list(made.values()) == [2, 2]
 

@@ -297,7 +297,7 @@ def test_a_run_starts_no_member_of_a_gang_before_the_others_are_placed(staged, h
     policy = pick_n(1, staged.fleet.simulated_labels, gang=name)
     staged.set_up(stage("all"), policy=policy)
     run = staged.run()
-    assert "gang" in warning(hub, run, "UpdateRunWaitingToInitialize")
+    eventually(lambda: "gang" in warning(hub, run, "UpdateRunWaitingToInitialize"))
     assert not staged.clusters["a"].works()
     staged.fleet.place(policy, name=f"{name}-2", selectors=[builders.selector("Namespace", name)], strategy=EXTERNAL)
     staged.wait(run, "Succeeded")
