@@ -105,7 +105,9 @@ class Applier:
     async def _attempts(self, standing: Memo | None) -> Outcome:
         for attempt in range(1, _ATTEMPTS + 1):
             try:
-                if attempt > 1 or self._member.watches.version(self._resource, self._key) != 0:
+                # A watch may lag. A create would find that out, and a report of differences would not.
+                unseen = self._member.watches.version(self._resource, self._key) == 0
+                if attempt > 1 or not unseen or self._strategy.reports_diff:
                     self._failure = "FailedToFindObjInMemberCluster"
                     self._live = await self._client.find(self._resource, self._key)
                 if standing and self._live and standing.content == _content_digest(self._live):
