@@ -10,7 +10,7 @@ export UV_SYSTEM_CERTS ?= 1
 
 # Two sandboxes at once starve a small machine.
 .NOTPARALLEL:
-.PHONY: help install demo test test-unit test-e2e test-lifecycle bench bench-large soak lint format generate clean
+.PHONY: help install demo test test-unit test-e2e test-lifecycle bench bench-large soak lint format generate clean bytecode
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
@@ -25,10 +25,10 @@ test: test-unit test-e2e test-lifecycle ## Run every test
 test-unit: $(ENV) ## Run the tests that need no API server
 	$(PYTEST) tests --ignore=tests/e2e --ignore=tests/lifecycle
 
-test-e2e: $(ENV) ## Run the tests that share one sandbox (ARGS='-k rollout' picks some)
+test-e2e: bytecode ## Run the tests that share one sandbox (ARGS='-k rollout' picks some)
 	$(PYTEST) tests/e2e
 
-test-lifecycle: $(ENV) ## Run the tests that start sandboxes of their own
+test-lifecycle: bytecode ## Run the tests that start sandboxes of their own
 	$(PYTEST) tests/lifecycle
 
 bench: $(ENV) ## Measure the hub against the API server's floor (ARGS=wide or small runs one load)
@@ -58,6 +58,10 @@ generate: $(ENV) ## Generate the CRDs, the JSON schemas and docs/reference from 
 
 clean: ## Delete the environment and the tools' caches
 	rm -rf .venv .tools dist .hypothesis .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
+
+# The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE each would compile Fleet again.
+bytecode: $(ENV)
+	@$(BIN)/python -m compileall -q fleet
 
 $(UV):
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check --target .tools 'uv>=0.13,<0.14'

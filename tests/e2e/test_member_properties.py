@@ -13,6 +13,7 @@ import pytest
 from fleet.api import names
 from fleet.api.quantity import parse_quantity
 from fleet.api.times import parse_time
+from tests.faults.rig import clock_off_by
 from tests.harness import condition, deployment, eventually, namespace, states
 from tests.harness.builders import manifest
 from tests.harness.works import MEMBER, Works
@@ -137,8 +138,7 @@ def test_a_provider_is_a_plugin_and_keeps_its_last_values_when_it_fails(sandbox,
 
 
 def test_heartbeats_follow_the_hubs_clock(sandbox, reported, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text("import time\nreal = time.time\ntime.time = lambda: real() - 3600\n")
-    sandbox.start_agent(MEMBER, env={"PYTHONPATH": str(tmp_path)})
+    sandbox.start_agent(MEMBER, env=clock_off_by(-3600, tmp_path))
     status = eventually(
         lambda: parse_time((now := reported())["resourceUsage"]["observationTime"]) < time.time() - 3000 and now
     )

@@ -1,5 +1,6 @@
 """Joining, leaving and ClusterProfiles, as the hub sees them."""
 
+from tests.faults.rig import clock_off_by
 from tests.harness import assert_condition, eventually, pick_all, pick_fixed, pick_n, states
 from tests.harness.builders import manifest
 from tests.harness.objects import PREFIX, custom_kind, event_messages, is_going
@@ -62,7 +63,7 @@ def test_a_member_that_leaves_keeps_its_objects_and_adopts_them_when_it_returns(
     assert member.get("ConfigMap", "settings", name)["metadata"]["uid"] == uid
 
 
-def test_a_silent_member_is_replaced_at_once_and_removed_by_force(hub_only):
+def test_a_silent_member_is_replaced_at_once_and_removed_by_force(hub_only, tmp_path):
     fleet, hub = hub_only, hub_only.hub
     spare, silent = (fleet.simulate(suffix, answer_works=True) for suffix in "ab")
     fleet.app()
@@ -75,8 +76,9 @@ def test_a_silent_member_is_replaced_at_once_and_removed_by_force(hub_only):
     assert hub.get("InternalMemberCluster", silent.name, silent.namespace)["spec"]["state"] == "Leave"
     assert "deletionTimestamp" not in silent.works()[0]["metadata"]
 
-    eventually(lambda: not hub.find("MemberCluster", silent.name), timeout=90)
-    assert event_messages(hub, silent.object, "MemberClusterForceDeleted")
+    fleet.sandbox.start_hub(env=clock_off_by(25, tmp_path))  # The shortest wait that the flag allows is 30 s.
+    eventually(lambda: not hub.find("MemberCluster", silent.name))
+    eventually(lambda: event_messages(hub, silent.object, "MemberClusterForceDeleted"))
 
 
 def test_a_cluster_that_vanishes_without_leaving_frees_its_name(hub_only):

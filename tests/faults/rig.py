@@ -14,6 +14,12 @@ def sabotaged(name):
     return {"PYTHONPATH": str(Path(__file__).with_name("sabotage")), "SABOTAGE": name} if name else {}
 
 
+def clock_off_by(seconds, folder):
+    """The environment of a process whose clock is ahead or behind."""
+    (folder / "sitecustomize.py").write_text(f"import time\nreal = time.time\ntime.time = lambda: real() + {seconds}\n")
+    return {"PYTHONPATH": str(folder)}
+
+
 class Rig(ExitStack):
     def __init__(self, sandbox, *, replicas=1, sabotage=None):
         super().__init__()
