@@ -101,6 +101,11 @@ class Informer(Store[T]):
         self._limit_floods, self._keep = limit_floods, keep
 
     @property
+    def position(self) -> int:
+        """The resource version up to which the server's changes have arrived."""
+        return self._position
+
+    @property
     def is_catching_up(self) -> bool:
         """True from a call of `catch_up` until it has succeeded, even if the caller has stopped waiting."""
         return bool(self._catching_up)

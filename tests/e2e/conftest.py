@@ -8,6 +8,7 @@ import pytest
 
 from fleet.sandbox.sandbox import Sandbox
 from tests.harness import Fleet, Kube, waiting
+from tests.harness.hub_progress import HubProgress
 from tests.harness.shared import OPTIONS, SharedSandbox
 
 
@@ -75,7 +76,7 @@ def agents(shared):
 @pytest.fixture
 def hub_only(hub_process, sandbox, hub, members, name):
     """A Fleet for tests that use simulated clusters alone."""
-    view = Fleet(sandbox, hub, members, name)
+    view = Fleet(sandbox, hub, members, name, HubProgress(sandbox, hub).wait)
     yield view
     view.close()
 
@@ -84,7 +85,7 @@ def hub_only(hub_process, sandbox, hub, members, name):
 def fleet(shared, sandbox, hub, members, name):
     """A Fleet in which the hub and the agents run, and the three members have joined."""
     shared.ensure(hub=True, agents=True)
-    view = Fleet(sandbox, hub, members, name)
+    view = Fleet(sandbox, hub, members, name, HubProgress(sandbox, hub).wait)
     yield view
     view.close()
 

@@ -12,11 +12,11 @@ from tests.harness.waiting import eventually
 class Fleet:
     """One test's view of the fleet. Its app and its placement are called `name` unless they are given another."""
 
-    def __init__(self, sandbox, hub, members, name):
+    def __init__(self, sandbox, hub, members, name, before_placing=lambda: None):
         self.sandbox, self.hub, self.members, self.name = sandbox, hub, members, name
         self.simulated_labels = {"simulated-by": name}
         """On this test's simulated clusters alone: `pick_all(fleet.simulated_labels)` leaves the real members out."""
-        self._answering = ExitStack()
+        self._answering, self._before_placing = ExitStack(), before_placing
 
     def app(self, *objects, name=None):
         """Create a namespace on the hub with these objects, or else with the ConfigMap `settings`."""
@@ -27,6 +27,7 @@ class Fleet:
         return name
 
     def place(self, policy=None, *, name=None, **spec):
+        self._before_placing()
         return self.hub.create(builders.placement(name or self.name, policy, **spec))
 
     def placement(self, name=None, namespace=""):

@@ -54,6 +54,10 @@ class Kube:
         other._created = []
         return other
 
+    @property
+    def created(self):
+        return list(self._created)
+
     def impersonating(self, user, *groups):
         other = copy.copy(self)
         other._headers = urllib3.HTTPHeaderDict(

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Self
 
 import structlog
+from prometheus_client import Gauge
 
 from fleet.api.errors import FleetError
 from fleet.api.kinds import CRD, NAMESPACE
@@ -26,6 +28,9 @@ log = structlog.get_logger()
 _REDISCOVER_SECONDS = 30
 _DISCOVERY_LAG_SECONDS = 3
 _TAKEOVER_SECONDS = 2
+_POSITION = Gauge(
+    "fleet_selection_resource_version", "How far the hub has followed a kind that can be placed.", ["api", "kind"]
+)
 
 
 @dataclass(slots=True)
@@ -154,10 +159,14 @@ class Watches:
         for resource in wanted - self._informers.keys():
             informer = Informer(self._client, resource, partial(self.bodies.read, resource))
             informer.on_change(self._entry_changed)
+            _POSITION.labels(resource.api_version, resource.kind).set_function(
+                partial(attrgetter("position"), informer)
+            )
             self._informers[resource] = informer, asyncio.create_task(informer.run())
         for resource in self._informers.keys() - wanted:
             informer, task = self._informers.pop(resource)
             task.cancel()
+            _POSITION.remove(resource.api_version, resource.kind)
             for entry in informer.values():
                 self.inventory.remove(resource, entry.meta.key)
 
