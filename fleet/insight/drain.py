@@ -87,6 +87,12 @@ class Drain:
         if remaining:
             self._require_cordon()
         going = left_behind(self._live.picture, self._cluster, self._live.now, self._rows)
+        if not going:
+            try:
+                going = dict.fromkeys(await self._deleted_unseen(), BEING_REMOVED)
+            except (Unreachable, ServerError, Throttled) as error:
+                self._lost = error
+                return True
         states = dict.fromkeys(self._rows, (REMOVED, "")) | {key: (REMOVING, why) for key, why in going.items()}
         for departure in remaining:
             try:
@@ -97,14 +103,16 @@ class Drain:
             if (row := identity_of(key) | {"state": state, "message": message}) != self._rows.get(key):
                 self._rows[key] = row
                 self._tell(row)
-        return bool(going) or any(each.step is not Step.STAY for each in remaining) or await self._is_behind()
+        return bool(going) or any(each.step is not Step.STAY for each in remaining)
 
-    async def _is_behind(self) -> bool:
-        """A binding can be seen to go before its Works are seen to be deleted."""
-        known = {work.meta.key for work in self._live.picture.works_on[self._cluster] if not work.meta.terminating}
+    async def _deleted_unseen(self) -> set[Key]:
+        """The placements whose Works are being deleted, though the watch has shown only that their bindings went."""
+        picture = self._live.picture
+        staying = {binding.placement for binding in picture.bindings_on[self._cluster]}
+        unbound = {w.meta.key: w for w in picture.works_on[self._cluster] if w.binding and w.placement not in staying}
         pages = self._client.pages(kinds.WORK, names.member_namespace(self._cluster), metadata_only=True)
-        works = [Meta.of(each) async for page in pages for each in page["items"]] if known else []
-        return any(work.terminating and work.key in known for work in works)
+        now = [Meta.of(each) async for page in pages for each in page["items"]] if unbound else []
+        return {unbound[meta.key].placement for meta in now if meta.terminating and meta.key in unbound}
 
     def _require_cordon(self) -> None:
         cluster = self._live.picture.cluster(self._cluster)

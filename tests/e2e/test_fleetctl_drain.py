@@ -1,11 +1,14 @@
 """`cordon`, `uncordon` and `drain`."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from fleet.api import kinds
 from fleet.api.meta import Key
+from tests.faults import answers
+from tests.faults.proxy import Proxy
 from tests.harness import eventually, pick_all, pick_fixed, pick_n
 from tests.harness.builders import selector
 from tests.harness.cli import assert_explained
@@ -101,6 +104,32 @@ def test_a_cluster_is_not_drained_until_its_agent_has_removed_the_objects(hub_on
 
     cluster.release(*cluster.works())
     assert ctl.json("drain", cluster.name, "--timeout", "30s")["drained"]
+
+
+def test_works_count_though_their_binding_is_seen_to_go_before_they_are_seen_to_be_deleted(hub_only, sandbox, name):
+    cluster = hub_only.simulate("a")
+    hub_only.app()
+    with cluster.answering():
+        hub_only.place(pick_all(hub_only.simulated_labels))
+        hub_only.wait_ready()
+
+    with Proxy(sandbox) as link, ThreadPoolExecutor() as pool:
+        watch = link.inject(answers.hang, lambda call: call.is_watch and call.resource == "works")
+        link.inject(bindings := answers.Held(), lambda call: call.resource == "clusterresourcebindings")
+        ctl = against(sandbox.hub_kubeconfig(link.url, process="drain"))
+
+        def delete_between_the_lists():
+            try:
+                eventually(lambda: watch.hits)
+                hub_only.hub.delete(hub_only.placement())
+                eventually(lambda: not hub_only.children(kinds.CLUSTER_SCOPED.binding))
+            finally:
+                bindings.release()
+
+        deleting = pool.submit(delete_between_the_lists)
+        result = ctl("drain", cluster.name, "--timeout", "1s", "-o", "json")
+        deleting.result()
+    assert (result.returncode, states(result)) == (3, {name: "Removing"})
 
 
 def test_an_eviction_that_was_never_judged_is_withdrawn(hub_only, ctl, sandbox, name):
