@@ -47,6 +47,20 @@ def test_the_objects_of_a_deleted_work_that_waited_for_its_siblings_stay(works):
     assert (works.uid(moving), works.owners(moving)) == (uid, [])
 
 
+def test_they_stay_too_if_the_agent_finds_a_namesake_of_the_placement_when_it_returns(works, sandbox):
+    moving = config_map("moving", works.namespace())
+    works.applied(work_set="old/2", binding="first")
+    works.applied(moving, suffix="b", work_set="old/2", binding="first")
+    uid = works.uid(moving)
+    works.delete("b")
+    sandbox.agent(MEMBER).kill()
+    abandon(works)
+    works.put(work_set="new/1", binding="second")
+    sandbox.agent(MEMBER).start()
+    eventually(lambda: not works.applied_work("b"))
+    assert (works.uid(moving), works.owners(moving)) == (uid, [])
+
+
 @pytest.mark.parametrize("seen", ["never", "comparing"])
 def test_deleting_a_later_work_of_the_same_name_removes_nothing(works, sandbox, seen):
     space = works.namespace()

@@ -25,21 +25,24 @@ def link(works, sandbox):
         yield proxy
 
 
+def on_namespace(works, method, below=""):
+    return lambda call: (call.method, call.path) == (method, f"/api/v1/namespaces/{works.name}{below}")
+
+
 @contextmanager
 def handing_over(works, link, *third):
     """Work a leaves its namespace to b. What the block does to b is acted on before the new owner is written."""
-    path = f"/api/v1/namespaces/{works.name}"
     works.applied(namespace(works.name))
     # While b is busy creating its object, it cannot start a pass that would wait for the hand-over.
-    create = link.inject(busy := Held(), lambda call: (call.method, call.path) == ("POST", f"{path}/configmaps"), 1)
+    create = link.inject(busy := Held(), on_namespace(works, "POST", "/configmaps"), 1)
     works.put(config_map("content", works.name), suffix="b")
     eventually(lambda: create.hits)
-    patch = link.inject(new_owner := Held(), lambda call: (call.method, call.path) == ("PATCH", path), 1)
+    patch = link.inject(new_owner := Held(), on_namespace(works, "PATCH"), 1)
     works.delete(wait=False)
     eventually(lambda: patch.hits)
     yield
     works.applied(*third, suffix="c")  # The agent has now seen what came before.
-    link.inject(reads := Held(), lambda call: (call.method, call.path) == ("GET", path))
+    link.inject(reads := Held(), on_namespace(works, "GET"))
     reads.release()
     busy.release()
     eventually(lambda: reads.answers)
@@ -71,7 +74,7 @@ def test_an_heir_that_is_abandoned_meanwhile_leaves_the_object_without_an_owner(
 
 
 def test_a_new_owner_that_is_written_after_its_request_has_failed_is_not_forgotten(works, link):
-    path, on_its_way, reading = f"/api/v1/namespaces/{works.name}", [], asyncio.Lock()
+    on_its_way, reading = [], asyncio.Lock()
 
     async def land_after_this_read(call):
         async with reading:
@@ -87,23 +90,24 @@ def test_a_new_owner_that_is_written_after_its_request_has_failed_is_not_forgott
 
     works.applied(namespace(works.name))
     works.applied(config_map("content", works.name), suffix="b")
-    link.inject(time_out, lambda call: (call.method, call.path) == ("PATCH", path), 1)
-    link.inject(land_after_this_read, lambda call: (call.method, call.path) == ("GET", path))
+    link.inject(time_out, on_namespace(works, "PATCH"), 1)
+    link.inject(land_after_this_read, on_namespace(works, "GET"))
     works.delete()
     works.put(suffix="b")
     eventually(lambda: is_going(works.live(namespace(works.name))))
 
 
-def test_a_namespace_stays_while_an_object_in_it_is_between_two_works_of_another_placement(works):
+def test_a_namespace_stays_while_an_object_in_it_is_between_two_works_of_another_placement(works, link):
     space, moving = namespace(works.name), config_map("moving", works.name)
     works.applied(space)
     works.applied(moving, suffix="b", work_set="old/2")
     works.applied(suffix="c", work_set="old/2")
     uids = works.uid(space), works.uid(moving)
     works.applied(suffix="b", work_set="new/2")
+    link.inject(refuse(403), on_namespace(works, "GET"), 1)
+    later = link.inject(lambda call: call.forward(), on_namespace(works, "GET"))
     works.delete(wait=False)
-    works.applied(suffix="d")  # The agent has now seen the deletion.
-    consistently(lambda: works.uid(space), 0.3)
+    eventually(lambda: len(later.hits) >= 2)
     works.applied(moving, suffix="c", work_set="new/2")
     eventually(lambda: not works.find())
     assert (works.uid(space), works.uid(moving), works.owners(space)) == (*uids, ["c"])

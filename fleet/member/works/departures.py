@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from fleet.api import names
 from fleet.api.errors import FleetError
 from fleet.api.meta import Key
-from fleet.member.objects.manifest import Identity
+from fleet.member.objects.manifest import CRD_KIND, NAMESPACE_KIND, Identity
 from fleet.member.works.claims import Claims
 from fleet.member.works.ledger import Ledger, retiring_from
 from fleet.member.works.releaser import Release, Releaser
@@ -80,7 +80,7 @@ class Departures:
             self.notice(work)
         elif applied and (placement := retiring_from(applied)):
             # Only an abandonment removes the siblings that it waited for without the agent.
-            abandoned = not self._claims.of_placement[placement]
+            abandoned = all(each.binding != applied.binding for each in self._claims.of_placement[placement])
             self._pending.setdefault(name, _Departure(placement, applied.binding, abandoned))
         return name in self._pending
 
@@ -122,7 +122,7 @@ class Departures:
         release = Release(applied, departure.placement, may_go_on)
         await self._release_all(release)
         async with self._ledger.lock(name):
-            wanted = release.undecided or any(self._may_be_wanted(each, departure.placement) for each in release.errors)
+            wanted = any(self._may_be_wanted(each, departure.placement) for each in release.errors)
             if (
                 may_go_on()
                 and not wanted
@@ -134,11 +134,8 @@ class Departures:
             raise FleetError(release.failure())
 
     def _may_be_wanted(self, identity: Identity, placement: Key | None) -> bool:
-        # A CRD that we could not read may define any kind in its group.
-        defines_wanted = (
-            identity.kind == "CustomResourceDefinition" and identity.name.partition(".")[2] in self._claims.of_group
-        )
-        return defines_wanted or self._claims.heir(identity, placement) is not None
+        # What a Namespace or a CRD would take with it is judged only once it can be read.
+        return identity.group_kind in (NAMESPACE_KIND, CRD_KIND) or self._claims.heir(identity, placement) is not None
 
     async def _abandon(self, applied: AppliedWork) -> None:
         """Leave no owner behind: a later placement of the same name would take the objects for its own left-overs."""

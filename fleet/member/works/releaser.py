@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 import structlog
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource
@@ -25,13 +25,6 @@ log = structlog.get_logger()
 
 _AT_ONCE = 8
 _ATTEMPTS = 5
-_UNTIL_ANSWERED = AsyncRetrying(
-    retry=retry_if_exception_type((Unreachable, ServerError)),
-    wait=wait_exponential(0.1),
-    stop=stop_after_attempt(_ATTEMPTS),
-    reraise=True,
-)
-"""A patch that got no answer may yet land. Once its repeat is answered, the version that guards both has passed."""
 
 
 @dataclass(slots=True)
@@ -47,12 +40,14 @@ class Release:
     kept: set[Identity] = field(default_factory=set)
     errors: dict[Identity, str] = field(default_factory=dict)
     deleted: bool = False
-    undecided: bool = False
-    """One of the errors is about an object that another placement may turn out to need."""
 
     def failure(self) -> str:
         failed = sorted(self.errors)
         return f"Cannot remove {listed([str(each) for each in failed], 1)}: {self.errors[failed[0]]}"
+
+
+def _may_yet_land(error: BaseException) -> bool:
+    return isinstance(error, Unreachable | ServerError) and "failed calling webhook" not in str(error)
 
 
 class Releaser:
@@ -107,20 +102,21 @@ class Releaser:
             # An heir with rules for taking over finds the object unowned, and applies them.
             await self._client.patch(resource, identity.key, ownership.owners_patch(live, others))
         elif not terminating:
-            self._require_nothing_moving_inside(release, identity, defines)
+            self._require_nothing_moving_inside(identity, defines)
             # The version guards against a Work or a person who has taken the object since we read it.
             uid, version = live["metadata"]["uid"], version_of(live) or 0
             await self._client.delete(resource, identity.key, uid=uid, resource_version=version)
             release.deleted = True
             log.info("Deleted an object", work=release.applied.meta.name, object=str(identity))
 
-    def _require_nothing_moving_inside(self, release: Release, identity: Identity, defines: GroupKind | None) -> None:
+    def _require_nothing_moving_inside(self, identity: Identity, defines: GroupKind | None) -> None:
         """An object on its way between two Works of another placement is listed by neither for a moment."""
         for applied in self._ledger.all() if defines or identity.group_kind == NAMESPACE_KIND else ():
             work = self._claims.work(applied.meta.name)
+            if work and work.is_read_only:
+                continue
             placement = work.placement if work else retiring_from(applied)
             if not self._claims.is_settled(placement) and contains_any(identity, defines, applied.may_own()):
-                release.undecided = True
                 raise RequestFailed(f"it holds objects of the placement {placement}, whose Works are being rewritten")
 
     async def _hand_over(
@@ -134,13 +130,18 @@ class Releaser:
                 raise RequestFailed(f"the Work {heir.name} wants it, but its AppliedWork is still being deleted")
             owners = [*(each for each in others if not ownership.is_same(each, applied.owner)), applied.owner]
             try:
-                await _UNTIL_ANSWERED.copy()(
-                    self._client.patch, resource, identity.key, ownership.owners_patch(live, owners)
-                )
+                await self._patch_until_answered(resource, identity.key, ownership.owners_patch(live, owners))
             finally:
                 # No sooner: an heir that took note and read the object before the write would find it not its own.
                 self._ledger.received.setdefault(heir.name, set()).add(identity)
                 self._wake(heir.name)
+
+    @retry(
+        retry=retry_if_exception(_may_yet_land), wait=wait_exponential(0.1), stop=stop_after_attempt(5), reraise=True
+    )
+    async def _patch_until_answered(self, resource: Resource, key: Key, patch: Json) -> None:
+        """Once a repeat is answered, the version that guards them all has passed, and none can land later."""
+        await self._client.patch(resource, key, patch)
 
 
 def _is_sibling(heir: Work, release: Release) -> bool:
