@@ -95,15 +95,22 @@ def test_an_object_that_changes_its_wrapping_is_in_every_revision_though_a_watch
         fleet.sandbox.start_hub(server=link.url)
         fleet.place(pick_n(0))
         fleet.wait_ready()
-        for old, new, lagging in ((plain, box, "resourceenvelopes"), (box, plain, "configmaps")):
-            eventually(lambda lagging=lagging: link.stall_watches(lambda call: call.resource == lagging))
+
+        def move(old, new, lagging):
+            eventually(lambda: link.stall_watches(lambda call: call.resource == lagging))
             fleet.hub.create(new)
             fleet.hub.delete(old)
             fleet.wait_for("Ready", "False", "SelectionUncertain", lagging)
+
+        wrap, unwrap = (plain, box, "resourceenvelopes"), (box, plain, "configmaps")
+        for moves in ([wrap], [unwrap], [wrap, unwrap]):
+            for each in moves:
+                move(*each)
             link.heal()
             fleet.wait_ready()
-    revisions = [each["spec"]["selectedResources"] for each in fleet.children("ClusterResourceSnapshot")]
-    assert [names_of(objects[1:]) for objects in revisions] == [["settings"], ["box"], ["settings"]]
+    revisions = [names_of(each["spec"]["selectedResources"][1:]) for each in fleet.children("ClusterResourceSnapshot")]
+    assert revisions[:3] == [["settings"], ["box"], ["settings"]]
+    assert all(revisions)
 
 
 class Repacker:

@@ -51,7 +51,7 @@ class LiveSelections:
     ) -> None:
         """Raises NotYet or Doubtful if an object that `entries` leave out may only have moved."""
         watches = self._watches
-        homes = await homes_of(dropped(previous, entries, bodies), previous, self._hub.client, watches)
+        homes = await homes_of(dropped(previous, entries, bodies), self._hub.client, watches)
         for resource, meta in homes:
             known = watches.inventory.get(resource, meta.key)
             if known is None or known.meta.resource_version < meta.resource_version:

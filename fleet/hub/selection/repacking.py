@@ -33,7 +33,7 @@ def dropped(previous: Revision, entries: list[Entry], bodies: list[bytes]) -> se
     return _unversioned(previous.placed) - _unversioned(ids) - _unversioned(wrapped)
 
 
-async def homes_of(gone: set[ObjectId], previous: Revision, client: Client, watches: Watches) -> list[Home]:
+async def homes_of(gone: set[ObjectId], client: Client, watches: Watches) -> list[Home]:
     homes: list[Home] = []
 
     async def look_in_envelopes(namespace: str) -> None:
@@ -50,9 +50,11 @@ async def homes_of(gone: set[ObjectId], previous: Revision, client: Client, watc
                 found = map(Meta.of, page["items"])
                 homes.extend(Home(resource, meta) for meta in found if place._replace(name=meta.name) in gone)
 
-    unwrapped = gone - _unversioned(previous.ids)
-    await for_each({id_.namespace for id_ in gone}, look_in_envelopes, at_once=4)
-    await for_each({id_._replace(name="") for id_ in unwrapped}, look_outside, at_once=4)
+    namespaces = {id_.namespace for id_ in gone}
+    await for_each(namespaces, look_in_envelopes, at_once=4)
+    await for_each({id_._replace(name="") for id_ in gone}, look_outside, at_once=4)
+    # It may have been wrapped between those two looks.
+    await for_each(namespaces, look_in_envelopes, at_once=4)
     return homes
 
 
