@@ -109,7 +109,11 @@ class Process:
         self.start()
 
     def pause(self) -> None:
+        """Returns once it shows as paused: a signal takes effect only when the process next runs."""
         self._signal(signal.SIGSTOP)
+        deadline = time.monotonic() + 5
+        while self.running and not self.paused and time.monotonic() < deadline:
+            time.sleep(0.005)
 
     def resume(self) -> None:
         self._signal(signal.SIGCONT)

@@ -3,7 +3,7 @@
 import re
 from urllib.request import urlopen
 
-from tests.harness.waiting import eventually
+from tests.harness.waiting import TIMEOUT, eventually
 
 _POSITION = re.compile(r'^fleet_selection_resource_version\{api="(.*)",kind="(.*)"\} (.*)$', re.MULTILINE)
 
@@ -18,7 +18,7 @@ class HubProgress:
         process = self._sandbox.hub_process
 
         def has_seen_all():
-            with urlopen(f"http://{process.metrics_address}/metrics") as response:
+            with urlopen(f"http://{process.metrics_address}/metrics", timeout=TIMEOUT) as response:
                 found = _POSITION.findall(response.read().decode())
             self._positions = {(api, kind): float(position) for api, kind, position in found}
             assert not self._unseen()
