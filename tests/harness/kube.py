@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+import socket
 import threading
 from collections import Counter
 from contextlib import contextmanager, suppress
@@ -130,7 +131,7 @@ class Kube:
         path, query = self.path(kind, namespace=namespace), _selectors(labels, fields)
         version = self.request("GET", path, query=query | {"limit": 1})["metadata"]["resourceVersion"]
         stream = self._send("GET", path, query=query | {"watch": "true", "resourceVersion": version}, timeout=None)
-        events, failures, closing = [], [], threading.Event()
+        events, failures, closing, tls = [], [], threading.Event(), stream.connection.sock
 
         def follow():
             try:
@@ -151,8 +152,9 @@ class Kube:
             yield events
         finally:
             closing.set()
-            with suppress(ValueError, RuntimeError, OSError):
-                stream.shutdown()
+            # The TLS socket's own shutdown would take the decryption away from under the thread that is reading.
+            with suppress(OSError):
+                socket.socket.shutdown(tls, socket.SHUT_RD)
             thread.join()
             stream.close()
         if failures:
