@@ -38,6 +38,7 @@ def serve(main: Callable[[], Coroutine[Any, Any, None]], *, verbose: bool = Fals
     gc.set_threshold(50_000, 20, 100)
 
     async def until_signalled() -> None:
+        asyncio.get_running_loop().set_exception_handler(_report_loop_error)
         task = asyncio.create_task(main())
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
@@ -50,3 +51,12 @@ def serve(main: Callable[[], Coroutine[Any, Any, None]], *, verbose: bool = Fals
         if not isinstance(error, FleetError):
             structlog.get_logger().exception("Crashed")
         raise
+
+
+def _report_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """uvloop's TLS layer can flush onto a socket that has just been closed. That connection was over anyway."""
+    error = context.get("exception")
+    if "transport" in context and isinstance(error, RuntimeError) and "the handler is closed" in str(error):
+        structlog.get_logger().debug("A connection closed before its last write")
+    else:
+        loop.default_exception_handler(context)
