@@ -23,6 +23,7 @@ from fleet.runtime.errors import Conflict, Invalid, NotFound, RequestFailed, Ser
 REMOVED, REMOVING, BLOCKED, STAYS, LEAVES = "Removed", "Removing", "Blocked", "Stays", "WouldLeave"
 _DRAINING = "fleetctl.dev/draining"
 _RETRY_SECONDS = 10.0
+_PASSING = (Unreachable, ServerError, Throttled)
 
 
 def drain_needs(cluster: str) -> Iterator[Source]:
@@ -82,7 +83,7 @@ class Drain:
         """Returns whether there is anything left to wait for."""
         self._lost = self._live.trouble
         if self._lost is not None:
-            return isinstance(self._lost, Unreachable | ServerError | Throttled)
+            return isinstance(self._lost, _PASSING)
         remaining = departures(self._live.picture, self._cluster, self._live.now)
         if remaining:
             self._require_cordon()
@@ -90,7 +91,7 @@ class Drain:
         if not going:
             try:
                 going = dict.fromkeys(await self._deleted_unseen(), BEING_REMOVED)
-            except (Unreachable, ServerError, Throttled) as error:
+            except _PASSING as error:
                 self._lost = error
                 return True
         states = dict.fromkeys(self._rows, (REMOVED, "")) | {key: (REMOVING, why) for key, why in going.items()}

@@ -90,29 +90,30 @@ def test_drain_respects_a_budget_and_goes_on_once_that_allows(hub_only, ctl, nam
     hub_only.wait_ready()
 
 
-def test_a_cluster_is_not_drained_until_its_agent_has_removed_the_objects(hub_only, ctl, name):
+@pytest.fixture
+def unanswering(hub_only):
+    """A cluster that runs the test's app, and whose agent has stopped answering Works."""
     cluster = hub_only.simulate("a")
     hub_only.app()
     with cluster.answering():
         hub_only.place(pick_all(hub_only.simulated_labels))
         hub_only.wait_ready()
+    return cluster
 
+
+def test_a_cluster_is_not_drained_until_its_agent_has_removed_the_objects(hub_only, unanswering, ctl, name):
     hub_only.hub.delete(hub_only.placement())
     eventually(lambda: not hub_only.children(kinds.CLUSTER_SCOPED.binding))
-    unanswered = ctl("drain", cluster.name, "--timeout", "1s", "-o", "json")
+    unanswered = ctl("drain", unanswering.name, "--timeout", "1s", "-o", "json")
     assert (unanswered.returncode, states(unanswered)) == (3, {name: "Removing"})
 
-    cluster.release(*cluster.works())
-    assert ctl.json("drain", cluster.name, "--timeout", "30s")["drained"]
+    unanswering.release(*unanswering.works())
+    assert ctl.json("drain", unanswering.name, "--timeout", "30s")["drained"]
 
 
-def test_works_count_though_their_binding_is_seen_to_go_before_they_are_seen_to_be_deleted(hub_only, sandbox, name):
-    cluster = hub_only.simulate("a")
-    hub_only.app()
-    with cluster.answering():
-        hub_only.place(pick_all(hub_only.simulated_labels))
-        hub_only.wait_ready()
-
+def test_works_count_though_their_binding_is_seen_to_go_before_they_are_seen_to_be_deleted(
+    hub_only, unanswering, sandbox, name
+):
     with Proxy(sandbox) as link, ThreadPoolExecutor() as pool:
         watch = link.inject(answers.hang, lambda call: call.is_watch and call.resource == "works")
         link.inject(bindings := answers.Held(), lambda call: call.resource == "clusterresourcebindings")
@@ -127,7 +128,7 @@ def test_works_count_though_their_binding_is_seen_to_go_before_they_are_seen_to_
                 bindings.release()
 
         deleting = pool.submit(delete_between_the_lists)
-        result = ctl("drain", cluster.name, "--timeout", "1s", "-o", "json")
+        result = ctl("drain", unanswering.name, "--timeout", "1s", "-o", "json")
         deleting.result()
     assert (result.returncode, states(result)) == (3, {name: "Removing"})
 
