@@ -142,12 +142,17 @@ class Process:
 
 def _wait_gone(process: psutil.Process, seconds: float) -> bool:
     deadline = time.monotonic() + seconds
+    while not has_ended(process):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True
+
+
+def has_ended(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         # A zombie's other threads can still hold its ports and files.
-        while process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1):
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(0.01)
+        return not process.is_running() or (process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1)
     return True
 
 

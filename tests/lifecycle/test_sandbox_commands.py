@@ -6,6 +6,7 @@ import subprocess
 import psutil
 import pytest
 
+from fleet.sandbox.processes import has_ended
 from tests.harness import Kube, eventually
 from tests.harness.cli import FLEETCTL, assert_explained, fleetctl
 
@@ -30,9 +31,13 @@ def test_a_sandbox_runs_from_up_to_down_and_leaves_nothing(folder, survivors):
     assert_explained(fleetctl("sandbox", "kubeconfig", "member-9"), "member-9", "hub, member-1")
     assert_explained(fleetctl("sandbox", "up"), "already running", "fleetctl sandbox down")
 
-    pids = {each["name"]: each["pid"] for each in status["processes"]}
-    psutil.Process(pids["member-1-agent"]).kill()
-    psutil.Process(pids["hub-apiserver"]).suspend()
+    processes = {each["name"]: psutil.Process(each["pid"]) for each in status["processes"]}
+    agent, api_server = processes["member-1-agent"], processes["hub-apiserver"]
+    agent.kill()
+    # An exit can make Linux continue the paused processes of its group, so it has to be over before the pause.
+    eventually(lambda: has_ended(agent))
+    api_server.suspend()
+    eventually(lambda: api_server.status() == psutil.STATUS_STOPPED)
     degraded = fleetctl("sandbox", "status")
     assert degraded.returncode == 1
     assert "member-1-agent is stopped" in degraded.stdout
