@@ -16,6 +16,8 @@ SCHEDULER_BINDING_FINALIZER = _KUBEFLEET + "scheduler-crb-cleanup"
 WORK_FINALIZER = _KUBEFLEET + "work-cleanup"
 OVERRIDE_FINALIZER = _KUBEFLEET + "override-cleanup"
 RUN_FINALIZER = _KUBEFLEET + "stagedupdaterun-finalizer"
+LEAVE_FINALIZER = _OURS + "leave"
+"""On an AppliedWork, while `fleetctl leave` releases its objects."""
 
 # Labels
 MEMBER_NAME = _KUBEFLEET + "member-name"

@@ -1,39 +1,106 @@
-"""Frees a member's objects from their AppliedWorks, so that the garbage collector has no reason to delete them."""
+"""Removes a member's AppliedWorks so that the garbage collector has no reason to delete what they owned."""
 
-from fleet.api import kinds
+from collections.abc import Callable
+from functools import partial
+
+from fleet.api import kinds, names
+from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource
-from fleet.member.objects.ownership import is_applied_work, owners_of, owners_patch
+from fleet.member.objects.ownership import is_applied_work, owners_of
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Conflict, NotFound
 from fleet.setup.cluster import Cluster
 
+_Change = Callable[[Json], Json | None]
+"""Gives the metadata to set on an object, or None if it is as it should be."""
 
-async def disown_all(member: Cluster) -> set[str]:
-    """Returns the API groups that hold placed objects and cannot be read. The agent must have stopped.
+
+async def remove_applied_works(member: Cluster, *, with_crd: bool) -> None:
+    """Safe under an agent that still runs and owns its objects again, and safe to interrupt.
+
+    Such an agent stops applying for an AppliedWork that is being deleted, and can make none once the CRD is. So a
+    finalizer holds them in that state until no object names them.
 
     Deleting with `Orphan` is not enough: the collector skips kinds that it has yet to discover. Nor is an AppliedWork's
     own list, which lacks what was applied just before the agent stopped.
     """
+    await _refuse_unreadable(member)
+    await _disown_all(member)  # If an object cannot be changed, this fails before anything is being deleted.
+    await _change_all(member, kinds.APPLIED_WORK, _held)
+    if with_crd:
+        await member.delete([kinds.CRD.new(Key("", str(kinds.APPLIED_WORK)))])
+    await member.delete(filter(is_held, await member.all(kinds.APPLIED_WORK)))
+
+    async def owns_nothing() -> bool:
+        return not await _disown_all(member)
+
+    await member.wait(owns_nothing, "an agent still takes the placed objects back; stop it and run this again")
+    await _change_all(member, kinds.APPLIED_WORK, _let_go)
+
+
+def is_held(applied: Json) -> bool:
+    return names.LEAVE_FINALIZER in _finalizers(applied)
+
+
+async def _refuse_unreadable(member: Cluster) -> None:
     applied = await member.client.list_all(kinds.APPLIED_WORK)
     placed = {each.get("group", "") for obj in applied for each in obj.get("status", {}).get("appliedResources") or ()}
     if unreadable := placed & member.catalog.failed_groups:
-        return unreadable
+        raise FleetError(
+            f"The API of {', '.join(sorted(unreadable))} does not answer, so its objects cannot be released; "
+            "repair it and run this again, and until then delete no AppliedWork."
+        )
+
+
+async def _disown_all(member: Cluster) -> bool:
+    """Returns whether any object had an AppliedWork for an owner."""
+    catalog = member.catalog
+    listable = [each for each in catalog.preferred.values() if each in catalog.watchable]
+    readable = [each for each in listable if each.group not in catalog.failed_groups]
+    found = False
 
     async def disown_kind(resource: Resource) -> None:
-        await for_each(await member.all(resource), lambda obj: _disown(member, resource, obj))
+        nonlocal found
+        if await _change_all(member, resource, _disowned):
+            found = True
 
-    listable = [each for each in member.catalog.preferred.values() if each in member.catalog.watchable]
-    await for_each(
-        [each for each in listable if each.group not in member.catalog.failed_groups], disown_kind, at_once=4
-    )
-    return set()
+    await for_each(readable, disown_kind, at_once=4)
+    return found
 
 
-async def _disown(member: Cluster, resource: Resource, obj: Json | None) -> None:
-    while obj and any(map(is_applied_work, owners_of(obj))):
-        others = [owner for owner in owners_of(obj) if not is_applied_work(owner)]
+async def _change_all(member: Cluster, resource: Resource, change: _Change) -> bool:
+    """Returns whether any object needed it."""
+    needy = [obj for obj in await member.all(resource) if change(obj)]
+    await for_each(needy, partial(_change, member, resource, change))
+    return bool(needy)
+
+
+async def _change(member: Cluster, resource: Resource, change: _Change, obj: Json | None) -> None:
+    while obj and (metadata := change(obj)):
+        guarded = metadata | {"resourceVersion": obj["metadata"]["resourceVersion"]}
         try:
-            await member.client.patch(resource, Key.of(obj), owners_patch(obj, others))
+            await member.client.patch(resource, Key.of(obj), {"metadata": guarded})
             return
         except (Conflict, NotFound):
             obj = await member.client.find(resource, Key.of(obj))
+
+
+def _disowned(obj: Json) -> Json | None:
+    others = [owner for owner in owners_of(obj) if not is_applied_work(owner)]
+    return {"ownerReferences": others or None} if others != owners_of(obj) else None
+
+
+def _held(applied: Json) -> Json | None:
+    """Nothing can be added to one that is already being deleted."""
+    if is_held(applied) or applied["metadata"].get("deletionTimestamp"):
+        return None
+    return {"finalizers": [*_finalizers(applied), names.LEAVE_FINALIZER]}
+
+
+def _let_go(applied: Json) -> Json | None:
+    others = [each for each in _finalizers(applied) if each != names.LEAVE_FINALIZER]
+    return {"finalizers": others or None} if is_held(applied) else None
+
+
+def _finalizers(obj: Json) -> list[str]:
+    return obj["metadata"].get("finalizers") or []

@@ -18,6 +18,7 @@ from fleet.api.meta import Json, Key, without_empty
 from fleet.hub.views.cluster import MemberCluster
 from fleet.setup import objects
 from fleet.setup.cluster import Cluster, Step, is_rolled_out
+from fleet.setup.disowning import is_held
 from fleet.setup.objects import AGENT, AGENT_SECRET, CLUSTER_UID, DEPLOYMENT, HUB, container_of, decoded
 from fleet.setup.tokens import account_of, issue_token, tokens_of
 
@@ -75,6 +76,9 @@ async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) 
         )
     link, registered = await link_of(member), await hub.client.find(kinds.MEMBER_CLUSTER, Key("", name))
     _refuse_mix_ups(hub, member, link, registered, options)
+    is_deregistering = registered is not None and "deletionTimestamp" in registered["metadata"]
+    if is_deregistering or any(map(is_held, await member.all(kinds.APPLIED_WORK))):
+        raise FleetError(f"{name} is still leaving; finish that with `fleetctl leave {name}`, then join again.")
     address = _hub_address(hub, member, link, options.hub_server)
 
     step(f"Registering {name} on the hub")
@@ -108,10 +112,8 @@ def _refuse_mix_ups(hub: Cluster, member: Cluster, link: Link, registered: Json 
     if link.name not in ("", name) or (link.hub_uid not in ("", hub.uid) and not options.force):
         where = "" if link.hub_uid in ("", hub.uid) else " of another hub"
         raise FleetError(f"The cluster at {member.server} is the member {link.name}{where}; `fleetctl leave` it first.")
-    if registered is None:
+    if registered is None or "deletionTimestamp" in registered["metadata"]:
         return
-    if registered["metadata"].get("deletionTimestamp"):
-        raise FleetError(f"{name} is still leaving; finish that with `fleetctl leave {name}`, then join again.")
     same_identity = without_empty(registered["spec"]["identity"]) == without_empty(objects.agent_identity(name))
     if not options.force and not (same_identity and cluster_uid(registered) in ("", member.uid)):
         raise FleetError(

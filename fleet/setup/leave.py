@@ -11,7 +11,7 @@ from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, ObjectId
 from fleet.setup.cluster import Cluster, Step
-from fleet.setup.disowning import disown_all
+from fleet.setup.disowning import remove_applied_works
 from fleet.setup.join import check_name, cluster_uid, link_of
 from fleet.setup.objects import AGENT, AGENT_SECRET, DEPLOYMENT, member_objects
 from fleet.setup.tokens import account_of, tokens_of
@@ -44,11 +44,17 @@ class Leave:
     async def _refuse_mix_ups(self, member: Cluster) -> None:
         link = await link_of(member)
         claimed = cluster_uid(self.registered) if self.registered else ""
-        is_another = claimed != member.uid if claimed else self.registered is not None and not link.name
+        is_another = claimed not in ("", member.uid)
         if member.serves(kinds.MEMBER_CLUSTER) and not link.name:
             raise FleetError(f"The cluster at {member.server} is a hub; choose the member with --member-context.")
-        if not (link.name or claimed) and member.serves(kinds.APPLIED_WORK):
-            is_another |= serves_another(self.name, await member.client.list_all(kinds.APPLIED_WORK))
+        if not (link.name or claimed):
+            applied = await member.client.list_all(kinds.APPLIED_WORK) if member.serves(kinds.APPLIED_WORK) else []
+            if (served := is_served(self.name, applied)) is None and self.registered:
+                raise FleetError(
+                    f"Nothing shows that the cluster at {member.server} is the member {self.name}; check "
+                    "--member-context, and if it is right run this with --hub-only, then with --member-only."
+                )
+            is_another = served is False
         if link.name not in ("", self.name) or is_another:
             raise FleetError(f"The cluster at {member.server} is not the member {self.name}; check --member-context.")
         if self.hub and link.hub_uid not in ("", self.hub.uid):
@@ -89,30 +95,29 @@ class Leave:
 
     async def _remove_agent(self, member: Cluster, step: Step) -> None:
         step("Stopping the agent")
-        await member.delete_and_wait([obj for obj in self.agent if obj["kind"] == DEPLOYMENT.kind], "Foreground")
+        await member.delete_and_wait(self._parts(DEPLOYMENT.kind), "Foreground")
         # A member that is also a hub shares the CRD with that installation.
-        rest = [obj for obj in self.agent if obj["kind"] != kinds.CRD.kind or not member.serves(kinds.MEMBER_CLUSTER)]
+        with_crd = not member.serves(kinds.MEMBER_CLUSTER)
         if member.serves(kinds.APPLIED_WORK):
-            # An agent that the hub has not seen off would own the objects again, and they would go with the CRD.
             if not self.registered and not await has_stopped(partial(member.client.find, kinds.LEASE, AGENT)):
                 raise FleetError(
                     f"An agent that `join` did not install still runs on {self.name}; stop it and run this again."
                 )
+            # An agent that was started another way may hold no Lease.
+            await member.delete(self._parts("ClusterRoleBinding"))
             step("Releasing the placed objects")
-            if unreadable := await disown_all(member):
-                raise FleetError(
-                    f"The API of {', '.join(sorted(unreadable))} does not answer, so its objects cannot be released; "
-                    "repair it and run this again, and until then delete no AppliedWork."
-                )
-            await member.delete(await member.all(kinds.APPLIED_WORK))
+            await remove_applied_works(member, with_crd=with_crd)
         step("Removing the agent")
-        await member.delete_and_wait(rest)
+        await member.delete_and_wait([obj for obj in self.agent if with_crd or obj["kind"] != kinds.CRD.kind])
+
+    def _parts(self, kind: str) -> list[Json]:
+        return [obj for obj in self.agent if obj["kind"] == kind]
 
 
-def serves_another(name: str, applied_works: list[Json]) -> bool:
-    """Tells which member a cluster is when `join` did not set it up."""
+def is_served(name: str, applied_works: list[Json]) -> bool | None:
+    """Whether a cluster that `join` did not set up is this member. None if nothing was placed on it."""
     homes = {obj["spec"].get("workNamespace") for obj in applied_works}
-    return bool(homes) and names.member_namespace(name) not in homes
+    return names.member_namespace(name) in homes if homes else None
 
 
 async def has_stopped(read_lease: Callable[[], Awaitable[Json | None]]) -> bool:

@@ -16,6 +16,7 @@ from fleet.sandbox.sandbox import Sandbox
 from tests.harness import Kube, Refused, assert_condition, eventually
 from tests.harness.cli import assert_explained
 from tests.harness.in_process import invoke
+from tests.lifecycle.placed import as_released, placed_on
 
 PLACED = (("Namespace", "shop", ""), ("Deployment", "web", "shop"), ("ConfigMap", "settings", "shop"))
 QUICK = ("--heartbeat-seconds", "1", "--agent-flag=--leader-retry-period=200ms", "--timeout", "40s")
@@ -61,12 +62,6 @@ def bare(tmp_path):
     shutil.rmtree(sandbox.folder.etcd)
 
 
-def placed_on(member):
-    """Each object's UID, whether it is being deleted, and whether it has an owner."""
-    found = [member.get(*each)["metadata"] for each in PLACED]
-    return [(each["uid"], "deletionTimestamp" in each, "ownerReferences" in each) for each in found]
-
-
 def is_fleetctl(process):
     with suppress(psutil.Error):
         return "fleet.cli" in process.cmdline()
@@ -93,7 +88,7 @@ def test_a_fleet_is_set_up_and_taken_down_and_its_workloads_stay(bare, tmp_path,
     assert len(bare.hub.list("Secret", "fleet-system")) == 2
     bare.kubectl("apply", "-f", shipped("docs/examples/demo"))
     eventually(lambda: assert_condition(bare.hub.get(kinds.CLUSTER_SCOPED.placement, "shop"), "Ready") or True)
-    unowned = {member: [(uid, False, False) for uid, _, _ in placed_on(member)] for member in (bare.one, bare.two)}
+    unowned = {member: as_released(placed_on(member, PLACED)) for member in (bare.one, bare.two)}
 
     mix_ups_are_refused(bare)
     old_token = bare.agent_on_hub(bare.two, tmp_path / "old")
@@ -106,11 +101,11 @@ def test_a_fleet_is_set_up_and_taken_down_and_its_workloads_stay(bare, tmp_path,
     assert "MemberCluster member-1" in bare.must("leave", "member-1", "--yes")
     assert "nothing to remove" in bare.must("leave", "member-1", "--yes")
     assert not bare.one.find(kinds.CRD, str(kinds.APPLIED_WORK))
-    assert placed_on(bare.one) == unowned[bare.one]
+    assert placed_on(bare.one, PLACED) == unowned[bare.one]
     bare.must("join", "member-1", "--label", "env=prod", *QUICK)
-    eventually(lambda: all(owned for _, _, owned in placed_on(bare.one)))
+    eventually(lambda: all(owned for _, _, owned in placed_on(bare.one, PLACED)))
     bare.must("leave", "member-1", "--force", "--yes")
-    assert placed_on(bare.one) == unowned[bare.one]
+    assert placed_on(bare.one, PLACED) == unowned[bare.one]
     eventually(lambda: status_of(lambda: old_token.list(kinds.WORK, "fleet-member-member-2")) == 401)
 
     assert "1 ClusterResourcePlacement" in bare.must("uninstall", "--yes")
@@ -119,7 +114,7 @@ def test_a_fleet_is_set_up_and_taken_down_and_its_workloads_stay(bare, tmp_path,
     assert bare.hub.find("Deployment", "web", "shop")
     assert len(bare.hub.list("ValidatingAdmissionPolicy")) == 1
     bare.must("leave", "member-2", "--yes")
-    assert {member: placed_on(member) for member in unowned} == unowned
+    assert {member: placed_on(member, PLACED) for member in unowned} == unowned
     eventually(lambda: not any(map(is_fleetctl, survivors())))
 
     bare.kubectl("apply", "-k", shipped("hub-manifests"), "--dry-run=server")

@@ -4,7 +4,7 @@ from itertools import chain, count, repeat
 
 import pytest
 
-from fleet.setup.leave import has_stopped, serves_another
+from fleet.setup.leave import has_stopped, is_served
 
 
 def lease(renewed, holder="agent"):
@@ -27,7 +27,7 @@ async def test_an_agent_has_stopped_only_once_its_lease_is_released_or_runs_out(
     assert await has_stopped(read) == stopped
 
 
-@pytest.mark.parametrize(("members", "another"), [([], False), (["east"], True), (["east", "eats"], False)])
-def test_a_misspelt_name_does_not_take_another_members_applied_works(members, another):
+@pytest.mark.parametrize(("members", "served"), [([], None), (["east"], False), (["east", "eats"], True)])
+def test_a_misspelt_name_does_not_take_another_members_applied_works(members, served):
     applied = [{"spec": {"workNamespace": f"fleet-member-{each}"}} for each in members]
-    assert serves_another("eats", applied) == another
+    assert is_served("eats", applied) is served

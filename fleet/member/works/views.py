@@ -120,6 +120,11 @@ class AppliedWork:
     def binding(self) -> str | None:
         return self.meta.annotations.get(BINDING)
 
+    @property
+    def is_being_left(self) -> bool:
+        """`fleetctl leave` is deleting it, and has promised that its objects stay."""
+        return names.LEAVE_FINALIZER in self.meta.finalizers
+
     def served_another_than(self, binding: str | None) -> bool:
         """Its earlier Work vanished unseen, as when a placement is abandoned while the agent is down."""
         return self.binding not in (None, binding)
