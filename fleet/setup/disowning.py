@@ -1,5 +1,6 @@
 """Removes a member's AppliedWorks so that the garbage collector has no reason to delete what they owned."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 
@@ -7,16 +8,21 @@ from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource
 from fleet.member.objects.ownership import is_applied_work, owners_of
+from fleet.member.works.views import AppliedWork
 from fleet.runtime.controller import for_each
+from fleet.runtime.discovery import discover
 from fleet.runtime.errors import Conflict, NotFound
 from fleet.setup.cluster import Cluster
 
+_CRD = kinds.CRD.new(Key("", str(kinds.APPLIED_WORK)))
+_IN_FLIGHT_SECONDS = 3.0
+"""For writes that an agent sent before it saw the deletion."""
 _Change = Callable[[Json], Json | None]
 """Gives the metadata to set on an object, or None if it is as it should be."""
 
 
 async def remove_applied_works(member: Cluster, *, with_crd: bool) -> None:
-    """Safe under an agent that still runs and owns its objects again, and safe to interrupt.
+    """Allows for an agent that still runs and owns its objects again, and is safe to interrupt.
 
     Such an agent stops applying for an AppliedWork that is being deleted, and can make none once the CRD is. So a
     finalizer holds them in that state until no object names them.
@@ -24,37 +30,46 @@ async def remove_applied_works(member: Cluster, *, with_crd: bool) -> None:
     Deleting with `Orphan` is not enough: the collector skips kinds that it has yet to discover. Nor is an AppliedWork's
     own list, which lacks what was applied just before the agent stopped.
     """
-    await _refuse_unreadable(member)
-    await _disown_all(member)  # If an object cannot be changed, this fails before anything is being deleted.
-    await _change_all(member, kinds.APPLIED_WORK, _held)
-    if with_crd:
-        await member.delete([kinds.CRD.new(Key("", str(kinds.APPLIED_WORK)))])
-    await member.delete(filter(is_held, await member.all(kinds.APPLIED_WORK)))
-
-    async def owns_nothing() -> bool:
-        return not await _disown_all(member)
-
-    await member.wait(owns_nothing, "an agent still takes the placed objects back; stop it and run this again")
-    await _change_all(member, kinds.APPLIED_WORK, _let_go)
-
-
-def is_held(applied: Json) -> bool:
-    return names.LEAVE_FINALIZER in _finalizers(applied)
-
-
-async def _refuse_unreadable(member: Cluster) -> None:
     applied = await member.client.list_all(kinds.APPLIED_WORK)
-    placed = {each.get("group", "") for obj in applied for each in obj.get("status", {}).get("appliedResources") or ()}
-    if unreadable := placed & member.catalog.failed_groups:
+    placed_groups = {each.group for obj in applied for each in AppliedWork.of(obj).may_own()}
+    # If an object cannot be changed, this fails before anything is being deleted.
+    await _disown_all(member, placed_groups)
+
+    async def all_are_held() -> bool:
+        return not await _change_all(member, kinds.APPLIED_WORK, _held)
+
+    await member.wait(all_are_held, "an agent still makes AppliedWorks; stop it and run this again")
+    if with_crd:
+        await member.delete([_CRD])
+    held = list(filter(_is_held, await member.all(kinds.APPLIED_WORK)))
+    await member.delete(held)
+
+    async def nothing_is_owned() -> bool:
+        if await _disown_all(member, placed_groups):
+            return False
+        await asyncio.sleep(_IN_FLIGHT_SECONDS)
+        return not await _disown_all(member, placed_groups)
+
+    if held:
+        await member.wait(nothing_is_owned, "an agent still takes the placed objects back; stop it and run this again")
+        await _change_all(member, kinds.APPLIED_WORK, _let_go)
+
+
+async def is_being_left(member: Cluster) -> bool:
+    """Whether `remove_applied_works` has begun, and its deletions are not over."""
+    crd = await member.client.find(kinds.CRD, Key.of(_CRD))
+    is_going = crd is not None and "deletionTimestamp" in crd["metadata"]
+    return is_going or any(map(_is_held, await member.all(kinds.APPLIED_WORK)))
+
+
+async def _disown_all(member: Cluster, placed_groups: set[str]) -> bool:
+    """Returns whether any object had an AppliedWork for an owner."""
+    member.catalog = catalog = await discover(member.client)  # The agent may have placed a CRD since.
+    if unreadable := placed_groups & catalog.failed_groups:
         raise FleetError(
             f"The API of {', '.join(sorted(unreadable))} does not answer, so its objects cannot be released; "
             "repair it and run this again, and until then delete no AppliedWork."
         )
-
-
-async def _disown_all(member: Cluster) -> bool:
-    """Returns whether any object had an AppliedWork for an owner."""
-    catalog = member.catalog
     listable = [each for each in catalog.preferred.values() if each in catalog.watchable]
     readable = [each for each in listable if each.group not in catalog.failed_groups]
     found = False
@@ -92,14 +107,18 @@ def _disowned(obj: Json) -> Json | None:
 
 def _held(applied: Json) -> Json | None:
     """Nothing can be added to one that is already being deleted."""
-    if is_held(applied) or applied["metadata"].get("deletionTimestamp"):
+    if _is_held(applied) or applied["metadata"].get("deletionTimestamp"):
         return None
     return {"finalizers": [*_finalizers(applied), names.LEAVE_FINALIZER]}
 
 
 def _let_go(applied: Json) -> Json | None:
     others = [each for each in _finalizers(applied) if each != names.LEAVE_FINALIZER]
-    return {"finalizers": others or None} if is_held(applied) else None
+    return {"finalizers": others or None} if _is_held(applied) else None
+
+
+def _is_held(applied: Json) -> bool:
+    return names.LEAVE_FINALIZER in _finalizers(applied)
 
 
 def _finalizers(obj: Json) -> list[str]:

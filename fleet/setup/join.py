@@ -18,7 +18,7 @@ from fleet.api.meta import Json, Key, without_empty
 from fleet.hub.views.cluster import MemberCluster
 from fleet.setup import objects
 from fleet.setup.cluster import Cluster, Step, is_rolled_out
-from fleet.setup.disowning import is_held
+from fleet.setup.disowning import is_being_left
 from fleet.setup.objects import AGENT, AGENT_SECRET, CLUSTER_UID, DEPLOYMENT, HUB, container_of, decoded
 from fleet.setup.tokens import account_of, issue_token, tokens_of
 
@@ -77,7 +77,7 @@ async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) 
     link, registered = await link_of(member), await hub.client.find(kinds.MEMBER_CLUSTER, Key("", name))
     _refuse_mix_ups(hub, member, link, registered, options)
     is_deregistering = registered is not None and "deletionTimestamp" in registered["metadata"]
-    if is_deregistering or any(map(is_held, await member.all(kinds.APPLIED_WORK))):
+    if is_deregistering or await is_being_left(member):
         raise FleetError(f"{name} is still leaving; finish that with `fleetctl leave {name}`, then join again.")
     address = _hub_address(hub, member, link, options.hub_server)
 

@@ -174,7 +174,7 @@ class WorkController:
             if applied.meta.terminating:
                 return applied, False
             left_over = {each for each in applied.may_own() | work.reported() | received if each.name}
-            deletes = not applied.served_another_than(work.binding)
+            deletes = not (applied.is_being_left or applied.served_another_than(work.binding))
             # A Work that only compares does not inherit what an abandoned one left.
             if deletes or not work.is_read_only:
                 left_over -= work.listed
@@ -212,7 +212,7 @@ class WorkController:
             work,
             applied.owner,
             progress.memos,
-            is_current=lambda: self._is_current(work),
+            is_current=lambda: self._is_current(work) and self._ledger.can_own(applied),
             is_stale=lambda outcome: (outcome.retry and retry_due) or (outcome.contested and nudged),
             unreported=work.meta.generation not in reported,
         )

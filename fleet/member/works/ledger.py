@@ -26,6 +26,11 @@ class Ledger:
     def get(self, name: str) -> AppliedWork | None:
         return self._applied_works.get(Key("", name))
 
+    def can_own(self, applied: AppliedWork) -> bool:
+        """An object that is given an owner which is going, or gone, is garbage."""
+        now = self.get(applied.meta.name)
+        return now is not None and now.meta.uid == applied.meta.uid and not now.meta.terminating
+
     def all(self) -> list[AppliedWork]:
         return list(self._applied_works.values())
 

@@ -23,7 +23,7 @@ _POLL_SECONDS = 5.0
 
 
 class Superseded(Exception):
-    """The Work changed, or the cluster left, while the pass was under way."""
+    """The Work changed, its AppliedWork was deleted, or the cluster left, while the pass was under way."""
 
 
 class Pass:
