@@ -1,5 +1,7 @@
 """Keeps the one shared sandbox in its standard state between tests, and watches its processes during each."""
 
+import os
+
 import pytest
 
 from fleet.sandbox.options import Options
@@ -9,7 +11,11 @@ HUB_FLAGS = (
     "--resource-changes-collection-duration=0s",
     "--force-delete-wait-time=30s",
 )
-OPTIONS = Options(hub=False, agents=False, join=False, heartbeat_seconds=2, hub_flags=HUB_FLAGS)
+# Importing aiohttp reads the system's certificates twice, which is a tenth of each of the tests' many starts.
+_ENV = {"SSL_CERT_FILE": os.devnull}
+OPTIONS = Options(
+    hub=False, agents=False, join=False, heartbeat_seconds=2, hub_flags=HUB_FLAGS, hub_env=_ENV, agent_env=_ENV
+)
 _TRACEBACK = "Traceback (most recent call last)"
 _TAIL_LINES = 30
 
