@@ -6,6 +6,7 @@ import time
 from fleet.api import kinds
 from fleet.api.meta import Key
 from fleet.api.times import format_time
+from tests.faults.proxy import Proxy
 from tests.harness import builders, eventually, pick_all, pick_n, states
 from tests.harness.staged import evict, restored, verdict, warning
 
@@ -40,6 +41,17 @@ def test_evictions_that_arrive_together_never_pass_the_budget(hub_only, hub, hub
     assert verdict(hub, evict(hub_only, "c", "2"))["message"] == f"Eviction is blocked {BY_BUDGET}2, totalPlacements: 2"
     assert len(hub_only.bindings()) == 2
     assert not [each for each in hub.list(kinds.CAPACITY_RESERVATION) if hub_only.name in each["spec"]["clusterName"]]
+
+
+def test_a_copy_does_not_return_to_a_cluster_that_was_tainted_just_before_its_eviction(hub_only, hub, sandbox):
+    with Proxy(sandbox) as link:
+        sandbox.start_hub(server=link.url)
+        (cluster,) = placed(hub_only, "a", pick_n(1, hub_only.simulated_labels))
+        eventually(lambda: link.stall_watches(lambda call: call.resource == "memberclusters"))
+        cluster.taint(DRAIN)
+        assert verdict(hub, evict(hub_only, "a"))["status"] == "True"
+        hub_only.wait_for("Ready", False, message="taint")
+        assert hub_only.bindings() == {}
 
 
 def test_a_copy_with_a_bad_image_is_evicted_at_once_whatever_the_budget(fleet, hub, name):

@@ -81,6 +81,9 @@ class EvictionController:
 
     async def _carry_out(self, eviction: Eviction) -> tuple[Eviction, Verdict]:
         """Judge, note the verdict, and judge again: the delete follows only if nothing changed during the write."""
+        # Without a taint that was added just before the eviction, the scheduler would put the copy straight back.
+        if (cluster := self._hub.clusters.get(Key("", eviction.cluster))) is not None:
+            await self._hub.clusters.refresh(cluster.meta.key)
         while True:
             verdict = self._judge(eviction)
             meta, binding = eviction.meta, verdict.delete
