@@ -91,13 +91,13 @@ class Process:
         if found := self._find():
             self._signal(signal.SIGTERM)
             self.resume()
-            _wait_gone(found, _GRACE_SECONDS)
+            _within(_GRACE_SECONDS, lambda: has_ended(found))
         self.kill()
 
     def kill(self) -> None:
         if found := self._find():
             self._signal(signal.SIGKILL)
-            if not _wait_gone(found, PATIENCE_SECONDS):
+            if not _within(PATIENCE_SECONDS, lambda: has_ended(found)):
                 raise FleetError(f"The sandbox's {self.name} (pid {self.pid}) does not end; try again in a moment.")
         if self._child:
             self._child.wait()
@@ -111,9 +111,7 @@ class Process:
     def pause(self) -> None:
         """Returns once it shows as paused: a signal takes effect only when the process next runs."""
         self._signal(signal.SIGSTOP)
-        deadline = time.monotonic() + 5
-        while self.running and not self.paused and time.monotonic() < deadline:
-            time.sleep(0.005)
+        _within(5, lambda: not self.running or self.paused)
 
     def resume(self) -> None:
         self._signal(signal.SIGCONT)
@@ -140,12 +138,12 @@ class Process:
             return None
 
 
-def _wait_gone(process: psutil.Process, seconds: float) -> bool:
+def _within(seconds: float, done: Callable[[], bool]) -> bool:
     deadline = time.monotonic() + seconds
-    while not has_ended(process):
+    while not done():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.01)
+        time.sleep(0.005)
     return True
 
 

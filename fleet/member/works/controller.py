@@ -174,7 +174,7 @@ class WorkController:
             if applied.meta.terminating:
                 return applied, False
             left_over = {each for each in applied.may_own() | work.reported() | received if each.name}
-            deletes = not (applied.is_being_left or applied.served_another_than(work.binding))
+            deletes = not applied.spares_objects(work.binding)
             # A Work that only compares does not inherit what an abandoned one left.
             if deletes or not work.is_read_only:
                 left_over -= work.listed

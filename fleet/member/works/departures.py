@@ -88,7 +88,7 @@ class Departures:
         """Take the next step. Returns when to look again, if no event will say."""
         departure, applied = self._pending[name], self._ledger.get(name)
         if applied is not None:
-            if departure.abandoned or applied.is_being_left or applied.served_another_than(departure.binding):
+            if departure.abandoned or applied.spares_objects(departure.binding):
                 await self._abandon(applied)
             elif not self._claims.is_settled(departure.placement):
                 return await self._wait_for_siblings(applied, departure)

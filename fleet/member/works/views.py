@@ -120,10 +120,9 @@ class AppliedWork:
     def binding(self) -> str | None:
         return self.meta.annotations.get(BINDING)
 
-    @property
-    def is_being_left(self) -> bool:
-        """`fleetctl leave` is deleting it, and has promised that its objects stay."""
-        return names.LEAVE_FINALIZER in self.meta.finalizers
+    def spares_objects(self, binding: str | None) -> bool:
+        """Whether a Work of this binding may only release them, as `fleetctl leave` promises while it holds this."""
+        return names.LEAVE_FINALIZER in self.meta.finalizers or self.served_another_than(binding)
 
     def served_another_than(self, binding: str | None) -> bool:
         """Its earlier Work vanished unseen, as when a placement is abandoned while the agent is down."""
