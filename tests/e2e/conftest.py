@@ -10,6 +10,7 @@ from fleet.sandbox.sandbox import Sandbox
 from tests.harness import Fleet, Kube, waiting
 from tests.harness.hub_progress import HubProgress
 from tests.harness.shared import OPTIONS, SharedSandbox
+from tests.harness.works import Works
 
 
 @pytest.fixture(scope="session")
@@ -88,6 +89,12 @@ def fleet(shared, sandbox, hub, members, name):
     view = Fleet(sandbox, hub, members, name, HubProgress(sandbox, hub).wait)
     yield view
     view.close()
+
+
+@pytest.fixture
+def works(fleet):
+    """For tests of the agent: Works made by hand on one member."""
+    return Works(fleet)
 
 
 @pytest.fixture(autouse=True)

@@ -5,12 +5,7 @@ import pytest
 from fleet.api import names
 from tests.harness import config_map, eventually, pick_fixed
 from tests.harness.objects import envelope
-from tests.harness.works import MEMBER, Works
-
-
-@pytest.fixture
-def works(fleet):
-    return Works(fleet)
+from tests.harness.works import MEMBER
 
 
 def abandon(works, suffix="a"):

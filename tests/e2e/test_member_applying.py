@@ -10,14 +10,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from fleet.api import names
 from tests.harness import condition, config_map, deployment, eventually, namespace, states
 from tests.harness.builders import manifest
-from tests.harness.works import MEMBER, Works, crd, widget
+from tests.harness.works import MEMBER, crd, widget
 
 BOTH_TYPES = pytest.mark.parametrize("type_", ["ClientSideApply", "ServerSideApply"])
-
-
-@pytest.fixture
-def works(fleet):
-    return Works(fleet)
 
 
 def test_a_work_is_applied_and_reported_in_one_hub_write(works, name):

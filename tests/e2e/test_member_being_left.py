@@ -2,18 +2,11 @@
 
 from contextlib import contextmanager
 
-import pytest
-
 from fleet.api import names
 from tests.faults.answers import Held
 from tests.faults.proxy import Proxy
 from tests.harness import config_map, eventually, namespace
-from tests.harness.works import MEMBER, Works
-
-
-@pytest.fixture
-def works(fleet):
-    return Works(fleet)
+from tests.harness.works import MEMBER
 
 
 @contextmanager

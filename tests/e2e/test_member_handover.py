@@ -10,12 +10,7 @@ from tests.faults.answers import Held, refuse
 from tests.faults.proxy import Proxy
 from tests.harness import config_map, consistently, eventually, namespace
 from tests.harness.objects import is_going
-from tests.harness.works import MEMBER, Works
-
-
-@pytest.fixture
-def works(fleet):
-    return Works(fleet)
+from tests.harness.works import MEMBER
 
 
 @pytest.fixture

@@ -8,12 +8,7 @@ from tests.faults.proxy import Proxy
 from tests.harness import config_map, consistently, deployment, eventually, namespace, states
 from tests.harness.builders import manifest
 from tests.harness.objects import is_going
-from tests.harness.works import MEMBER, Works, crd, widget
-
-
-@pytest.fixture
-def works(fleet):
-    return Works(fleet)
+from tests.harness.works import MEMBER, crd, widget
 
 
 @pytest.fixture

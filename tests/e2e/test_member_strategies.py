@@ -5,14 +5,9 @@ import pytest
 from tests.faults.proxy import Proxy
 from tests.harness import assert_condition, condition, config_map, consistently, deployment, eventually, states
 from tests.harness.builders import manifest
-from tests.harness.works import MEMBER, Works, crd, widget
+from tests.harness.works import MEMBER, crd, widget
 
 VERSION = "app.kubernetes.io/version"
-
-
-@pytest.fixture
-def works(fleet):
-    return Works(fleet)
 
 
 @pytest.fixture

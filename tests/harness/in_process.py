@@ -20,15 +20,18 @@ def invoke(*arguments):
 
 
 def against(kubeconfig):
-    """`invoke` for one cluster. Its `json` asks for JSON, requires success, and returns what was printed."""
+    """`invoke` for one cluster. Its `must` requires success, and so does `json`, which asks for JSON and parses it."""
 
     def run(*arguments):
         return invoke(*arguments, "--kubeconfig", kubeconfig)
 
-    def run_for_json(*arguments):
-        result = run(*arguments, "-o", "json")
+    def must(*arguments):
+        result = run(*arguments)
         assert result.returncode == 0, result.stderr
-        return json.loads(result.stdout)
+        return result
 
-    run.json = run_for_json
+    def run_for_json(*arguments):
+        return json.loads(must(*arguments, "-o", "json").stdout)
+
+    run.must, run.json = must, run_for_json
     return run

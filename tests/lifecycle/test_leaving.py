@@ -32,35 +32,31 @@ def test_workloads_outlast_a_leave_under_an_agent_that_still_runs(sandbox):
     hub, one, two = (Kube(sandbox.kubeconfig(name)) for name in sandbox.clusters.names)
     run = against(sandbox.folder.kubeconfig)
 
-    def must(*arguments):
-        result = run(*arguments)
-        assert result.returncode == 0, result.stderr
-
     assert_explained(run("leave", "member-1", "--yes"), "Nothing shows", "--hub-only", "--member-only")
     for obj in (namespace("shop"), *(config_map(name, "shop") for _, name, _ in PLACED[1:]), placement("shop")):
         hub.create(obj)
     released = eventually(lambda: {member: as_released(placed_on(member, PLACED)) for member in (one, two)})
     assert_explained(run("leave", "member-1", "--member-context", "member-2", "--yes"), "is not the member")
 
-    must("leave", "member-1", "--member-only", "--yes")
+    run.must("leave", "member-1", "--member-only", "--yes")
     assert not one.find(kinds.CRD, str(kinds.APPLIED_WORK))
     assert placed_on(one, PLACED) == released[one]
     assert hub.find(kinds.MEMBER_CLUSTER, "member-1")
-    must("leave", "member-1", "--hub-only", "--yes")
+    run.must("leave", "member-1", "--hub-only", "--yes")
     assert not hub.find(kinds.MEMBER_CLUSTER, "member-1")
 
     interrupt_a_leave(hub, two)
     assert_explained(run("join", "member-2"), "still leaving")
     hub.delete(placement("shop"))
     eventually(lambda: placed_on(two, PLACED) == released[two])
-    must("leave", "member-2", "--force", "--yes")
+    run.must("leave", "member-2", "--force", "--yes")
     assert not two.find(kinds.CRD, str(kinds.APPLIED_WORK))
     assert {member: placed_on(member, PLACED) for member in released} == released
 
-    must("join", "east", "--member-context", "member-1", "--no-wait")
+    run.must("join", "east", "--member-context", "member-1", "--no-wait")
     (first_token,) = hub.list("Secret", "fleet-system")
     assert_explained(run("join", "east", "--member-context", "member-2", "--no-wait"), "another cluster", "--force")
-    must("join", "east", "--member-context", "member-2", "--no-wait", "--force")
+    run.must("join", "east", "--member-context", "member-2", "--no-wait", "--force")
     assert not hub.find("Secret", first_token["metadata"]["name"], "fleet-system")
     assert_explained(run("leave", "east", "--member-context", "member-1", "--yes"), "is not the member")
 

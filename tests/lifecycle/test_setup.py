@@ -15,7 +15,7 @@ from fleet.sandbox.options import Options, numbered_members
 from fleet.sandbox.sandbox import Sandbox
 from tests.harness import Kube, Refused, assert_condition, eventually
 from tests.harness.cli import assert_explained
-from tests.harness.in_process import invoke
+from tests.harness.in_process import against, invoke
 from tests.lifecycle.placed import as_released, placed_on
 
 PLACED = (("Namespace", "shop", ""), ("Deployment", "web", "shop"), ("ConfigMap", "settings", "shop"))
@@ -36,14 +36,10 @@ class Bare:
     def __init__(self, sandbox):
         self.sandbox = sandbox
         self.hub, self.one, self.two = (Kube(sandbox.kubeconfig(name)) for name in sandbox.clusters.names)
-
-    def run(self, *arguments):
-        return invoke(*arguments, "--kubeconfig", self.sandbox.folder.kubeconfig)
+        self.run = against(sandbox.folder.kubeconfig)
 
     def must(self, *arguments):
-        result = self.run(*arguments)
-        assert result.returncode == 0, result.stderr
-        return result.stderr
+        return self.run.must(*arguments).stderr
 
     def kubectl(self, *arguments):
         command = [self.sandbox.kubectl, "--kubeconfig", self.sandbox.folder.kubeconfig]
