@@ -48,7 +48,9 @@ def test_the_expressions_for_flux(obj, true_ones):
 
 
 def test_the_health_checks_name_only_reasons_that_the_hub_has():
-    source = "".join(path.read_text() for path in shipped("fleet/hub").rglob("*.py"))
+    source = "".join(
+        path.read_text() for package in ("hub", "model") for path in shipped(f"fleet/{package}").rglob("*.py")
+    )
     named = re.findall(r'(\w+) = "(?:Degraded|Suspended)"', str(example("argocd-cm")))
     assert len(named) > 5
     assert [reason for reason in named if f'"{reason}"' not in source] == []

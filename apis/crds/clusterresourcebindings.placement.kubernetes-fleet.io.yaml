@@ -382,6 +382,16 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              history:
+                description: What the cluster has served so far. The budgets read it when the conditions say that it is not available.
+                properties:
+                  release:
+                    type: string
+                    description: Identifies the revision, overrides and apply strategy that were last sent to the member.
+                  availability:
+                    type: string
+                    description: Available, Lost (it was), EarlierStillServes, Earlier (only an earlier release was) or Never.
+                type: object
             type: object
         required:
         - spec

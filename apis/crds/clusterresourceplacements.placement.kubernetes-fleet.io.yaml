@@ -625,8 +625,29 @@ spec:
                     description: How many have the latest revision and overrides.
                   available:
                     type: integer
-                    description: How many report the resources available.
+                    description: How many are in contact and serve some revision.
                 type: object
+              holds:
+                items:
+                  description: A change that Fleet wants to make on some clusters, and why it waits.
+                  properties:
+                    action:
+                      type: string
+                      description: Bind, Update or Remove.
+                    cause:
+                      type: string
+                      description: 'Who wants it: Rollout, Run, Unscheduled, Move, Descheduling or Drain.'
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    clusters:
+                      items:
+                        type: string
+                      type: array
+                  type: object
+                type: array
+                description: Absent while nothing waits.
               conditions:
                 items:
                   properties:

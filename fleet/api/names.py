@@ -46,6 +46,8 @@ NUMBER_OF_CLUSTERS = _KUBEFLEET + "number-of-clusters"
 PREVIOUS_BINDING_STATE = _KUBEFLEET + "previous-binding-state"
 PRUNE_BELOW = _OURS + "prune-below"
 """On the latest resource snapshot: revisions below this index are past the history limit, and go once unused."""
+SELECTORS_DIGEST = _OURS + "selectors-digest"
+"""On the latest resource snapshot: identifies the selectors that its objects were selected with."""
 ABANDON = _OURS + "abandon"
 """On a binding or a Work, before it is deleted: its objects stay on the member."""
 
@@ -63,6 +65,10 @@ WORK_SET = _OURS + "work-set"
 Objects move between those Works, and the hub cannot write them all at once. So the member removes nothing that a
 Work has dropped until it sees `count` Works of that placement with this same value.
 """
+
+# Annotations on MemberClusters
+DRAIN_UNTIL = _OURS + "drain-until"
+"""Asks the hub to take placements off the cluster until this time, for as long as it is cordoned."""
 
 # Annotations on the namespace fleet-system
 HUB_VERSION = _OURS + "hub-version"

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fleet.cli.progress import Progress
+from fleet.cli.progress import ProgressDisplay
 from fleet.cli.sandbox import DEFAULT_FOLDER, NO_CONTAINERS, FolderOption, summary
 from fleet.sandbox.demo import Demo
 from fleet.sandbox.options import Options
@@ -26,7 +26,7 @@ def demo(
     if not keep:
         folder = Path(tempfile.mkdtemp(prefix="fleet-demo-"))
     try:
-        with Progress(stderr=False) as progress:
+        with ProgressDisplay(stderr=False) as progress:
             _play(folder, progress, keep)
     except KeyboardInterrupt:
         if not keep:
@@ -37,7 +37,7 @@ def demo(
         typer.echo(f"\nDone in {time.monotonic() - started:.0f} s. To explore such a fleet: fleetctl demo --keep")
 
 
-def _play(folder: Path, progress: Progress, keep: bool) -> None:
+def _play(folder: Path, progress: ProgressDisplay, keep: bool) -> None:
     progress.chapter("Start a hub and three members")
     progress.say(NO_CONTAINERS)
     with Sandbox.start(folder, Options(), progress.step) as sandbox:

@@ -41,7 +41,7 @@ def drain(
     kubeconfig: flags.KubeconfigPath = None,
     context: flags.Context = None,
 ) -> None:
-    """Cordon a cluster, take its placements off it within their disruption budgets, and wait until it is empty.
+    """Cordon a cluster, take its placements off it within their budgets, and wait until it is empty.
 
     Exits with 3 if a placement is still there. The cordon stays either way.
     """
@@ -52,10 +52,10 @@ def drain(
 
     async def work(client: "Client") -> list[Json]:
         if dry_run:
-            picture = await load(client, lambda _: drain_needs(cluster))
-            if picture.cluster(cluster) is None:
+            fleet = await load(client, lambda _: drain_needs(cluster))
+            if fleet.cluster(cluster) is None:
                 raise no_such_cluster(cluster)
-            return forecast(picture, cluster, client.server_time())
+            return forecast(fleet, cluster, client.server_time())
         if await set_cordon(client, cluster, True):
             note(f"{cluster} cordoned")
         async with follow(client, lambda _: drain_needs(cluster)) as live:

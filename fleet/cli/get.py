@@ -72,7 +72,7 @@ def get(
     warned: list[str] = []
 
     def show(live: "Live") -> None:
-        warnings = list(listing.warnings(live.picture))
+        warnings = list(listing.warnings(live.fleet))
         for warning in warnings:
             if warning not in warned:
                 note(f"warning: {warning}")

@@ -40,7 +40,7 @@ def history(
 async def _revisions(client: "Client", placement: Key) -> list[Json]:
     from fleet.api.meta import Meta
     from fleet.cli.run_requests import fetch
-    from fleet.hub.views.snapshots import index_in
+    from fleet.model.views.snapshots import index_in
 
     family, namespace = kinds.family_of(placement.namespace), placement.namespace
     await fetch(client, family.placement, placement)

@@ -43,8 +43,8 @@ def hub(
     from fleet.api.meta import Key
     from fleet.api.names import FLEET_NAMESPACE
     from fleet.hub.app import LEASE_NAME, run_hub
-    from fleet.hub.selection.rules import PropagationRules
     from fleet.hub.settings import Settings
+    from fleet.model.selection.rules import PropagationRules
     from fleet.runtime.client import Client
     from fleet.runtime.credentials import Kubeconfig
     from fleet.runtime.leader import Election

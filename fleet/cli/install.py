@@ -32,7 +32,7 @@ def install(
     """Make a cluster the hub of a fleet. Run it again to upgrade."""
     from fleet.api.meta import ObjectId
     from fleet.cli.connection import with_client
-    from fleet.cli.progress import Progress
+    from fleet.cli.progress import ProgressDisplay
     from fleet.runtime.client import Client
     from fleet.setup.cluster import Cluster
     from fleet.setup.install import install as install_on
@@ -50,7 +50,7 @@ def install(
     else:
 
         async def work(client: Client) -> None:
-            with Progress() as progress:
+            with ProgressDisplay() as progress:
                 await install_on(await Cluster.open(client, timeout), options, progress.step, wait=wait)
             note(f"Fleet is installed on {client.credentials.server}. Add a member with `fleetctl join NAME`.")
 

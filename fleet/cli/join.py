@@ -37,7 +37,7 @@ def join(
     Run it again to change labels, upgrade the agent or rotate the token. What you leave out stays as it is.
     """
     from fleet.cli.connection import connect, run
-    from fleet.cli.progress import Progress
+    from fleet.cli.progress import ProgressDisplay
     from fleet.setup.cluster import Cluster
     from fleet.setup.join import JoinOptions, check_name
     from fleet.setup.join import join as join_member
@@ -51,7 +51,7 @@ def join(
             await connect(kubeconfig, context) as hub,
             await connect(*setup_flags.member_config(name, kubeconfig, member_kubeconfig, member_context)) as member,
         ):
-            with Progress() as progress:
+            with ProgressDisplay() as progress:
                 clusters = await Cluster.open(hub, timeout), await Cluster.open(member, timeout)
                 await join_member(*clusters, options, progress.step)
 

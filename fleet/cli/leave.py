@@ -28,7 +28,7 @@ def leave(
     To move the workloads away instead, run `fleetctl drain` first.
     """
     from fleet.cli.connection import connect, run
-    from fleet.cli.progress import Progress
+    from fleet.cli.progress import ProgressDisplay
     from fleet.setup.cluster import Cluster
     from fleet.setup.leave import Leave
 
@@ -45,7 +45,7 @@ def leave(
             hub = None if member_only else await opened(kubeconfig, context)
             removal = await Leave.prepare(name, hub, None if hub_only else await opened(*member_config))
             if remove:
-                await removal.run(stack.enter_context(Progress()).step, force=force)
+                await removal.run(stack.enter_context(ProgressDisplay()).step, force=force)
             return removal.describe()
 
     if not (lines := run(work(remove=False))):

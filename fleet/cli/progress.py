@@ -10,7 +10,7 @@ from rich.text import Text
 from fleet.cli.text import harmless, one_line
 
 
-class Progress:
+class ProgressDisplay:
     def __init__(self, *, stderr: bool = True) -> None:
         self._console = Console(stderr=stderr, highlight=False, markup=False, emoji=False, soft_wrap=True)
         self._spinner = Status("", console=self._console)

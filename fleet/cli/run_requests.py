@@ -9,13 +9,14 @@ from fleet.api import kinds, names
 from fleet.api.conditions import TRUE, Condition, with_condition, write_conditions
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource, without_empty
-from fleet.hub.staged.views import INITIALIZE, RUN_UID, STOP, WAITING_EVENT, Approval, Run
-from fleet.hub.views.binding import Binding
-from fleet.hub.views.placement import Placement
+from fleet.api.store import Whole
 from fleet.insight.run_report import report
+from fleet.model.views.binding import Binding
+from fleet.model.views.placement import Placement
+from fleet.model.views.run import INITIALIZE, RUN_UID, STOP, WAITING_EVENT, Approval, Run
 from fleet.runtime.client import Client
 from fleet.runtime.errors import AlreadyExists, Conflict, Forbidden
-from fleet.runtime.informer import Informer, Whole
+from fleet.runtime.informer import Informer
 
 _GATHER_SECONDS = 0.1
 
@@ -63,12 +64,12 @@ async def read(client: Client, key: Key) -> Json:
     obj, bindings = await fetch(client, family.run, key), []
     with suppress(Forbidden):  # They only add detail.
         bindings = await client.list_all(family.binding, key.namespace, {"labelSelector": _bindings_of(obj)})
-    return report(obj, _by_cluster(map(Binding.of, bindings)), await _lack(client, obj))
+    return report(Run.of(obj), _by_cluster(map(Binding.of, bindings)), await _lack(client, obj))
 
 
 async def read_all(client: Client, namespace: str) -> list[Json]:
     runs = await client.list_all(kinds.family_of(namespace).run, namespace)
-    return [report(each, {}) for each in sorted(runs, key=lambda each: each["metadata"]["creationTimestamp"])]
+    return [report(Run.of(each), {}) for each in sorted(runs, key=lambda each: each["metadata"]["creationTimestamp"])]
 
 
 async def follow(client: Client, key: Key) -> AsyncGenerator[Json, None]:
@@ -89,7 +90,7 @@ async def follow(client: Client, key: Key) -> AsyncGenerator[Json, None]:
             if isinstance(runs.error, Forbidden):
                 raise runs.error
             if (run := runs.get(key)) and run.meta.uid == first["metadata"]["uid"]:
-                yield report(run.body, _by_cluster(bindings.values()), await _lack(client, run.body))
+                yield report(Run.of(run.body), _by_cluster(bindings.values()), await _lack(client, run.body))
             elif runs.synced.is_set():
                 raise FleetError(f"The run {key} was deleted; the clusters stay as it left them.")
     finally:

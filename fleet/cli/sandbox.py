@@ -10,7 +10,7 @@ import typer
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json
-from fleet.cli.progress import Progress
+from fleet.cli.progress import ProgressDisplay
 from fleet.sandbox import links
 from fleet.sandbox.kind import KindFleet
 from fleet.sandbox.options import Options, numbered_members
@@ -63,13 +63,13 @@ def up(
     if provider is Provider.KIND:
         if size or port:
             raise typer.BadParameter("kind takes neither --size nor --port", param_hint="--provider")
-        with Progress() as progress:
+        with ProgressDisplay() as progress:
             KindFleet(folder).start(options, image, progress.step)
         _kind_status(KindFleet(folder), Output.TEXT)
         return
     if image:
         raise typer.BadParameter("it needs --provider kind", param_hint="--image")
-    with Progress() as progress:
+    with ProgressDisplay() as progress:
         sandbox = Sandbox.start(folder, options, progress.step)
     typer.echo("\n" + summary(describe(sandbox)))
     sandbox.detach()

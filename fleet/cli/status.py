@@ -12,7 +12,7 @@ from fleet.cli.watching import ask
 
 if TYPE_CHECKING:
     from fleet.insight.loading import Live
-    from fleet.insight.picture import Picture
+    from fleet.model.state import FleetState
 
 
 def status(
@@ -25,7 +25,7 @@ def status(
 ) -> None:
     """Show a placement as a tree of its clusters and their failing objects. `-o wide` leaves nothing out."""
     from fleet.insight import needs
-    from fleet.insight.delivery import status_of
+    from fleet.insight.status import status_of
 
     show = _showing(status_of, Key(namespace, name), print_status, output, watch)
     ask(kubeconfig, context, partial(needs.delivery, needs.Scope(namespace, name)), show, watch=watch)
@@ -49,13 +49,17 @@ def explain(
 
 
 def _showing(
-    question: Callable[["Picture", Key, float], Json], key: Key, as_text: Callable[..., None], output: str, watch: bool
+    question: Callable[["FleetState", Key, float], Json],
+    key: Key,
+    as_text: Callable[..., None],
+    output: str,
+    watch: bool,
 ) -> Callable[["Live"], None]:
     last: Json | None = None
 
     def show(live: "Live") -> None:
         nonlocal last
-        if (answer := question(live.picture, key, live.now)) == last:
+        if (answer := question(live.fleet, key, live.now)) == last:
             return
         if output in ("json", "yaml"):
             data(answer, output, stream=watch)

@@ -1,6 +1,7 @@
 """Makes names and messages from a cluster stay text, wherever they are shown.
 
-Give rich only `Text` objects or a console with `markup=False`, as `Progress` does, so that brackets stay brackets.
+Give rich only `Text` objects or a console with `markup=False`, as `ProgressDisplay` does,
+so that brackets stay brackets.
 """
 
 import re

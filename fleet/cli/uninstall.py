@@ -14,7 +14,7 @@ def uninstall(
 ) -> None:
     """Remove Fleet from the hub, with all placements. Workloads keep running on the members."""
     from fleet.cli.connection import with_client
-    from fleet.cli.progress import Progress
+    from fleet.cli.progress import ProgressDisplay
     from fleet.runtime.client import Client
     from fleet.setup.cluster import Cluster
     from fleet.setup.objects import NO_WORKLOADS, hub_file
@@ -25,7 +25,7 @@ def uninstall(
 
     async def remove(client: Client) -> Uninstall:
         removal = await look(client)
-        with Progress() as progress:
+        with ProgressDisplay() as progress:
             await removal.run(progress.step)
         return removal
 

@@ -1,31 +1,31 @@
-"""Works out each part of the page's state from a picture, with the rows that `fleetctl get` prints."""
+"""Works out each part of the page's state from the fleet's, with the rows that `fleetctl get` prints."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
-from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
 from fleet.api.meta import Json, Key
 from fleet.dashboard.cells import Cells
-from fleet.hub.staged.views import RUN_UID, Approval
-from fleet.hub.views.placement import Placement
 from fleet.insight import moves, rows
-from fleet.insight.delivery import status_of
 from fleet.insight.explain import explain
-from fleet.insight.picture import Picture
 from fleet.insight.run_report import report
-from fleet.runtime.informer import Whole
+from fleet.insight.status import status_of
+from fleet.model.state import FleetState
+from fleet.model.views.packed import Packed
+from fleet.model.views.placement import Placement
+from fleet.model.views.run import RUN_UID, Approval, Run
 from fleet.scheduler import tables
 from fleet.scheduler.amounts import UNIT
 
 
 class Board:
-    def __init__(self, picture: Picture) -> None:
-        self.picture, self.cells = picture, Cells(picture)
+    def __init__(self, fleet: FleetState) -> None:
+        self.fleet, self.cells = fleet, Cells(fleet)
         self._placement_rows: dict[Key, tuple[Placement, Json]] = {}
-        self._ended_runs: dict[str, tuple[Whole, Json]] = {}
-        view = picture.mirror.view
+        self._ended_runs: dict[str, tuple[Run, Json]] = {}
+        view = fleet.scheduler_view
         self.parts: dict[str, Callable[[float], Json]] = {
-            "clusters": lambda now: _by_name(rows.cluster_rows(picture, now)),
+            "clusters": lambda now: _by_name(rows.cluster_rows(fleet, now)),
             "placements": lambda _: self._placements(),
             "grid": self.cells.rows,
             "capacity": lambda _: self._capacity(),
@@ -33,19 +33,19 @@ class Board:
             "gangs": lambda _: _by_name(tables.gang_rows(view)),
             "groups": lambda _: _by_name(tables.group_rows(view)),
             "reservations": lambda now: _by_name(tables.reservation_rows(view, now)),
-            "moves": lambda _: {"rows": moves.move_rows(picture), "warnings": list(moves.move_warnings(picture))},
+            "moves": lambda _: {"rows": moves.move_rows(fleet), "warnings": list(moves.move_warnings(fleet))},
         }
 
     def placement(self, key: Key, now: float, *, explained: bool) -> Json:
         """What `status` and `explain` say. Clusters are keyed, so that a change to one is sent alone."""
-        if self.picture.placements.get(key) is None:
+        if self.fleet.placements.get(key) is None:
             return {"key": str(key), "missing": True}
-        status = status_of(self.picture, key, now)
+        status = status_of(self.fleet, key, now)
         status["clusters"] = {each["binding"] or each["cluster"]: each for each in status["clusters"]}
         return status | {"key": str(key), "explanation": self._explanation(key, now) if explained else None}
 
     def _explanation(self, key: Key, now: float) -> Json:
-        answer = explain(self.picture, key, now)
+        answer = explain(self.fleet, key, now)
         groups = {
             f"{group['chosen']} {group['cause']} {group['summary']}": group
             | {"position": position, "clusters": {each["name"]: _reasons(each) for each in group["clusters"]}}
@@ -56,36 +56,38 @@ class Board:
     def _placements(self) -> Json:
         """A row is kept until its placement changes, for a status can be a megabyte to unpack."""
         known, self._placement_rows = self._placement_rows, {}
-        for each in self.picture.placements.values():
+        for each in self.fleet.placements.values():
             kept = known.get(each.meta.key)
             self._placement_rows[each.meta.key] = kept if kept and kept[0] is each else (each, rows.placement_row(each))
         return {str(key): row for key, (_, row) in self._placement_rows.items()}
 
     def _capacity(self) -> Json:
         by_cluster: Json = defaultdict(dict)
-        for cluster, resource, amounts in tables.capacity_amounts(self.picture.mirror.view):
+        for cluster, resource, amounts in tables.capacity_amounts(self.fleet.scheduler_view):
             by_cluster[cluster][resource] = {column: amount / UNIT for column, amount in amounts.items()}
         return dict(by_cluster)
 
     def _runs(self) -> Json:
         known, self._ended_runs, reports = self._ended_runs, {}, {}
-        for family in (CLUSTER_SCOPED, NAMESPACED):
-            requests = [Approval.of(each.body) for each in self.picture.cache(family.approval).values()]
-            for run in self.picture.cache(family.run).values():
-                key = str(run.meta.key)
-                reports[key] = known[key][1] if key in known and known[key][0] is run else self._run(run, requests)
-                if reports[key]["ended"]:
-                    self._ended_runs[key] = run, reports[key]
+        requests = self.fleet.approvals.values()
+        for run in self.fleet.runs.values():
+            key = str(run.meta.key)
+            reports[key] = known[key][1] if key in known and known[key][0] is run else self._run(run, requests)
+            if reports[key]["ended"]:
+                self._ended_runs[key] = run, reports[key]
         return reports
 
-    def _run(self, run: Whole, requests: list[Approval]) -> Json:
+    def _run(self, run: Run, requests: Collection[Approval]) -> Json:
         meta = run.meta
-        bindings = self.picture.bindings_of[Key(meta.namespace, run.spec["placementName"])]
         try:
-            progress = report(run.body, {each.cluster: each for each in bindings if each.is_selected})
+            progress = report(
+                run, {each.cluster: each for each in self.fleet.bindings_of[run.placement] if each.is_selected}
+            )
         except ValueError:
             # The schema admits times and numbers that Python does not, and one run must not end the page for all.
-            progress = report(run.body | {"status": None}, {}, "Its status cannot be read")
+            progress = report(
+                replace(run, ending=None, progress=None, status=Packed({})), {}, "Its status cannot be read"
+            )
         ended = progress["phase"] in ("Succeeded", "Failed")
         approvals = [
             {"request": each.meta.name, "uid": each.meta.uid, "stage": each.stage}

@@ -5,28 +5,28 @@ from dataclasses import replace
 from sys import intern
 
 from fleet.api.meta import Json, Key
-from fleet.hub.status.progress import Facts
-from fleet.hub.views.binding import Binding
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import PolicySnapshot, ResourceSnapshot
-from fleet.insight.delivery import State, deliveries, facts_of
-from fleet.insight.picture import Picture
+from fleet.insight.status import State, deliveries, facts_of
+from fleet.model.state import FleetState
+from fleet.model.status.facts import Facts
+from fleet.model.views.binding import Binding
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import PolicySnapshot, ResourceSnapshot
 
 _SLICE_SECONDS = 0.25
 
 
 class Cells:
-    def __init__(self, picture: Picture) -> None:
-        self._picture = picture
+    def __init__(self, fleet: FleetState) -> None:
+        self._fleet = fleet
         self._rows: Json = {}
         self._silent: set[str] = set()
-        self._due: dict[Key, set[str] | None] = dict.fromkeys(each.meta.key for each in picture.placements.values())
+        self._due: dict[Key, set[str] | None] = dict.fromkeys(each.meta.key for each in fleet.placements.values())
         """The clusters to look at again, or None for all of them."""
-        picture.bindings.on_change(self._binding_changed)
-        picture.placements.on_change(self._placement_changed)
-        picture.policy_snapshots.on_change(self._snapshot_changed)
-        picture.resource_snapshots.on_change(self._snapshot_changed)
-        picture.releases.on_change.append(self._mark_row)
+        fleet.bindings.on_change(self._binding_changed)
+        fleet.placements.on_change(self._placement_changed)
+        fleet.policy_snapshots.on_change(self._snapshot_changed)
+        fleet.resource_snapshots.on_change(self._snapshot_changed)
+        fleet.releases.changed.subscribe(self._mark_row)
 
     @property
     def behind(self) -> bool:
@@ -39,7 +39,7 @@ class Cells:
         while self._due and time.monotonic() < deadline:
             key = next(iter(self._due))
             clusters = self._due.pop(key)
-            if (placement := self._picture.placements.get(key)) is None:
+            if (placement := self._fleet.placements.get(key)) is None:
                 rows.pop(str(key), None)
             else:
                 rows[str(key)] = self._row(placement, clusters, now)
@@ -47,21 +47,21 @@ class Cells:
         return rows
 
     def _row(self, placement: Placement, clusters: set[str] | None, now: float) -> Json:
-        facts, cells = facts_of(self._picture, placement, now), {}
+        facts, cells = facts_of(self._fleet, placement, now), {}
         if clusters is not None:
             facts = _narrowed(facts, clusters)
             known = self._rows[str(placement.meta.key)]["cells"]
             cells = {name: cell for name, cell in known.items() if name not in clusters}
-        delivered = [each for each in deliveries(self._picture, facts) if not clusters or each["cluster"] in clusters]
+        delivered = [each for each in deliveries(self._fleet, facts) if not clusters or each["cluster"] in clusters]
         # A cluster may have a binding that is going beside one that stays. The latter is what runs there.
         for each in sorted(delivered, key=lambda each: each["state"] == State.REMOVING):
             cells.setdefault(each["cluster"], _cell(each))
         return {"latest": facts.revision and facts.revision.index, "cells": cells}
 
     def _note_silence(self, now: float) -> None:
-        silent = {each.meta.name for each in self._picture.clusters.values() if each.silent_from <= now}
+        silent = self._fleet.liveness.silent(now)
         for name in silent ^ self._silent:
-            for binding in self._picture.bindings_on[name]:
+            for binding in self._fleet.bindings_on[name]:
                 self._mark_cell(binding)
         self._silent = silent
 

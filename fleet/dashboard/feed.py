@@ -9,7 +9,7 @@ from typing import Protocol
 from fleet.api.meta import Json, Key, Resource
 from fleet.dashboard.board import Board
 from fleet.dashboard.parts import KINDS
-from fleet.insight.picture import Picture
+from fleet.model.state import FleetState
 from fleet.runtime.errors import Forbidden, NotFound
 
 _TICK_SECONDS = 1.0
@@ -18,7 +18,7 @@ _MAX_REST_SECONDS = 0.15
 
 
 class Followed(Protocol):
-    picture: Picture
+    fleet: FleetState
     heard_at: float
 
     @property
@@ -30,7 +30,7 @@ class Followed(Protocol):
 
 class Feed:
     def __init__(self, hub: Followed, about: Json) -> None:
-        self._hub, self._board = hub, Board(hub.picture)
+        self._hub, self._board = hub, Board(hub.fleet)
         self._current_at: dict[str, float] = {}
         self._details: dict[Key, Json] = {}
         self.state: Json = {"about": about, "loading": True}

@@ -6,14 +6,16 @@ from fleet.api import kinds
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
 from fleet.api.meta import Resource
 from fleet.insight import needs
-from fleet.insight.picture import Picture, Source
+from fleet.insight.sources import Source
+from fleet.model.state import FleetState
+from fleet.model.stores import state_of
 
 _RUNS = [Source(kind) for family in (CLUSTER_SCOPED, NAMESPACED) for kind in (family.run, family.approval)]
 _MOVES = Source(kinds.DESCHEDULING_POLICY)
 
 
-def sources(picture: Picture) -> Iterator[Source]:
-    yield from needs.everything(picture)
+def sources(fleet: FleetState) -> Iterator[Source]:
+    yield from needs.everything(fleet)
     yield from (*_RUNS, _MOVES)
 
 
@@ -21,7 +23,7 @@ def _kinds_of(*groups: Iterable[Source]) -> frozenset[Resource]:
     return frozenset(source.resource for group in groups for source in group)
 
 
-_EMPTY = Picture()
+_EMPTY = state_of((), now=0)
 _SCHEDULING = _kinds_of(needs.scheduling(_EMPTY), [Source(kinds.WORK)])
 _DELIVERY = _kinds_of(needs.delivery(needs.EVERYWHERE, _EMPTY))
 _DECISIONS = _kinds_of(needs.decisions(needs.EVERYWHERE))

@@ -3,8 +3,8 @@
 from fleet.api.meta import Key
 from fleet.api.names import HUB_VERSION
 from fleet.api.release import installed_version
-from fleet.hub.selection.published import ANNOTATION, HOME, write_rules
-from fleet.hub.state import Hub
+from fleet.hub.context import Hub
+from fleet.model.selection.published import ANNOTATION, HOME, write_rules
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 

@@ -2,21 +2,21 @@
 
 from fleet.hub import scheduling
 from fleet.hub.about import publish_about
+from fleet.hub.context import Hub
+from fleet.hub.delivery.controller import DeliveryController
 from fleet.hub.descheduling.controller import Descheduler
-from fleet.hub.eviction.controller import EvictionController
+from fleet.hub.evictions import EvictionUpkeep
+from fleet.hub.informers import Informers
 from fleet.hub.membership.controller import MembershipController
 from fleet.hub.membership.profiles import ProfileExport
 from fleet.hub.metrics import StateMetrics
 from fleet.hub.overrides.controller import OverrideController
-from fleet.hub.overrides.releases import Releases
 from fleet.hub.placement.controller import PlacementController
-from fleet.hub.placement.revisions import Revisions
-from fleet.hub.rollout.controller import RolloutController
+from fleet.hub.revisions import Revisions
 from fleet.hub.selection.live import LiveSelections
 from fleet.hub.selection.watches import Watches
 from fleet.hub.settings import Settings
 from fleet.hub.staged.controller import RunController
-from fleet.hub.state import Hub
 from fleet.hub.status.controller import StatusController
 from fleet.hub.works.controller import WorkController
 from fleet.hub.works.orphans import OrphanedWorks
@@ -33,25 +33,25 @@ LEASE_NAME = "fleet-hub"
 
 async def run_hub(client: Client, manager: Manager, settings: Settings) -> None:
     """Run until cancelled."""
-    hub = Hub(client, manager, settings)
+    informers = Informers(client, manager)
+    hub = Hub(client, manager, informers, settings)
     watches = Watches(client, manager, settings.propagation)
     revisions = Revisions(hub, LiveSelections(hub, watches))
-    releases = Releases(hub)
 
     MembershipController(hub, manager)
     ProfileExport(hub, manager, watches)
     PlacementController(hub, manager, revisions)
-    OverrideController(hub, manager, releases)
+    OverrideController(hub, manager)
     scheduling.register(hub, manager)
-    RolloutController(hub, manager, releases)
-    RunController(hub, manager, revisions, releases)
-    EvictionController(hub, manager)
+    DeliveryController(hub, manager, informers)
+    RunController(hub, manager, revisions)
+    EvictionUpkeep(hub, manager)
     Descheduler(hub, manager)
     WorkController(hub, manager, WorkSync(hub, Renderer(hub, watches)))
     UnclaimedWorks(hub, manager)
     OrphanedWorks(hub, manager)
     ReportBack(hub, manager, watches)
-    StatusController(hub, manager, releases)
+    StatusController(hub, manager)
     StateMetrics(hub, manager)
     publish_about(hub, manager)
 

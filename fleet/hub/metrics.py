@@ -8,9 +8,11 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from fleet.api.conditions import UNKNOWN, Condition, find
-from fleet.hub.state import Hub
-from fleet.hub.views.cluster import MemberCluster
-from fleet.hub.views.placement import Placement
+from fleet.hub.context import Hub
+from fleet.model.health import Health
+from fleet.model.views.cluster import MemberCluster
+from fleet.model.views.placement import Placement
+from fleet.runtime import clock
 from fleet.runtime.manager import Manager
 
 _UNREPORTED = Condition("Ready", UNKNOWN, "StatusPending")
@@ -40,14 +42,17 @@ class StateMetrics(Collector):
         ready = GaugeMetricFamily("fleet_placement_ready", "1 while Ready for the current spec.", labels=labels)
         reason = GaugeMetricFamily("fleet_placement_reason", "The reason of Ready.", labels=[*labels, "reason"])
         clusters = GaugeMetricFamily("fleet_placement_clusters", "Clusters, by state.", labels=[*labels, "state"])
+        state, now = self._hub.state, clock.now()
         for placement in placements:
             key = placement.meta.key
             condition = find(placement.conditions, "Ready", placement.meta.generation) or _UNREPORTED
-            selected = [each for each in self._hub.bindings_of[key] if each.is_selected]
+            selected = [each for each in state.bindings_of[key] if each.is_selected]
             ready.add_metric(key, condition.is_true)
             reason.add_metric([*key, condition.reason], 1)
             clusters.add_metric([*key, "selected"], len(selected))
-            clusters.add_metric([*key, "available"], sum(each.is_available for each in selected))
+            clusters.add_metric(
+                [*key, "available"], sum(state.health(each, now) is Health.SERVING for each in selected)
+            )
         return [ready, reason, clusters]
 
 

@@ -1,8 +1,7 @@
 """Holds back a status that is likely to be out of date in a moment, so that usually only its successor is written."""
 
-import time
-
 from fleet.api.meta import Key
+from fleet.runtime import clock
 from fleet.runtime.client import Client
 
 
@@ -13,7 +12,7 @@ class Pacer:
 
     def wait(self, key: Key, usually: float, at_most: float) -> float:
         """The seconds for which to hold this key's write still. A hub with a backlog of writes holds it longer."""
-        waited = time.monotonic() - self._due_since.setdefault(key, time.monotonic())
+        waited = clock.monotonic() - self._due_since.setdefault(key, clock.monotonic())
         if waited < usually:
             return usually - waited
         return min(0.5, at_most - waited) if waited < at_most and self._client.saturated else 0.0

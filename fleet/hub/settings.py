@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fleet.hub.selection.rules import PropagationRules
+from fleet.model.selection.rules import PropagationRules
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 
 from fleet.api.meta import Key
-from fleet.hub.state import Hub
-from fleet.hub.views.binding import Binding
-from fleet.hub.views.cluster import MemberCluster
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import PolicySnapshot, ResourceSnapshot
+from fleet.hub.context import Hub
+from fleet.model.views.binding import Binding
+from fleet.model.views.cluster import MemberCluster
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import PolicySnapshot, ResourceSnapshot
 
 _Part = Binding | PolicySnapshot | ResourceSnapshot
 
 
 def on_parts_change(hub: Hub, wake: Callable[[Key], None]) -> None:
-    """Call `wake` with a placement when its spec, one of its snapshots or one of its bindings changes."""
+    """Call `wake` with a placement when its spec, one of its snapshots, overrides or bindings changes."""
 
     def placement_changed(old: Placement | None, new: Placement | None) -> None:
         if (placement := new or old) and not (old and new and old.meta.generation == new.meta.generation):
@@ -26,8 +26,19 @@ def on_parts_change(hub: Hub, wake: Callable[[Key], None]) -> None:
     hub.placements.on_change(placement_changed)
     hub.policy_snapshots.on_change(part_changed)
     hub.resource_snapshots.on_change(part_changed)
-    hub.bindings.on_change(part_changed)
+    hub.state.bindings.on_change(part_changed)
     hub.snapshotted.on_change(lambda placement, _old, _new: wake(placement))
+    hub.state.releases.changed.subscribe(wake)
+
+
+def on_contact_change(hub: Hub, wake: Callable[[Key], None]) -> None:
+    """Call `wake` with each placement on a cluster that turns silent or comes back."""
+
+    def changed(cluster: str) -> None:
+        for binding in hub.state.bindings_on[cluster]:
+            wake(binding.placement)
+
+    hub.contact.changed.subscribe(changed)
 
 
 def on_cluster_departure(hub: Hub, wake: Callable[[Binding], None]) -> None:
@@ -35,7 +46,7 @@ def on_cluster_departure(hub: Hub, wake: Callable[[Binding], None]) -> None:
 
     def changed(old: MemberCluster | None, new: MemberCluster | None) -> None:
         if (cluster := new or old) and not (old and new and old.meta.terminating == new.meta.terminating):
-            for binding in hub.bindings_on[cluster.meta.name]:
+            for binding in hub.state.bindings_on[cluster.meta.name]:
                 wake(binding)
 
     hub.clusters.on_change(changed)

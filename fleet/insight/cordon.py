@@ -1,13 +1,13 @@
-"""The taint that keeps new placements off a cluster. It is the one that KubeFleet's plugin sets."""
+"""Sets and removes the taint that keeps new placements off a cluster."""
 
 from fleet.api.errors import FleetError
 from fleet.api.kinds import MEMBER_CLUSTER
 from fleet.api.meta import Key
+from fleet.api.names import DRAIN_UNTIL
+from fleet.model.views.cluster import CORDON
 from fleet.runtime.client import Client
 from fleet.runtime.errors import Conflict
-from fleet.scheduler.cluster import Taint
 
-CORDON = Taint("cordon-key", "cordon-value", "NoSchedule")
 _ATTEMPTS = 10
 
 
@@ -25,9 +25,11 @@ async def set_cordon(client: Client, name: str, cordoned: bool) -> bool:
         if (wire in taints) == cordoned:
             return False
         wanted = [*taints, wire] if cordoned else [each for each in taints if each != wire]
-        guard = {"resourceVersion": cluster["metadata"]["resourceVersion"]}
+        metadata = {"resourceVersion": cluster["metadata"]["resourceVersion"]}
+        # A drain that was killed leaves its request, which must not come back to life with the next cordon.
+        metadata["annotations"] = {DRAIN_UNTIL: None}
         try:
-            await client.patch(MEMBER_CLUSTER, key, {"metadata": guard, "spec": {"taints": wanted or None}})
+            await client.patch(MEMBER_CLUSTER, key, {"metadata": metadata, "spec": {"taints": wanted or None}})
         except Conflict:
             continue
         return True

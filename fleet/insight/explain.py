@@ -4,8 +4,8 @@ import re
 from collections import Counter, defaultdict
 
 from fleet.api.meta import Json, Key
-from fleet.insight.delivery import URGENCY, State, deliveries, facts_of, headline
-from fleet.insight.picture import Picture
+from fleet.insight.status import URGENCY, State, deliveries, facts_of, headline
+from fleet.model.state import FleetState
 from fleet.scheduler.cycle import schedule
 from fleet.scheduler.outcome import OUTSCORED, Verdict
 
@@ -18,18 +18,18 @@ _PARTICULARS = (
 )
 
 
-def explain(picture: Picture, key: Key, now: float) -> Json:
-    placement = picture.placement(key)
-    delivered = deliveries(picture, facts_of(picture, placement, now))
-    scheduling, verdicts = _verdicts(picture, key, now)
+def explain(fleet: FleetState, key: Key, now: float) -> Json:
+    placement = fleet.placement(key)
+    delivered = deliveries(fleet, facts_of(fleet, placement, now))
+    scheduling, verdicts = _verdicts(fleet, key, now)
     entries = [_with_binding(each, verdicts.get(each["cluster"])) for each in delivered]
     bound = {each["cluster"] for each in delivered}
     entries += [_without_binding(verdict) for name, verdict in verdicts.items() if name not in bound]
     return headline(placement) | {"scheduling": scheduling, "groups": fold(entries)}
 
 
-def _verdicts(picture: Picture, key: Key, now: float) -> tuple[str, dict[str, Verdict]]:
-    view, stored = picture.mirror.view, picture.latest_policy(key)
+def _verdicts(fleet: FleetState, key: Key, now: float) -> tuple[str, dict[str, Verdict]]:
+    view, stored = fleet.scheduler_view, fleet.latest_policy(key)
     if (placement := view.placements.get(key)) is None:
         return "The scheduler has not been given this placement.", {}
     profile, verdict = view.profiles.get(placement.policy.profile), stored and stored.verdict
@@ -38,8 +38,7 @@ def _verdicts(picture: Picture, key: Key, now: float) -> tuple[str, dict[str, Ve
         note = f"These are the hub's stored decisions, as its profile cannot be run here: {profile.error}."
         recorded = {d.cluster: Verdict(d.cluster, d.selected, "Recorded", d.reason) for d in stored.decisions}
         return f"{verdict.message} {note}", recorded
-    # When a replaced binding goes is for the hub to decide, within the disruption budget.
-    outcome = schedule(placement, view, now, silent=picture.mirror.silence.doubtful(now), removable=0, explain=True)
+    outcome = schedule(placement, view, now, silent=fleet.liveness.silent(now), explain=True)
     return outcome.message, {each.cluster: each for each in outcome.verdicts}
 
 

@@ -8,26 +8,27 @@ from fleet.api.meta import Json, Key, Resource
 from fleet.insight import moves, needs, rows
 from fleet.insight.loading import Live
 from fleet.insight.needs import Scope
-from fleet.insight.picture import Picture, Source
+from fleet.insight.sources import Source
+from fleet.model.state import FleetState
 from fleet.scheduler import tables
 
 
 class Listing(NamedTuple):
-    rows: Callable[[Picture, float], list[Json]]
+    rows: Callable[[FleetState, float], list[Json]]
     identity: tuple[str, ...]
     """The fields that tell its rows apart. The first names the row's subject."""
     subject: Resource | None
     """The kind that names and labels choose among. None for the placements in scope."""
-    needs: Callable[[Scope, Picture], Iterable[Source]] = lambda _scope, _picture: ()
-    warnings: Callable[[Picture], Iterable[str]] = lambda _: ()
+    needs: Callable[[Scope, FleetState], Iterable[Source]] = lambda _scope, _fleet: ()
+    warnings: Callable[[FleetState], Iterable[str]] = lambda _: ()
 
-    def sources(self, scope: Scope, labels: str, picture: Picture) -> Iterator[Source]:
+    def sources(self, scope: Scope, labels: str, fleet: FleetState) -> Iterator[Source]:
         yield from self._subjects(scope, labels)
-        yield from self.needs(scope, picture)
+        yield from self.needs(scope, fleet)
 
     def chosen_rows(self, live: Live, scope: Scope, labels: str) -> list[Json]:
         chosen = self.subjects(live, scope, labels)
-        return [row for row in self.rows(live.picture, live.now) if self.subject_of(row) in chosen]
+        return [row for row in self.rows(live.fleet, live.now) if self.subject_of(row) in chosen]
 
     def subjects(self, live: Live, scope: Scope, labels: str) -> set[Key]:
         return {key for source in self._subjects(scope, labels) for key in live.keys(source)}
@@ -39,37 +40,37 @@ class Listing(NamedTuple):
         return [Source(self.subject, "", labels, scope.name)] if self.subject else scope.placements(labels)
 
 
-def _scheduling(_: Scope, picture: Picture) -> Iterable[Source]:
-    return needs.scheduling(picture)
+def _scheduling(_: Scope, fleet: FleetState) -> Iterable[Source]:
+    return needs.scheduling(fleet)
 
 
-def _members(_: Scope, __: Picture) -> Iterable[Source]:
+def _members(_: Scope, __: FleetState) -> Iterable[Source]:
     return needs.decisions(needs.EVERYWHERE)
 
 
 LISTINGS = {
     "clusters": Listing(rows.cluster_rows, ("name",), kinds.MEMBER_CLUSTER),
-    "placements": Listing(lambda picture, _: rows.placement_rows(picture), ("name", "namespace"), None),
+    "placements": Listing(lambda fleet, _: rows.placement_rows(fleet), ("name", "namespace"), None),
     "bindings": Listing(rows.binding_rows, ("placement", "namespace", "cluster", "binding"), None, needs.delivery),
     "capacity": Listing(
-        lambda picture, _: tables.capacity_rows(picture.mirror.view),
+        lambda fleet, _: tables.capacity_rows(fleet.scheduler_view),
         ("cluster", "resource"),
         kinds.MEMBER_CLUSTER,
         _scheduling,
     ),
     "reservations": Listing(
-        lambda picture, now: tables.reservation_rows(picture.mirror.view, now),
+        lambda fleet, now: tables.reservation_rows(fleet.scheduler_view, now),
         ("name",),
         kinds.CAPACITY_RESERVATION,
         _scheduling,
     ),
-    "gangs": Listing(lambda picture, _: tables.gang_rows(picture.mirror.view), ("name",), kinds.GANG, _members),
-    "groups": Listing(lambda picture, _: tables.group_rows(picture.mirror.view), ("name",), kinds.GROUP, _members),
+    "gangs": Listing(lambda fleet, _: tables.gang_rows(fleet.scheduler_view), ("name",), kinds.GANG, _members),
+    "groups": Listing(lambda fleet, _: tables.group_rows(fleet.scheduler_view), ("name",), kinds.GROUP, _members),
     "moves": Listing(
-        lambda picture, _: moves.move_rows(picture),
+        lambda fleet, _: moves.move_rows(fleet),
         ("placement", "namespace", "policy", "binding", "from", "since"),
         None,
-        lambda _scope, _picture: [Source(kinds.DESCHEDULING_POLICY)],
+        lambda _scope, _fleet: [Source(kinds.DESCHEDULING_POLICY)],
         moves.move_warnings,
     ),
 }

@@ -1,4 +1,4 @@
-"""Fills a picture from a hub, and keeps it current."""
+"""Fills a FleetState from a hub, and keeps it current."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -6,20 +6,23 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from fleet.api.meta import Key
-from fleet.insight.picture import Picture, Source, is_heeded
+from fleet.api.store import View
+from fleet.insight.sources import Source
+from fleet.model.objects import is_heeded
+from fleet.model.state import FleetState
+from fleet.model.stores import Stores
 from fleet.runtime.client import Client
 from fleet.runtime.informer import Informer
-from fleet.runtime.store import View
 
-Needs = Callable[[Picture], Iterable[Source]]
-"""What a question needs. It is asked again as the picture fills, so what it finds can call for more."""
+Needs = Callable[[FleetState], Iterable[Source]]
+"""What a question needs. It is asked again as the state fills, so what it finds can call for more."""
 
 _GATHER_SECONDS = 0.1
 
 
-async def load(client: Client, needs: Needs) -> Picture:
+async def load(client: Client, needs: Needs) -> FleetState:
     async with follow(client, needs) as live:
-        return live.picture
+        return live.fleet
 
 
 @asynccontextmanager
@@ -35,9 +38,10 @@ async def follow(client: Client, needs: Needs) -> AsyncIterator["Live"]:
 
 class Live:
     def __init__(self, client: Client, needs: Needs) -> None:
-        self.picture = Picture()
+        self._stores = Stores()
+        self.fleet = FleetState(self._stores, client.server_time)
         self.current_at = 0.0
-        """When the picture was last known to be current."""
+        """When the state was last known to be current."""
         self._client, self._needs = client, needs
         self._feeds: dict[Source, tuple[Informer[View], asyncio.Task[None]]] = {}
         self._changed = asyncio.Event()
@@ -48,7 +52,7 @@ class Live:
 
     @property
     def trouble(self) -> Exception | None:
-        """Why the picture may be out of date or incomplete."""
+        """Why the state may be out of date or incomplete."""
         return next((feed.error for feed, _ in self._feeds.values() if feed.error), None)
 
     def keys(self, source: Source) -> set[Key]:
@@ -66,7 +70,7 @@ class Live:
 
     async def fill(self, *, strict: bool = True) -> None:
         while True:
-            needed = set(self._needs(self.picture))
+            needed = set(self._needs(self.fleet))
             for source in needed - self._feeds.keys():
                 self._start(source)
             if not await self._first_lists(strict):
@@ -99,7 +103,7 @@ class Live:
         feed = Informer(
             self._client,
             source.resource,
-            self.picture.cache(source.resource).absorb,
+            self._stores.view(source.resource),
             namespace=source.namespace,
             label_selector=source.labels,
             field_selector=source.name and f"metadata.name={source.name}",
@@ -115,7 +119,7 @@ class Live:
             self._pass_on(source, each, None)
 
     def _pass_on(self, source: Source, old: View | None, new: View | None) -> None:
-        cache = self.picture.cache(source.resource)
+        cache = self._stores.store(source.resource)
         if old is not None:
             rewound = new is not None and new.meta.resource_version < old.meta.resource_version
             if rewound or (new is None and not self._is_held(old, source)):

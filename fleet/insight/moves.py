@@ -3,28 +3,27 @@
 from collections.abc import Iterator
 
 from fleet.api.conditions import read_conditions
-from fleet.api.kinds import DESCHEDULING_POLICY
 from fleet.api.meta import Json
-from fleet.insight.picture import Picture
-from fleet.runtime.informer import Whole
+from fleet.api.store import Whole
+from fleet.model.state import FleetState
 
 _TEXTS = ("namespace", "placement", "binding", "from", "trigger", "reason", "phase", "message")
 _OPTIONAL = ("to", "since", "startedAt", "finishedAt")
 
 
-def move_rows(picture: Picture) -> list[Json]:
+def move_rows(fleet: FleetState) -> list[Json]:
     return [
         {"policy": policy.meta.name}
         | {field: move.get(field, "") for field in _TEXTS}
         | {field: move.get(field) for field in _OPTIONAL}
-        for policy in _policies(picture)
+        for policy in _policies(fleet)
         for move in policy.status.get("moves") or ()
     ]
 
 
-def move_warnings(picture: Picture) -> Iterator[str]:
+def move_warnings(fleet: FleetState) -> Iterator[str]:
     """Why there may be fewer rows, or fewer moves, than one would expect."""
-    if not (policies := _policies(picture)):
+    if not (policies := _policies(fleet)):
         yield "Nothing moves without a DeschedulingPolicy, and the hub has none."
     for policy in policies:
         for each in read_conditions(policy.status):
@@ -35,5 +34,5 @@ def move_warnings(picture: Picture) -> Iterator[str]:
             yield f"The policy {policy.meta.name} has {total} open moves, and its status lists {listed} of them."
 
 
-def _policies(picture: Picture) -> list[Whole]:
-    return sorted(picture.cache(DESCHEDULING_POLICY).values(), key=lambda each: each.meta.name)
+def _policies(fleet: FleetState) -> list[Whole]:
+    return sorted(fleet.descheduling_policies.values(), key=lambda each: each.meta.name)

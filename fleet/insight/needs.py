@@ -6,7 +6,8 @@ from typing import NamedTuple
 from fleet.api import kinds, names
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED, Family, family_of
 from fleet.api.meta import Key, Resource
-from fleet.insight.picture import Picture, Source
+from fleet.insight.sources import Source
+from fleet.model.state import FleetState
 
 CLUSTERS = Source(kinds.MEMBER_CLUSTER)
 _LATEST = f"{names.IS_LATEST}=true"
@@ -43,11 +44,11 @@ def decisions(scope: Scope) -> Iterator[Source]:
     yield from scope.children(lambda family: family.binding)
 
 
-def delivery(scope: Scope, picture: Picture) -> Iterator[Source]:
+def delivery(scope: Scope, fleet: FleetState) -> Iterator[Source]:
     """For `status_of`, `deliveries` and `readiness`."""
     yield from decisions(scope)
     yield from scope.children(lambda family: family.resource_snapshot, _LATEST)
-    for master in picture.resource_snapshots.values():
+    for master in fleet.resource_snapshots.values():
         if master.latest and master.announced_size > 1:
             revision = f"{names.RESOURCE_INDEX}={master.index}"
             yield from Scope(*master.placement).children(lambda family: family.resource_snapshot, revision)
@@ -57,23 +58,23 @@ def delivery(scope: Scope, picture: Picture) -> Iterator[Source]:
     yield from (Source(NAMESPACED.override, namespace), Source(NAMESPACED.override_snapshot, namespace, _LATEST))
 
 
-def scheduling(picture: Picture) -> Iterator[Source]:
+def scheduling(fleet: FleetState) -> Iterator[Source]:
     """All that the scheduler's view is made of."""
     yield from decisions(EVERYWHERE)
     yield from map(Source, (kinds.SCHEDULER_PROFILE, kinds.CAPACITY_RESERVATION, kinds.GANG, kinds.GROUP))
     # Works are large, and matter only for telling whether a member's usage includes a charge yet.
-    for name in {each.placement.name for each in picture.bindings.values() if each.requests}:
+    for name in {each.placement.name for each in fleet.bindings.values() if each.requests}:
         yield Source(kinds.WORK, labels=f"{names.PARENT_PLACEMENT}={name}")
 
 
-def explanation(key: Key, picture: Picture) -> Iterator[Source]:
+def explanation(key: Key, fleet: FleetState) -> Iterator[Source]:
     """For `explain`. Other placements matter only to one that shares room, a gang or a group with them."""
-    yield from delivery(Scope(*key), picture)
-    if (placement := picture.mirror.view.placements.get(key)) and placement.policy.extended:
-        yield from scheduling(picture)
+    yield from delivery(Scope(*key), fleet)
+    if (placement := fleet.scheduler_view.placements.get(key)) and placement.policy.extended:
+        yield from scheduling(fleet)
 
 
-def everything(picture: Picture) -> Iterator[Source]:
+def everything(fleet: FleetState) -> Iterator[Source]:
     """Enough for any question about any placement."""
-    yield from delivery(EVERYWHERE, picture)
-    yield from scheduling(picture)
+    yield from delivery(EVERYWHERE, fleet)
+    yield from scheduling(fleet)

@@ -4,35 +4,35 @@ from fleet.api.conditions import Condition
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
 from fleet.api.wording import listed
-from fleet.hub.state import Snapshotted
-from fleet.hub.status.progress import progress_of
-from fleet.hub.status.ready import ready_condition
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import Revision
-from fleet.insight.delivery import State, deliveries, facts_of, identity_of, stored_ready
-from fleet.insight.picture import Picture
 from fleet.insight.selected import Selected
+from fleet.insight.status import State, deliveries, facts_of, identity_of, stored_ready
+from fleet.model.state import FleetState
+from fleet.model.status.clusters import cluster_statuses
+from fleet.model.status.facts import Snapshotted
+from fleet.model.status.ready import ready_condition
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import Revision
 
 _SETTLED = ("SnapshotFailed", "SelectionUncertain", "InvalidResourceSelectors", "NothingSelected", "Terminating")
 """What only the hub can tell."""
 
 
-def may_be_ready(picture: Picture, key: Key) -> bool:
+def may_be_ready(fleet: FleetState, key: Key) -> bool:
     """Whether it is worth reading the hub's objects."""
-    return stored_ready(picture.placement(key)).is_true
+    return stored_ready(fleet.placement(key)).is_true
 
 
-def readiness(picture: Picture, key: Key, selected: Selected | None, now: float) -> Json:
-    """Ready only if the hub says so, and its own rules agree given `selected` and the overrides in the picture."""
-    placement = picture.placement(key)
-    revision, stored = picture.latest_revision(key), stored_ready(placement)
+def readiness(fleet: FleetState, key: Key, selected: Selected | None, now: float) -> Json:
+    """Ready only if the hub says so, and its own rules agree given `selected` and the overrides in the fleet."""
+    placement = fleet.placement(key)
+    revision, stored = fleet.latest_revision(key), stored_ready(placement)
     snapshotted = _snapshotted(placement, revision, selected) if selected else None
-    facts = facts_of(picture, placement, now, snapshotted)
+    facts = facts_of(fleet, placement, now, snapshotted)
     verdict = stored
     if stored.is_true and selected is None:
         verdict = Condition("Ready", "False", "NotCompared", "The hub's objects have yet to be compared with it")
     elif selected is not None and stored.reason not in _SETTLED:
-        computed = ready_condition(facts, progress_of(facts))
+        computed = ready_condition(facts, cluster_statuses(facts))
         verdict = stored if computed.is_true or stored.reason == "NotObserved" else computed
     return identity_of(key) | {
         "ready": verdict.is_true,
@@ -40,7 +40,7 @@ def readiness(picture: Picture, key: Key, selected: Selected | None, now: float)
         "message": verdict.message,
         "revision": revision and revision.index,
         "unchecked": sorted(map(str, selected.forbidden)) if selected else [],
-        "clusters": [each for each in deliveries(picture, facts) if each["state"] != State.READY],
+        "clusters": [each for each in deliveries(fleet, facts) if each["state"] != State.READY],
     }
 
 

@@ -3,17 +3,16 @@
 from fleet.api.members import NODE_COUNT
 from fleet.api.meta import Json
 from fleet.api.times import format_time
-from fleet.hub.views.cluster import MemberCluster
-from fleet.hub.views.placement import Placement
-from fleet.insight.cordon import CORDON
-from fleet.insight.delivery import deliveries, facts_of, headline
-from fleet.insight.picture import Picture
+from fleet.insight.status import deliveries, facts_of, headline
+from fleet.model.state import FleetState
+from fleet.model.views.cluster import CORDON, MemberCluster
+from fleet.model.views.placement import Placement
 from fleet.scheduler.amounts import write_amounts
 
 
-def cluster_rows(picture: Picture, now: float) -> list[Json]:
-    silent = picture.mirror.silence.doubtful(now)
-    clusters = sorted(picture.clusters.values(), key=lambda each: each.meta.name)
+def cluster_rows(fleet: FleetState, now: float) -> list[Json]:
+    silent = fleet.liveness.silent(now)
+    clusters = sorted(fleet.clusters.values(), key=lambda each: each.meta.name)
     return [_cluster_row(each, each.meta.name in silent, now) for each in clusters]
 
 
@@ -43,7 +42,7 @@ def _health(member: MemberCluster, silent: bool, now: float) -> tuple[str, str]:
     if not cluster.joined:
         obstacles = (each.message for each in member.conditions if each.type == "ReadyToJoin" and each.is_false)
         return "Joining", next(obstacles, "Waiting for the member agent to report")
-    if member.silent_from <= now:
+    if silent and now - (member.heartbeat or 0) > cluster.heartbeat_limit:
         return "Unreachable", cluster.why_ineligible(now) or ""
     if silent:
         return "Silent", "It has missed two heartbeats"
@@ -52,9 +51,9 @@ def _health(member: MemberCluster, silent: bool, now: float) -> tuple[str, str]:
     return "Ready", ""
 
 
-def placement_rows(picture: Picture) -> list[Json]:
+def placement_rows(fleet: FleetState) -> list[Json]:
     """From the placements alone. Their summaries count every binding, even where the rest of a status is cut."""
-    return [placement_row(each) for each in sorted(picture.placements.values(), key=lambda each: each.meta.key)]
+    return [placement_row(each) for each in sorted(fleet.placements.values(), key=lambda each: each.meta.key)]
 
 
 def placement_row(placement: Placement) -> Json:
@@ -70,9 +69,9 @@ def placement_row(placement: Placement) -> Json:
     }
 
 
-def binding_rows(picture: Picture, now: float) -> list[Json]:
+def binding_rows(fleet: FleetState, now: float) -> list[Json]:
     return [
         {"namespace": placement.meta.namespace, "placement": placement.meta.name} | delivery
-        for placement in sorted(picture.placements.values(), key=lambda each: each.meta.key)
-        for delivery in sorted(deliveries(picture, facts_of(picture, placement, now)), key=lambda row: row["cluster"])
+        for placement in sorted(fleet.placements.values(), key=lambda each: each.meta.key)
+        for delivery in sorted(deliveries(fleet, facts_of(fleet, placement, now)), key=lambda row: row["cluster"])
     ]

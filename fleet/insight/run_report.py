@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from fleet.api.conditions import is_true, read_conditions
 from fleet.api.meta import Json
 from fleet.api.times import format_time, parse_time
-from fleet.hub.staged.plan import tasks_in, wait_of
-from fleet.hub.staged.progress import APPROVAL, ClusterProgress, Progress, StageProgress
-from fleet.hub.staged.views import AFTER, INITIALIZE, STOP, Run
-from fleet.hub.staged.world import obstacle
-from fleet.hub.views.binding import Binding
+from fleet.delivery.runs.plan import tasks_in, wait_of
+from fleet.delivery.runs.surroundings import obstacle
+from fleet.model.views.binding import Binding
+from fleet.model.views.run import AFTER, INITIALIZE, STOP, Run
+from fleet.model.views.run_status import APPROVAL, ClusterProgress, RunProgress, StageProgress
 
 _PHASES = {
     "UpdateRunProgressing": "Updating",
@@ -21,10 +21,10 @@ _LAST_TIME = parse_time("9999-12-31T23:59:59Z")
 """A strategy may ask for a wait that ends later than any time that can be written."""
 
 
-def report(obj: Json, bindings: Mapping[str, Binding], lacks: str = "") -> Json:
+def report(run: Run, bindings: Mapping[str, Binding], lacks: str = "") -> Json:
     """`bindings` are by cluster. `lacks` is the hub's word on why the run has no plan yet."""
-    run, status = Run.of(obj), obj.get("status") or {}
-    progress = Progress.from_wire(status, run.placement.name)
+    status = run.status.unpack()
+    progress = RunProgress.from_wire(status, run.placement.name)
     phase, message = _phase(run, progress, lacks)
     stages = []
     if is_true(read_conditions(status), "Initialized"):
@@ -46,12 +46,12 @@ def report(obj: Json, bindings: Mapping[str, Binding], lacks: str = "") -> Json:
     }
 
 
-def _is_up_to_date(run: Run, progress: Progress) -> bool:
+def _is_up_to_date(run: Run, progress: RunProgress) -> bool:
     latest = progress.get("Initialized" if run.state == INITIALIZE else "Progressing")
     return run.ending is not None or (latest is not None and latest.generation == run.meta.generation)
 
 
-def _phase(run: Run, progress: Progress, lacks: str) -> tuple[str, str]:
+def _phase(run: Run, progress: RunProgress, lacks: str) -> tuple[str, str]:
     if run.ending:
         return "Succeeded" if run.ending.is_true else "Failed", run.ending.message
     if run.progress is None:

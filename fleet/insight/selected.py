@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fleet.api.catalog import Catalog
 from fleet.api.kinds import NAMESPACE
 from fleet.api.meta import Json, Key, Resource
-from fleet.hub.selection.inventory import Entry, Inventory
-from fleet.hub.selection.published import HOME, read_rules
-from fleet.hub.selection.rules import PropagationRules
-from fleet.hub.selection.select import Selection, select
-from fleet.insight.picture import Source
+from fleet.insight.sources import Source
+from fleet.model.selection.inventory import Entry, Inventory
+from fleet.model.selection.published import HOME, read_rules
+from fleet.model.selection.rules import PropagationRules
+from fleet.model.selection.select import Selection, select
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
-from fleet.runtime.discovery import Catalog
 from fleet.runtime.errors import Forbidden, NotFound
 
 _SERVICE = Resource("", "v1", "Service", "services", True)

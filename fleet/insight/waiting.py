@@ -27,7 +27,7 @@ async def wait_until_ready(
     try:
         async with (
             asyncio.timeout(timeout + _LAST_LOOK_SECONDS),
-            follow(client, lambda picture: (each for s in scopes for each in needs.delivery(s, picture))) as live,
+            follow(client, lambda fleet: (each for s in scopes for each in needs.delivery(s, fleet))) as live,
         ):
             return await _follow(client, live, keys, deadline, tell)
     except TimeoutError:
@@ -61,15 +61,15 @@ async def _follow(
 
 
 async def _look(client: Client, live: Live, keys: Sequence[Key], *, thorough: bool) -> list[Json]:
-    picture = live.picture
+    fleet = live.fleet
     selections: dict[Key, tuple[object, Selected]] = {}
-    if thorough or all(may_be_ready(picture, key) for key in keys):
+    if thorough or all(may_be_ready(fleet, key) for key in keys):
         catalog, rules = await asyncio.gather(discover(client), read_propagation_rules(client))
         for key in keys:
-            selectors = picture.placement(key).selectors
+            selectors = fleet.placement(key).selectors
             selections[key] = selectors, await read_selection(client, key, selectors, catalog, rules)
     if live.trouble is not None:
         raise live.trouble
     # The selectors may have been edited while their objects were read.
-    current = {key: read for key, (used, read) in selections.items() if used == picture.placement(key).selectors}
-    return [readiness(picture, key, current.get(key), live.now) for key in keys]
+    current = {key: read for key, (used, read) in selections.items() if used == fleet.placement(key).selectors}
+    return [readiness(fleet, key, current.get(key), live.now) for key in keys]

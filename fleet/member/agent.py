@@ -7,6 +7,7 @@ from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.members import is_member_name
 from fleet.api.meta import Json, Key
+from fleet.api.store import Bare, Whole
 from fleet.member.membership.heartbeat import Heartbeat, Inventory
 from fleet.member.membership.namespaces import Namespace
 from fleet.member.membership.providers import Collector, load_providers
@@ -20,7 +21,7 @@ from fleet.runtime.client import Client
 from fleet.runtime.credentials import Kubeconfig
 from fleet.runtime.discovery import require
 from fleet.runtime.events import Events
-from fleet.runtime.informer import Bare, Informer, Whole
+from fleet.runtime.informer import Informer
 from fleet.runtime.leader import Election
 from fleet.runtime.manager import Manager
 

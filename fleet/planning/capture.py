@@ -1,4 +1,4 @@
-"""Reads a hub into a FleetState."""
+"""Reads a hub into a HubCopy."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,9 +10,9 @@ from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
 from fleet.api.meta import Json, Key, ObjectId, Resource
-from fleet.insight.picture import is_heeded
 from fleet.insight.selected import read_propagation_rules
-from fleet.planning.state import FleetState
+from fleet.model.objects import is_heeded
+from fleet.planning.hub_copy import HubCopy
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
 from fleet.runtime.discovery import discover
@@ -27,35 +27,35 @@ _POLICY_SNAPSHOTS = (CLUSTER_SCOPED.policy_snapshot, NAMESPACED.policy_snapshot)
 _BOOKKEEPING = (CLUSTER_SCOPED.binding, NAMESPACED.binding, *_POLICY_SNAPSHOTS)
 
 
-async def capture(client: Client, versions: Iterable[ObjectId] = ()) -> FleetState:
+async def capture(client: Client, versions: Iterable[ObjectId] = ()) -> HubCopy:
     """Each kind is read in its preferred version, in those that selectors name, and in those of `versions`."""
     catalog = await discover(client)
     if not catalog.find(kinds.CLUSTER_GROUP, kinds.MEMBER_CLUSTER.version, kinds.MEMBER_CLUSTER.kind):
         raise FleetError(f"The cluster at {client.credentials.server} is no hub; choose one with --context.")
-    state = FleetState(client.server_time(), catalog, await read_propagation_rules(client))
-    state.unreadable += sorted(catalog.failed_groups)
+    hub_copy = HubCopy(client.server_time(), catalog, await read_propagation_rules(client))
+    hub_copy.unreadable += sorted(catalog.failed_groups)
 
     async def read(resource: Resource) -> None:
         params = {"labelSelector": f"{names.IS_LATEST}=true"} if resource in _POLICY_SNAPSHOTS else None
         async for page in client.pages(resource, params=params):
             for obj in page["items"]:
                 if is_heeded(resource, Key.of(obj)):
-                    _keep(state, resource, obj)
+                    _keep(hub_copy, resource, obj)
 
     async def read_if_allowed(resource: Resource) -> None:
         try:
             with suppress(NotFound):
                 await read(resource)
         except Forbidden:
-            state.unreadable.append(str(resource))
+            hub_copy.unreadable.append(str(resource))
 
     await for_each((*INPUTS, *_BOOKKEEPING), read)
-    named = [catalog.find(*id_[:3]) for id_ in (*versions, *selected_kinds(state.objects.values()))]
+    named = [catalog.find(*id_[:3]) for id_ in (*versions, *selected_kinds(hub_copy.objects.values()))]
     wanted = {*catalog.preferred.values(), *filter(None, named)} & catalog.watchable
-    await for_each([each for each in wanted if state.rules.allows_kind(each)], read_if_allowed)
-    state.objects = dict(sorted(state.objects.items(), key=lambda item: item[0]))
-    state.unreadable.sort()
-    return state
+    await for_each([each for each in wanted if hub_copy.rules.allows_kind(each)], read_if_allowed)
+    hub_copy.objects = dict(sorted(hub_copy.objects.items(), key=lambda item: item[0]))
+    hub_copy.unreadable.sort()
+    return hub_copy
 
 
 def selected_kinds(objects: Iterable[Json]) -> list[ObjectId]:
@@ -67,18 +67,18 @@ def is_among(id_: ObjectId, resources: Iterable[Resource]) -> bool:
     return any(id_.kind == each.kind and id_.group == each.group for each in resources)
 
 
-def _keep(state: FleetState, resource: Resource, obj: Json) -> None:
+def _keep(hub_copy: HubCopy, resource: Resource, obj: Json) -> None:
     if resource in _BOOKKEEPING:
         obj["metadata"].pop("managedFields", None)
         # The rest of a binding's status quotes the values of drifted fields.
         conditions = (obj.get("status") or {}).get("conditions") or ()
         obj["status"] = {"conditions": [each | {"message": ""} for each in conditions]}
-        state.bookkeeping.append(obj)
-    elif resource in INPUTS or not state.rules.reserves(obj["metadata"].get("namespace", "")):
+        hub_copy.bookkeeping.append(obj)
+    elif resource in INPUTS or not hub_copy.rules.reserves(obj["metadata"].get("namespace", "")):
         id_ = ObjectId.of(obj)
         if applied := _last_applied(obj):
-            state.applied[id_] = applied
-        state.objects[id_] = trimmed(obj)
+            hub_copy.applied[id_] = applied
+        hub_copy.objects[id_] = trimmed(obj)
 
 
 def trimmed(obj: Json) -> Json:

@@ -9,17 +9,17 @@ import orjson
 
 from fleet.api import kinds, names
 from fleet.api.meta import Json, Key, Meta, ObjectId
-from fleet.hub.overrides.matching import LABEL_VARIABLE, belongs_to, override_keys, reachable, release_for
-from fleet.hub.overrides.patching import OverrideFailed
-from fleet.hub.placement.chunks import split
-from fleet.hub.selection.inventory import Entry, Inventory
-from fleet.hub.selection.select import select
-from fleet.hub.views.override import OverrideSnapshot, OverrideSpec
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import ResourceSnapshot, Revision
-from fleet.hub.works.render import CannotRender, Destination, render
+from fleet.model.overrides.matching import LABEL_VARIABLE, belongs_to, override_keys, reachable, release_for
+from fleet.model.overrides.patching import OverrideFailed
+from fleet.model.selection.chunks import split
+from fleet.model.selection.inventory import Entry, Inventory
+from fleet.model.selection.select import select
+from fleet.model.views.override import OverrideSnapshot, OverrideSpec
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import ResourceSnapshot, Revision
+from fleet.model.works.render import CannotRender, Destination, render
 from fleet.planning.capture import INPUTS, OVERRIDES, PLACEMENTS, is_among
-from fleet.planning.state import FleetState, copied
+from fleet.planning.hub_copy import HubCopy, copied
 
 ANY_CLUSTER = "${MEMBER-CLUSTER-NAME}"
 """As a cluster's name, it leaves the variable in place, so one rendering stands for many clusters."""
@@ -36,8 +36,8 @@ class Delivered(NamedTuple):
 class Side:
     """The hub's objects before the edits, or after them."""
 
-    def __init__(self, state: FleetState, objects: dict[ObjectId, Json]) -> None:
-        self.state = state
+    def __init__(self, hub_copy: HubCopy, objects: dict[ObjectId, Json]) -> None:
+        self.hub_copy = hub_copy
         self.inventory, self.bodies = Inventory(), dict[str, bytes]()
         self.labels: dict[str, Mapping[str, str]] = {}
         self.overrides: list[OverrideSnapshot] = []
@@ -49,7 +49,7 @@ class Side:
 
     def _add(self, id_: ObjectId, obj: Json) -> None:
         if not is_among(id_, INPUTS):
-            entry, body = Entry.read(self.state.catalog.served[id_[:3]], copied(obj))
+            entry, body = Entry.read(self.hub_copy.catalog.served[id_[:3]], copied(obj))
             self.inventory.put(entry)
             self.bodies[entry.digest] = body
         elif id_.kind == kinds.MEMBER_CLUSTER.kind:
@@ -59,7 +59,6 @@ class Side:
         elif is_among(id_, PLACEMENTS):
             self.placements[Key(id_.namespace, id_.name)] = Placement.of(obj)
         elif is_among(id_, OVERRIDES):
-            # The suffix is that of a snapshot's name, by which the hub orders them.
             meta = Meta.of({"metadata": {"namespace": id_.namespace, "name": f"{id_.name}-0"}})
             spec = OverrideSpec.of(obj["spec"], id_.namespace)
             self.overrides.append(OverrideSnapshot(meta, Key(id_.namespace, id_.name), 0, True, spec))
@@ -83,7 +82,9 @@ class Contents:
 
     def __init__(self, side: Side, placement: Placement) -> None:
         self._side, self._key = side, placement.meta.key
-        self.selection = select(self._key, placement.selectors, side.inventory, side.state.catalog, side.state.rules)
+        self.selection = select(
+            self._key, placement.selectors, side.inventory, side.hub_copy.catalog, side.hub_copy.rules
+        )
         self.revision = _revision(self._key, [side.bodies[entry.digest] for entry in self.selection.entries])
         targets = reachable(self.revision.placed)
         self._overrides = {each.meta.key: each for each in side.overrides if belongs_to(each.spec, self._key, targets)}
@@ -111,7 +112,7 @@ class Contents:
         release = release_for(self.revision.name, list(self._overrides.values()), labels)
         to = Destination(cluster, labels, [self._overrides[key] for key in override_keys(release)])
         try:
-            works = render(self.revision, to, self._side.state.catalog.is_cluster_scoped)
+            works = render(self.revision, to, self._side.hub_copy.catalog.is_cluster_scoped)
         except (CannotRender, OverrideFailed) as error:
             return Delivered({}, re.sub(r"^override snapshot (\S+)-0 ", r"the override \1 fails ", str(error)))
         manifests = [each for work in works for each in orjson.loads(work.manifests)]

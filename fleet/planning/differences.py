@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fleet.api.meta import Json, ObjectId
-from fleet.hub.selection.rules import order
 from fleet.manifests.documents import FieldPath, dotted
+from fleet.model.selection.rules import order
 from fleet.planning.digests import is_secret
 
 MASK = "(secret)"

@@ -10,18 +10,18 @@ from fleet.api import kinds
 from fleet.api.envelopes import is_envelope
 from fleet.api.meta import Json, ObjectId
 from fleet.planning.capture import OVERRIDES, is_among
-from fleet.planning.state import FleetState, copied
+from fleet.planning.hub_copy import HubCopy, copied
 
 _VARIABLE = re.compile(r"\$\{MEMBER-CLUSTER-(?:NAME|LABEL-KEY-[^}]*)\}")
 _SECRET_PATH = re.compile("/(data|stringData)(/|$)")
 _PUBLIC_PATH = re.compile("/(metadata/labels|type|immutable)(/|$)")
 
 
-def without_secrets(state: FleetState) -> FleetState:
+def without_secrets(hub_copy: HubCopy) -> HubCopy:
     salt = secrets.token_hex(16)
-    objects = {id_: digested(id_, obj, salt) for id_, obj in state.objects.items()}
-    applied = {id_: digested(id_, obj, salt) for id_, obj in state.applied.items()}
-    return replace(state, objects=objects, applied=applied, salt=salt)
+    objects = {id_: digested(id_, obj, salt) for id_, obj in hub_copy.objects.items()}
+    applied = {id_: digested(id_, obj, salt) for id_, obj in hub_copy.applied.items()}
+    return replace(hub_copy, objects=objects, applied=applied, salt=salt)
 
 
 def is_secret(id_: ObjectId) -> bool:

@@ -6,7 +6,7 @@ from fleet.manifests.reader import refuse
 from fleet.planning.capture import trimmed
 from fleet.planning.digests import may_hold_secrets
 from fleet.planning.edits import Edit, Edits
-from fleet.planning.state import FleetState, copied
+from fleet.planning.hub_copy import HubCopy, copied
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import AlreadyExists, ApiError, Forbidden, Invalid, NotFound
@@ -15,7 +15,7 @@ _DRY_RUN = {"dryRun": "All", "fieldValidation": "Strict"}
 _STAND_IN = "default"
 
 
-async def refine(client: Client, state: FleetState, edits: Edits) -> None:
+async def refine(client: Client, hub_copy: HubCopy, edits: Edits) -> None:
     """Raises FleetError for what the server refuses. An edit that cannot be tried keeps its local result."""
     faults: list[Fault] = []
     untried = 0
@@ -23,12 +23,12 @@ async def refine(client: Client, state: FleetState, edits: Edits) -> None:
     async def attempt(edit: Edit) -> None:
         nonlocal untried
         try:
-            await _dry_run(client, state, edit, _is_in_new_namespace(edit, state))
+            await _dry_run(client, hub_copy, edit, _is_in_new_namespace(edit, hub_copy))
         except (NotFound, AlreadyExists):
             untried += 1
         except (Forbidden, Invalid) as error:
             lacks_right = " cannot " in error.message and "User " in error.message
-            if isinstance(error, Forbidden) and (lacks_right or _is_in_new_namespace(edit, state)):
+            if isinstance(error, Forbidden) and (lacks_right or _is_in_new_namespace(edit, hub_copy)):
                 untried += 1
             elif edit.document:
                 faults.append(edit.document.fault((), f"the hub refuses it: {_cause(edit, error)}"))
@@ -43,12 +43,12 @@ async def refine(client: Client, state: FleetState, edits: Edits) -> None:
         )
 
 
-def _is_in_new_namespace(edit: Edit, state: FleetState) -> bool:
-    return bool(edit.id.namespace) and ("", "v1", "Namespace", "", edit.id.namespace) not in state.objects
+def _is_in_new_namespace(edit: Edit, hub_copy: HubCopy) -> bool:
+    return bool(edit.id.namespace) and ("", "v1", "Namespace", "", edit.id.namespace) not in hub_copy.objects
 
 
-async def _dry_run(client: Client, state: FleetState, edit: Edit, elsewhere: bool) -> None:
-    resource = state.catalog.served[edit.id[:3]]
+async def _dry_run(client: Client, hub_copy: HubCopy, edit: Edit, elsewhere: bool) -> None:
+    resource = hub_copy.catalog.served[edit.id[:3]]
     if not resource.plural:
         raise NotFound(404, "Its CRD is in the manifests.")
     if edit.before is not None:

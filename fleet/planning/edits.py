@@ -7,13 +7,13 @@ from fleet.api import kinds
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, ObjectId, Resource
 from fleet.api.wording import listed
-from fleet.hub.selection.inventory import Entry
 from fleet.manifests.documents import Document, Fault, did_you_mean
 from fleet.manifests.reader import refuse
+from fleet.model.selection.inventory import Entry
 from fleet.planning.capture import INPUTS, is_among, trimmed
 from fleet.planning.digests import digested
+from fleet.planning.hub_copy import MALFORMED, HubCopy, copied, serve
 from fleet.planning.merging import authored, merged, patch_for, with_common_defaults
-from fleet.planning.state import MALFORMED, FleetState, copied, serve
 from fleet.validation.objects import as_stored, fleet_kind, object_faults
 from fleet.validation.references import defined_kind
 
@@ -36,42 +36,42 @@ class Edits:
     lost_clusters: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
-    def applied_to(self, state: FleetState) -> dict[ObjectId, Json]:
-        objects = state.objects | {id_: edit.after for id_, edit in self.changes.items()}
+    def applied_to(self, hub_copy: HubCopy) -> dict[ObjectId, Json]:
+        objects = hub_copy.objects | {id_: edit.after for id_, edit in self.changes.items()}
         return {id_: obj for id_, obj in objects.items() if obj is not None}
 
 
 def edits_for(
-    state: FleetState,
+    hub_copy: HubCopy,
     documents: list[Document],
     namespace: str,
     *,
     previous: Iterable[Document] = (),
     without_clusters: Iterable[str] = (),
 ) -> Edits:
-    """Each document is valid by itself. The kinds that they define are added to the state's catalog.
+    """Each document is valid by itself. The kinds that they define are added to the catalog of `hub_copy`.
 
     What is in `previous` and not in `documents` is deleted. Raises FleetError for what the hub would refuse.
     """
     edits, faults, ignored = Edits(), list[Fault](), []
     for group, kind, namespaced, versions in filter(None, (defined_kind(each.obj) for each in documents)):
         for version in versions:
-            serve(state.catalog, Resource(group, version, kind, "", namespaced))
-    identified = [(document, _identify(document, state, namespace)) for document in documents]
+            serve(hub_copy.catalog, Resource(group, version, kind, "", namespaced))
+    identified = [(document, _identify(document, hub_copy, namespace)) for document in documents]
     edits.named = {id_ for _, id_ in identified if id_}
     for document, id_ in identified:
         if id_ is None:
-            faults.append(_unknown_kind(document, state))
-        elif not _matters(id_, state):
+            faults.append(_unknown_kind(document, hub_copy))
+        elif not _matters(id_, hub_copy):
             ignored.append(str(id_))
         else:
-            faults += _add_edit(edits, state, document, id_)
+            faults += _add_edit(edits, hub_copy, document, id_)
     refuse(faults)
     if ignored:
         edits.notes.append(f"Left out, being neither placed nor read by the scheduler: {listed(ignored)}.")
-    gone = {_any_version(id_) for each in previous if (id_ := _identify(each, state, namespace))}
-    _delete(edits, state, gone - set(map(_any_version, edits.named)))
-    _lose_clusters(edits, state, without_clusters)
+    gone = {_any_version(id_) for each in previous if (id_ := _identify(each, hub_copy, namespace))}
+    _delete(edits, hub_copy, gone - set(map(_any_version, edits.named)))
+    _lose_clusters(edits, hub_copy, without_clusters)
     return edits
 
 
@@ -79,36 +79,41 @@ def _any_version(id_: ObjectId) -> ObjectId:
     return id_._replace(version="")
 
 
-def _identify(document: Document, state: FleetState, namespace: str) -> ObjectId | None:
+def _identify(document: Document, hub_copy: HubCopy, namespace: str) -> ObjectId | None:
     id_ = document.id
-    if (resource := state.catalog.find(*id_[:3])) is None:
+    if (resource := hub_copy.catalog.find(*id_[:3])) is None:
         return None
     if is_among(id_, INPUTS) and (kind := fleet_kind(document)):
         id_ = id_._replace(version=kind.resource.version)
     return id_._replace(namespace=(id_.namespace or namespace) if resource.namespaced else "")
 
 
-def _unknown_kind(document: Document, state: FleetState) -> Fault:
-    if other := state.catalog.preferred.get((document.id.group, document.id.kind)):
+def _unknown_kind(document: Document, hub_copy: HubCopy) -> Fault:
+    if other := hub_copy.catalog.preferred.get((document.id.group, document.id.kind)):
         return document.fault(("apiVersion",), f"the hub does not serve this version; it has {other.api_version}")
-    known = [kind for group, kind in state.catalog.preferred if group == document.id.group]
+    known = [kind for group, kind in hub_copy.catalog.preferred if group == document.id.group]
     hint = did_you_mean(document.id.kind, known, "install its CRD, or include it")
     return document.fault(("kind",), f"the hub does not serve this kind in {document.obj['apiVersion']}{hint}")
 
 
-def _matters(id_: ObjectId, state: FleetState) -> bool:
-    resource = state.catalog.served[id_[:3]]
-    travels = state.rules.allows_kind(resource) and not state.rules.reserves(id_.namespace)
-    return bool(id_.name) and (is_among(id_, INPUTS) or (travels and str(resource) not in state.unreadable))
+def _matters(id_: ObjectId, hub_copy: HubCopy) -> bool:
+    resource = hub_copy.catalog.served[id_[:3]]
+    travels = hub_copy.rules.allows_kind(resource) and not hub_copy.rules.reserves(id_.namespace)
+    return bool(id_.name) and (is_among(id_, INPUTS) or (travels and str(resource) not in hub_copy.unreadable))
 
 
-def _add_edit(edits: Edits, state: FleetState, document: Document, id_: ObjectId) -> Iterator[Fault]:
+def _add_edit(edits: Edits, hub_copy: HubCopy, document: Document, id_: ObjectId) -> Iterator[Fault]:
     home = ObjectId("", "v1", kinds.NAMESPACE.kind, "", id_.namespace)
-    if id_.namespace and home not in state.objects and home not in edits.named and "namespaces" not in state.unreadable:
+    if (
+        id_.namespace
+        and home not in hub_copy.objects
+        and home not in edits.named
+        and "namespaces" not in hub_copy.unreadable
+    ):
         yield document.fault(("metadata", "namespace"), "this namespace is neither on the hub nor in the manifests")
         return
     try:
-        edit = _edit(state, document, id_)
+        edit = _edit(hub_copy, document, id_)
     except MALFORMED:
         yield document.fault((), "a field has the wrong type; `kubectl apply --dry-run=server` says which")
         return
@@ -118,55 +123,55 @@ def _add_edit(edits: Edits, state: FleetState, document: Document, id_: ObjectId
         edits.changes.pop(id_, None)
         return
     edits.changes[id_] = edit
-    for other in _other_versions(id_, state):
+    for other in _other_versions(id_, hub_copy):
         # Only the server can convert. The fields that versions share are what most changes touch.
         patch = edit.patch if edit.before else authored(edit.after or {}, other)
-        live = state.objects.get(other)
+        live = hub_copy.objects.get(other)
         edits.changes[other] = Edit(other, live, merged(live, patch))
 
 
-def _edit(state: FleetState, document: Document, id_: ObjectId) -> Edit:
-    wanted, live = authored(document.obj, id_), state.objects.get(id_)
+def _edit(hub_copy: HubCopy, document: Document, id_: ObjectId) -> Edit:
+    wanted, live = authored(document.obj, id_), hub_copy.objects.get(id_)
     kind = fleet_kind(document)
-    wanted = trimmed(digested(id_, wanted, state.salt) if state.salt else wanted)
-    patch = wanted if live is None else patch_for(wanted, live, state.applied.get(id_, {}))
+    wanted = trimmed(digested(id_, wanted, hub_copy.salt) if hub_copy.salt else wanted)
+    patch = wanted if live is None else patch_for(wanted, live, hub_copy.applied.get(id_, {}))
     after = with_common_defaults(trimmed(copied(merged(live, patch)))) if patch else live or {}
     if kind and patch:
         after = after | as_stored(after, kind)
-    Entry.read(state.catalog.served[id_[:3]], copied(after))  # Fails now, while the file is known.
+    Entry.read(hub_copy.catalog.served[id_[:3]], copied(after))  # Fails now, while the file is known.
     return Edit(id_, live, after, patch if live else {}, document)
 
 
-def _other_versions(id_: ObjectId, state: FleetState) -> list[ObjectId]:
+def _other_versions(id_: ObjectId, hub_copy: HubCopy) -> list[ObjectId]:
     if is_among(id_, INPUTS):
         return []
-    versions = [version for group, version, kind in state.catalog.served if (group, kind) == (id_.group, id_.kind)]
+    versions = [version for group, version, kind in hub_copy.catalog.served if (group, kind) == (id_.group, id_.kind)]
     others = [id_._replace(version=version) for version in versions if version != id_.version]
-    exists = any(each in state.objects for each in (id_, *others))
-    return [each for each in others if each in state.objects or not exists]
+    exists = any(each in hub_copy.objects for each in (id_, *others))
+    return [each for each in others if each in hub_copy.objects or not exists]
 
 
-def _delete(edits: Edits, state: FleetState, gone: set[ObjectId]) -> None:
+def _delete(edits: Edits, hub_copy: HubCopy, gone: set[ObjectId]) -> None:
     namespaces = {id_.name for id_ in gone if is_among(id_, [kinds.NAMESPACE])}
     definitions = {id_.name for id_ in gone if is_among(id_, [kinds.CRD])}
-    for id_, obj in state.objects.items() if gone else ():
+    for id_, obj in hub_copy.objects.items() if gone else ():
         if (
             _any_version(id_) in gone
             or id_.namespace in namespaces
-            or str(state.catalog.served[id_[:3]]) in definitions
+            or str(hub_copy.catalog.served[id_[:3]]) in definitions
         ):
             edits.changes[id_] = Edit(id_, obj, None)
             if is_among(id_, [kinds.MEMBER_CLUSTER]):
                 edits.lost_clusters.add(id_.name)
 
 
-def _lose_clusters(edits: Edits, state: FleetState, clusters: Iterable[str]) -> None:
+def _lose_clusters(edits: Edits, hub_copy: HubCopy, clusters: Iterable[str]) -> None:
     for name in clusters:
         id_ = ObjectId.of(kinds.MEMBER_CLUSTER.new(Key("", name)))
-        if id_ not in state.objects:
-            known = [each.name for each in state.objects if is_among(each, [kinds.MEMBER_CLUSTER])]
+        if id_ not in hub_copy.objects:
+            known = [each.name for each in hub_copy.objects if is_among(each, [kinds.MEMBER_CLUSTER])]
             raise FleetError(
                 f"The fleet has no cluster {name}{did_you_mean(name, known, 'see `fleetctl get clusters`.')}"
             )
-        edits.changes[id_] = Edit(id_, state.objects[id_], None)
+        edits.changes[id_] = Edit(id_, hub_copy.objects[id_], None)
         edits.lost_clusters.add(name)

@@ -11,34 +11,36 @@ import orjson
 from fleet.api import kinds
 from fleet.api.meta import Json, Key, Meta, ObjectId
 from fleet.api.wording import listed
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import parent_of
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import parent_of
 from fleet.planning.capture import INPUTS, is_among
 from fleet.planning.contents import ANY_CLUSTER, Contents, Delivered, Labels, Side
 from fleet.planning.differences import object_change, object_changes
 from fleet.planning.digests import may_hold_secrets
 from fleet.planning.edits import Edit, Edits
+from fleet.planning.hub_copy import HubCopy
 from fleet.planning.scheduling import Landing, Scheduling
-from fleet.planning.state import FleetState
 
 _NOTHING = Delivered({})
 
 
-def make_plan(state: FleetState, edits: Edits) -> Json:
+def make_plan(hub_copy: HubCopy, edits: Edits) -> Json:
     """What `fleetctl plan -o json` prints."""
-    planner = _Planner(state, edits)
+    planner = _Planner(hub_copy, edits)
     placements = list(filter(None, map(planner.placement, planner.keys)))
     hub = [
         object_change(id_, edit.before, edit.after, fields=is_among(id_, INPUTS) and not may_hold_secrets(id_))
         for id_, edit in sorted(edits.changes.items(), key=lambda item: item[0])
-        if edit.document or (edit.after is None and _is_preferred(id_, state))
+        if edit.document or (edit.after is None and _is_preferred(id_, hub_copy))
     ]
-    unreadable = [f"Left out, as they could not be listed: {', '.join(state.unreadable)}."] * bool(state.unreadable)
+    unreadable = [f"Left out, as they could not be listed: {', '.join(hub_copy.unreadable)}."] * bool(
+        hub_copy.unreadable
+    )
     return {"changed": bool(hub), "placements": placements, "hub": hub, "notes": edits.notes + unreadable}
 
 
-def _is_preferred(id_: ObjectId, state: FleetState) -> bool:
-    return is_among(id_, INPUTS) or state.catalog.preferred[id_.group, id_.kind].version == id_.version
+def _is_preferred(id_: ObjectId, hub_copy: HubCopy) -> bool:
+    return is_among(id_, INPUTS) or hub_copy.catalog.preferred[id_.group, id_.kind].version == id_.version
 
 
 def _id_of(placement: Key) -> ObjectId:
@@ -46,11 +48,11 @@ def _id_of(placement: Key) -> ObjectId:
 
 
 class _Planner:
-    def __init__(self, state: FleetState, edits: Edits) -> None:
+    def __init__(self, hub_copy: HubCopy, edits: Edits) -> None:
         self._edits = edits
-        self._before, self._after = Side(state, state.objects), Side(state, edits.applied_to(state))
+        self._before, self._after = Side(hub_copy, hub_copy.objects), Side(hub_copy, edits.applied_to(hub_copy))
         self.keys = sorted({*self._before.placements, *self._after.placements})
-        self._was, self._will_be = self._schedule(state, edits)
+        self._was, self._will_be = self._schedule(hub_copy, edits)
         self._relabelled = {
             name for name, labels in self._after.labels.items() if labels != self._before.labels.get(name)
         }
@@ -59,13 +61,13 @@ class _Planner:
             for id_ in contents.revision.placed if (contents := self._after.contents(key)) else ():
                 self._holders[id_].append(key)
 
-    def _schedule(self, state: FleetState, edits: Edits) -> tuple[dict[Key, Landing], dict[Key, Landing]]:
+    def _schedule(self, hub_copy: HubCopy, edits: Edits) -> tuple[dict[Key, Landing], dict[Key, Landing]]:
         """While a placement's selectors are invalid, the hub does not take its policy up."""
         invalid, still_invalid = (set(map(_id_of, side.invalid_placements())) for side in (self._before, self._after))
-        scheduled = {_id_of(parent_of(Meta.of(obj))) for obj in state.bookkeeping} if invalid else set()
-        scheduling = Scheduling(state, invalid - scheduled)
+        scheduled = {_id_of(parent_of(Meta.of(obj))) for obj in hub_copy.bookkeeping} if invalid else set()
+        scheduling = Scheduling(hub_copy, invalid - scheduled)
         was = scheduling.settle(self._before.namespaces_of)
-        changes = {id_: Edit(id_, state.objects[id_], state.objects[id_]) for id_ in invalid} | edits.changes
+        changes = {id_: Edit(id_, hub_copy.objects[id_], hub_copy.objects[id_]) for id_ in invalid} | edits.changes
         deleted = scheduling.edit(edit for id_, edit in changes.items() if id_ not in still_invalid)
         return was, scheduling.settle(self._after.namespaces_of, deleted)
 

@@ -11,8 +11,8 @@ from fleet.manifests.reader import read_manifests, refuse
 from fleet.planning.capture import capture, selected_kinds
 from fleet.planning.dry_runs import refine
 from fleet.planning.edits import Edits, edits_for
+from fleet.planning.hub_copy import MALFORMED, HubCopy, read_export
 from fleet.planning.plan import make_plan
-from fleet.planning.state import MALFORMED, FleetState, read_export
 from fleet.runtime.client import Client
 from fleet.validation.objects import object_faults
 
@@ -39,20 +39,20 @@ class Question:
 
     async def online(self, client: Client) -> Json:
         versions = [each.id for each in self.documents] + selected_kinds(each.obj for each in self.documents)
-        state = await capture(client, versions)
-        edits = self._edits(state, client.credentials.namespace)
-        await refine(client, state, edits)
-        return make_plan(state, edits)
+        hub_copy = await capture(client, versions)
+        edits = self._edits(hub_copy, client.credentials.namespace)
+        await refine(client, hub_copy, edits)
+        return make_plan(hub_copy, edits)
 
     def offline(self, export: Path) -> Json:
-        state = read_export(export)
+        hub_copy = read_export(export)
         try:
-            return make_plan(state, self._edits(state, "default"))
+            return make_plan(hub_copy, self._edits(hub_copy, "default"))
         except MALFORMED as error:
             raise FleetError(f"An object in {export} is malformed ({type(error).__name__}); export again.") from error
 
-    def _edits(self, state: FleetState, default_namespace: str) -> Edits:
+    def _edits(self, hub_copy: HubCopy, default_namespace: str) -> Edits:
         namespace = self.namespace or default_namespace
         return edits_for(
-            state, self.documents, namespace, previous=self.previous, without_clusters=self.without_clusters
+            hub_copy, self.documents, namespace, previous=self.previous, without_clusters=self.without_clusters
         )

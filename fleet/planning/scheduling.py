@@ -9,7 +9,7 @@ from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.policy_hash import policy_hash
 from fleet.planning.capture import PLACEMENTS, SCHEDULING, is_among
 from fleet.planning.edits import Edit
-from fleet.planning.state import FleetState
+from fleet.planning.hub_copy import HubCopy
 from fleet.scheduler.offline import load_fleet, schedule_fleet
 from fleet.scheduler.outcome import Outcome, summarize_refusals
 from fleet.scheduler.policy import PICK_ALL
@@ -26,10 +26,10 @@ class Landing(NamedTuple):
 
 
 class Scheduling:
-    def __init__(self, state: FleetState, unscheduled: Collection[ObjectId]) -> None:
-        self._now = state.time
-        inputs = [obj for id_, obj in state.objects.items() if _is_scheduled_with(id_) and id_ not in unscheduled]
-        self._fleet = load_fleet([*inputs, *state.bookkeeping], state.time)
+    def __init__(self, hub_copy: HubCopy, unscheduled: Collection[ObjectId]) -> None:
+        self._now = hub_copy.time
+        inputs = [obj for id_, obj in hub_copy.objects.items() if _is_scheduled_with(id_) and id_ not in unscheduled]
+        self._fleet = load_fleet([*inputs, *hub_copy.bookkeeping], hub_copy.time)
         self._placed_namespaces: dict[str, set[str]] = {}
 
     def settle(self, namespaces: Namespaces, deleted: Iterable[Key] = ()) -> dict[Key, Landing]:

@@ -1,14 +1,13 @@
 """Runs a reconcile function over the keys of a queue. Retries and error logs happen here and nowhere else."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Generic, TypeVar
 
 import structlog
 
 from fleet.api.errors import FleetError
-from fleet.runtime import metrics
+from fleet.runtime import clock, metrics
 from fleet.runtime.errors import Conflict, NotFound, WriteFenced
 from fleet.runtime.queue import K, WorkQueue
 from fleet.runtime.slots import flow
@@ -38,7 +37,7 @@ class Controller(Generic[K]):
                 tasks.create_task(self._work(await self._queue.get(), free))
 
     async def _work(self, key: K, free: asyncio.Semaphore) -> None:
-        started = time.monotonic()
+        started = clock.monotonic()
         self._active += 1
         try:
             flow.set(self._queue.group_of(key))
@@ -52,7 +51,7 @@ class Controller(Generic[K]):
                 self._queue.add_after(key, again)
         finally:
             self._active -= 1
-            self._time.observe(time.monotonic() - started)
+            self._time.observe(clock.monotonic() - started)
             self._queue.done(key)
             free.release()
 

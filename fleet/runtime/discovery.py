@@ -1,52 +1,16 @@
-"""Which kinds an API server serves."""
+"""Asks an API server which kinds it serves."""
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
+from fleet.api.catalog import Catalog
 from fleet.api.errors import FleetError
-from fleet.api.meta import Json, ObjectId, Resource
+from fleet.api.meta import Resource
 from fleet.api.wording import listed
 from fleet.runtime.client import Client
 from fleet.runtime.errors import ApiError, Unauthorized
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
-
-
-@dataclass(slots=True)
-class Catalog:
-    served: dict[tuple[str, str, str], Resource] = field(default_factory=dict)
-    """By group, version and kind."""
-    preferred: dict[tuple[str, str], Resource] = field(default_factory=dict)
-    """By group and kind."""
-    watchable: set[Resource] = field(default_factory=set)
-    with_status: set[Resource] = field(default_factory=set)
-    failed_groups: set[str] = field(default_factory=set)
-    """Groups whose own server did not answer. Their kinds are unknown, not absent."""
-
-    def find(self, group: str, version: str, kind: str) -> Resource | None:
-        return self.served.get((group, version, kind))
-
-    def is_cluster_scoped(self, id_: ObjectId) -> bool:
-        """False for a kind that is not served."""
-        resource = self.preferred.get((id_.group, id_.kind))
-        return resource is not None and not resource.namespaced
-
-    def add_group(self, group: Json) -> None:
-        name = group.get("metadata", {}).get("name", "")
-        for version in group.get("versions") or ():  # most preferred first
-            if version.get("freshness") == "Stale":
-                self.failed_groups.add(name)
-            for entry in version.get("resources") or ():
-                if not (kind := (entry.get("responseKind") or {}).get("kind")):
-                    continue
-                resource = Resource(name, version["version"], kind, entry["resource"], entry["scope"] == "Namespaced")
-                self.served.setdefault((name, resource.version, kind), resource)
-                self.preferred.setdefault((name, kind), resource)
-                if {"list", "watch"} <= set(entry.get("verbs") or ()):
-                    self.watchable.add(resource)
-                if any(each["subresource"] == "status" for each in entry.get("subresources") or ()):
-                    self.with_status.add(resource)
 
 
 async def discover(client: Client) -> Catalog:

@@ -1,8 +1,8 @@
 """Kubernetes events, sent in the background and on a best-effort basis."""
 
 import asyncio
-import time
 from contextlib import suppress
+from time import time_ns
 
 import structlog
 
@@ -10,6 +10,7 @@ from fleet.api.errors import FleetError
 from fleet.api.kinds import EVENT
 from fleet.api.meta import Json, Key, Meta, Resource
 from fleet.api.times import format_time
+from fleet.runtime import clock
 from fleet.runtime.client import Client
 
 log = structlog.get_logger()
@@ -31,7 +32,7 @@ class Events:
 
     def warning(self, resource: Resource, about: Meta, reason: str, message: str) -> None:
         """The same warning about the same object is not repeated for ten minutes."""
-        identity, now = (about.uid, reason, message), time.monotonic()
+        identity, now = (about.uid, reason, message), clock.monotonic()
         if identity in self._warned and now - self._warned[identity] < _QUIET_SECONDS:
             return
         self._warned[identity] = now
@@ -48,9 +49,9 @@ class Events:
                 log.debug("Dropped an event", reason=event["reason"], error=str(error))
 
     def _record(self, type_: str, resource: Resource, about: Meta, reason: str, message: str) -> None:
-        now = format_time(time.time())
+        now = format_time(clock.now())
         event = EVENT.new(
-            Key(about.namespace or "default", f"{about.name[:200].rstrip('.-')}.{time.time_ns():x}"),
+            Key(about.namespace or "default", f"{about.name[:200].rstrip('.-')}.{time_ns():x}"),
             involvedObject=about.owner_reference(resource) | {"namespace": about.namespace},
             type=type_,
             reason=reason,

@@ -2,59 +2,24 @@
 
 import asyncio
 import random
-import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
-from typing import Self
 
 import structlog
 from prometheus_client import Gauge
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Meta, Resource
-from fleet.runtime import metrics
+from fleet.api.store import Store, T
+from fleet.runtime import clock, metrics
 from fleet.runtime.client import Client
 from fleet.runtime.errors import Conflict, Gone, NotFound, ServerError, Throttled, Unreachable
 from fleet.runtime.floods import FloodGate
-from fleet.runtime.store import Store, T
 from fleet.runtime.transport import Params
 
 log = structlog.get_logger()
 
 _MAX_PAUSE = 2.0
-
-
-@dataclass(slots=True)
-class Bare:
-    """The view that keeps metadata alone."""
-
-    meta: Meta
-
-    @classmethod
-    def of(cls, obj: Json) -> Self:
-        return cls(Meta.of(obj))
-
-
-@dataclass(slots=True)
-class Whole:
-    """The view that keeps everything, for kinds with few objects."""
-
-    meta: Meta
-    body: Json
-
-    @classmethod
-    def of(cls, obj: Json) -> Self:
-        obj["metadata"].pop("managedFields", None)
-        return cls(Meta.of(obj), obj)
-
-    @property
-    def spec(self) -> Json:
-        return self.body.get("spec") or {}
-
-    @property
-    def status(self) -> Json:
-        return self.body.get("status") or {}
 
 
 class Informer(Store[T]):
@@ -117,7 +82,7 @@ class Informer(Store[T]):
     async def _follow(self, contact: Gauge) -> None:
         pause = 0.05
         while True:
-            started = time.monotonic()
+            started = clock.monotonic()
             try:
                 if not self._version:
                     await self._list()
@@ -128,7 +93,7 @@ class Informer(Store[T]):
                 self._note(error)
                 if isinstance(error, Throttled):
                     await asyncio.sleep(error.retry_after)
-            if time.monotonic() - started > 0.9 and self.error is None:
+            if clock.monotonic() - started > 0.9 and self.error is None:
                 pause = 0.05
             else:
                 await asyncio.sleep(pause * random.uniform(0.5, 1))
@@ -184,7 +149,7 @@ class Informer(Store[T]):
 
     def _take(self, change: str, obj: Json) -> None:
         if change == "OPENED":
-            self.error, self.connected_since = None, self.connected_since or time.time()
+            self.error, self.connected_since = None, self.connected_since or clock.now()
             return
         self._version = obj["metadata"]["resourceVersion"]
         self._position = int(self._version) if self._version.isdigit() else 0
@@ -230,19 +195,21 @@ class Informer(Store[T]):
         self.error, self.connected_since = error, None
 
     async def create(self, obj: Json, params: Params | None = None) -> T:
-        return self.absorb(await self._write(Key.of(obj), self.client.create(self.resource, obj, params)))
+        return self.store_response(await self._write(Key.of(obj), self.client.create(self.resource, obj, params)))
 
     async def patch(self, obj: T, patch: Json, params: Params | None = None) -> T:
         """Send a JSON merge patch."""
         guarded = patch | {"metadata": patch.get("metadata", {}) | _guard(obj.meta)}
         key = obj.meta.key
-        return self.absorb(await self._write(key, self.client.patch(self.resource, key, guarded, params=params)))
+        return self.store_response(
+            await self._write(key, self.client.patch(self.resource, key, guarded, params=params))
+        )
 
     async def write_status(self, obj: T, status: Json) -> T:
         """Replace the whole status of a custom resource."""
         body = self.resource.new(obj.meta.key, metadata=_guard(obj.meta), status=status)
         request = self.client.replace(self.resource, body, subresource="status")
-        return self.absorb(await self._write(obj.meta.key, request))
+        return self.store_response(await self._write(obj.meta.key, request))
 
     async def add_finalizers(self, obj: T, *finalizers: str) -> T:
         missing = [each for each in finalizers if each not in obj.meta.finalizers]
@@ -269,27 +236,27 @@ class Informer(Store[T]):
         with suppress(NotFound):
             answer = await self._write(meta.key, request)
             if answer.get("metadata", {}).get("deletionTimestamp"):
-                self.absorb(answer)
+                self.store_response(answer)
             else:
-                self.bury(meta)
+                self.mark_deleted(meta)
 
     async def refresh(self, key: Key) -> T | None:
         """Read one object from the server into the cache."""
         before = self.get(key)
         if (obj := await self.client.find(self.resource, key)) is not None:
-            return self.absorb(obj)
+            return self.store_response(obj)
         if before is not None:
-            self.bury(before.meta)
+            self.mark_deleted(before.meta)
         return None
 
-    def absorb(self, obj: Json) -> T:
+    def store_response(self, obj: Json) -> T:
         """Put the response to a request into the cache, unless the watch has already gone past it."""
         view = self._view_of(obj)
         meta = view.meta
         self._gate.release(meta.key)
         # Namespaces and pods linger for reasons other than metadata finalizers.
         if meta.terminating and not meta.finalizers and self.resource.kind not in ("Namespace", "Pod"):
-            self.bury(meta)
+            self.mark_deleted(meta)
         elif meta.resource_version > self._position:
             self.put(view)
         return view

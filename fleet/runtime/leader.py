@@ -7,7 +7,6 @@ against that with resource versions and names derived from identity.
 import asyncio
 import math
 import socket
-import time
 import uuid
 from collections.abc import Awaitable
 from contextlib import suppress
@@ -18,11 +17,12 @@ import structlog
 from fleet.api.errors import FleetError
 from fleet.api.kinds import LEASE
 from fleet.api.meta import Json, Key
+from fleet.api.store import Whole
 from fleet.api.times import format_micro_time
-from fleet.runtime import metrics
+from fleet.runtime import clock, metrics
 from fleet.runtime.client import Client
 from fleet.runtime.errors import Conflict, Forbidden, NotFound, RequestFailed
-from fleet.runtime.informer import Informer, Whole
+from fleet.runtime.informer import Informer
 
 log = structlog.get_logger()
 
@@ -50,7 +50,7 @@ class Election:
 
     def is_leading(self) -> bool:
         """Judged by the clock, so it is False at once in a process that wakes from a long pause."""
-        return time.monotonic() < self._valid_until
+        return clock.monotonic() < self._valid_until
 
     async def acquire(self) -> None:
         """Wait until the Lease is ours. A watch on it makes a release known at once."""
@@ -77,8 +77,8 @@ class Election:
                 if self._lease is not None and (spec := self._lease.get("spec") or {}) != record:
                     record = spec
                     held = spec.get("holderIdentity") not in (None, "", self.identity)
-                    expires = time.monotonic() + (spec.get("leaseDurationSeconds", self._duration) if held else 0)
-                if time.monotonic() >= expires:
+                    expires = clock.monotonic() + (spec.get("leaseDurationSeconds", self._duration) if held else 0)
+                if clock.monotonic() >= expires:
                     await self._promptly(self._claim())
                     return
             except (Forbidden, NotFound) as error:
@@ -87,14 +87,14 @@ class Election:
                     raise FleetError(f"Cannot take the Lease {self._key} ({error}); {fix}.") from error
             except (RequestFailed, TimeoutError) as error:
                 log.debug("Cannot take the Lease yet", error=str(error) or "timed out")
-            left = expires - time.monotonic()
+            left = expires - clock.monotonic()
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), min(self._retry, left) if left > 0 else self._retry)
 
     async def hold(self) -> None:
         """Renew for ever, or raise LeaseLost."""
         while True:
-            await asyncio.sleep(max(0.0, min(self._retry, self._valid_until - time.monotonic())))
+            await asyncio.sleep(max(0.0, min(self._retry, self._valid_until - clock.monotonic())))
             if not self.is_leading():
                 raise LeaseLost(f"Lost the Lease {self._key}, so another replica may be leading; start this one again.")
             try:
@@ -133,7 +133,7 @@ class Election:
                 self._valid_until = 0.0
 
     async def _claim(self) -> None:
-        sent, now = time.monotonic(), format_micro_time(time.time())
+        sent, now = clock.monotonic(), format_micro_time(clock.now())
         spec = dict((self._lease or {}).get("spec") or {})
         if spec.get("holderIdentity") != self.identity:
             spec |= {"acquireTime": now, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}

@@ -8,13 +8,13 @@ from typing import Any
 import structlog
 
 from fleet.api.meta import Resource
+from fleet.api.store import T
 from fleet.runtime.client import Client
 from fleet.runtime.controller import Controller, Reconcile
 from fleet.runtime.endpoints import OFF, serving
 from fleet.runtime.informer import Informer
 from fleet.runtime.leader import Election
 from fleet.runtime.queue import K, WorkQueue
-from fleet.runtime.store import T
 
 log = structlog.get_logger()
 

@@ -4,11 +4,10 @@ import asyncio
 import heapq
 import itertools
 import random
-import time
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
 
-from fleet.runtime import metrics
+from fleet.runtime import clock, metrics
 
 K = TypeVar("K", bound=Hashable)
 
@@ -83,7 +82,7 @@ class WorkQueue(Generic[K]):
             self._round = rank
             if not self._heap:
                 self._last_round_of.clear()
-        self._waits.observe(time.monotonic() - queued_at)
+        self._waits.observe(clock.monotonic() - queued_at)
         self._dirty.remove(key)
         self._processing.add(key)
         return key
@@ -103,6 +102,6 @@ class WorkQueue(Generic[K]):
             rank = self._last_round_of[group] = max(self._round, self._last_round_of.get(group, -1) + 1)
         else:
             rank = self._order(key) if self._order else 0
-        heapq.heappush(self._heap, (rank, next(self._arrivals), time.monotonic(), key))
+        heapq.heappush(self._heap, (rank, next(self._arrivals), clock.monotonic(), key))
         self._adds.inc()
         self._not_empty.set()

@@ -1,10 +1,11 @@
 """Bounds the requests in flight, and shares them fairly."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Hashable
 from contextvars import ContextVar
+
+from fleet.runtime import clock
 
 flow: ContextVar[Hashable] = ContextVar("flow", default=None)
 """On whose behalf the current task sends requests. A controller sets it to the key, or the key's group."""
@@ -23,7 +24,7 @@ class Slots:
     @property
     def busy(self) -> bool:
         """Whether all slots were taken a moment ago. Load comes in bursts, so the present instant says little."""
-        return not self._free or time.monotonic() - self._last_full < _BUSY_SECONDS
+        return not self._free or clock.monotonic() - self._last_full < _BUSY_SECONDS
 
     async def __aenter__(self) -> None:
         if self._free:
@@ -43,7 +44,7 @@ class Slots:
 
     def _release(self) -> None:
         if not self._free:
-            self._last_full = time.monotonic()
+            self._last_full = clock.monotonic()
         while self._waiting:
             first = next(iter(self._waiting))
             turns = self._waiting.pop(first)

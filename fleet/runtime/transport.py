@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
@@ -16,7 +15,7 @@ from yarl import URL
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json
-from fleet.runtime import metrics
+from fleet.runtime import clock, metrics
 from fleet.runtime.credentials import Credentials, Kubeconfig
 from fleet.runtime.errors import (
     ServerError,
@@ -62,7 +61,7 @@ class Transport:
         self._field_manager = field_manager
         self._last_date: tuple[str | None, float] = (None, 0.0)
         self._host = urlsplit(credentials.server).netloc.rpartition("@")[2]
-        self._loaded_at = time.monotonic()
+        self._loaded_at = clock.monotonic()
         self._reloading = asyncio.Lock()
         self._slots = Slots(max_in_flight)
         self._timeout = aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 10.0))
@@ -96,7 +95,7 @@ class Transport:
         """Now, by the API server's clock if ours is plainly off. Its `Date` header has whole seconds only."""
         date, received = self._last_date
         offset = parsedate_to_datetime(date).timestamp() + 0.5 - received if date else 0.0
-        return time.time() + (offset if abs(offset) > _CLOCK_TOLERANCE else 0.0)
+        return clock.now() + (offset if abs(offset) > _CLOCK_TOLERANCE else 0.0)
 
     async def request(self, method: str, path: str, body: Json | list[Json] | None = None, **options: Any) -> Json:
         return self._decode(await self.request_bytes(method, path, body, **options))
@@ -132,7 +131,7 @@ class Transport:
         self, method: str, path: str, params: Params | None, data: bytes | None, headers: dict[str, str]
     ) -> bytes:
         async with self._slots:
-            started = time.monotonic()
+            started = clock.monotonic()
             try:
                 async with await self._open(method, path, params, data, headers, self._timeout) as response:
                     return await response.read()
@@ -140,7 +139,7 @@ class Transport:
                 metrics.REQUESTS.labels("<error>", method, self._host).inc()
                 raise self._unreachable(error) from error
             finally:
-                metrics.REQUEST_TIME.labels(method, self._host).observe(time.monotonic() - started)
+                metrics.REQUEST_TIME.labels(method, self._host).observe(clock.monotonic() - started)
 
     async def _open(
         self,
@@ -151,7 +150,7 @@ class Transport:
         headers: dict[str, str],
         timeout: aiohttp.ClientTimeout,
     ) -> aiohttp.ClientResponse:
-        if self.credentials.rotates and time.monotonic() - self._loaded_at > _TOKEN_RELOAD_SECONDS:
+        if self.credentials.rotates and clock.monotonic() - self._loaded_at > _TOKEN_RELOAD_SECONDS:
             await self._reload(self.credentials)
         if method != "GET" and not self.may_write():
             raise WriteFenced("This process does not hold the Lease, so it writes nothing.")
@@ -169,7 +168,7 @@ class Transport:
             allow_redirects=False,
         )
         metrics.REQUESTS.labels(response.status, method, self._host).inc()
-        self._last_date = response.headers.get("Date"), time.time()
+        self._last_date = response.headers.get("Date"), clock.now()
         if response.status < 300:
             return response
         async with response:
@@ -182,7 +181,7 @@ class Transport:
     async def _reload(self, stale: Credentials) -> None:
         async with self._reloading:
             if self.credentials is stale:
-                self._loaded_at = time.monotonic()
+                self._loaded_at = clock.monotonic()
                 try:
                     self.credentials = await self.kubeconfig.load()
                 except FleetError as error:  # The file may be in the middle of being replaced.

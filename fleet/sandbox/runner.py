@@ -14,9 +14,10 @@ from pathlib import Path
 from fleet.api import kinds
 from fleet.api.meta import Json, Key
 from fleet.api.names import FLEET_NAMESPACE
+from fleet.api.store import Whole
 from fleet.runtime.client import Client, path_of
 from fleet.runtime.credentials import Kubeconfig
-from fleet.runtime.informer import Informer, Whole
+from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 from fleet.runtime.process import serve
 from fleet.runtime.queue import WorkQueue

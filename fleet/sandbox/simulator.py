@@ -7,11 +7,12 @@ from pathlib import Path
 
 from fleet.api import kinds
 from fleet.api.meta import Key
+from fleet.api.store import Whole
 from fleet.api.times import format_time
 from fleet.runtime.client import Client, path_of
 from fleet.runtime.credentials import Kubeconfig
 from fleet.runtime.errors import NotFound
-from fleet.runtime.informer import Informer, Whole
+from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 from fleet.runtime.process import serve
 from fleet.runtime.queue import WorkQueue
@@ -32,7 +33,7 @@ def simulate(manager: Manager, client: Client, name: str) -> None:
                 await client.request("DELETE", path_of(kinds.POD, *key), at_once)
         elif status := pod_status(pod.body, format_time(time.time())):
             guarded = {"metadata": {"resourceVersion": str(pod.meta.resource_version)}, "status": status}
-            pods.absorb(await client.patch(kinds.POD, key, guarded, subresource="status"))
+            pods.store_response(await client.patch(kinds.POD, key, guarded, subresource="status"))
 
     manager.add_controller(name, queue, reconcile)
 

@@ -35,29 +35,26 @@ def schedule(
     now: float,
     *,
     silent: Collection[str] = (),
-    unreachable: Collection[str] = (),
-    removable: int | None = None,
     explain: bool = False,
     gang_trial: bool = False,
     avoid: Collection[str] = (),
 ) -> Outcome:
     """Decide what changes for one placement. Equal inputs give equal answers, and `fleet` is left as it was.
 
-    A `silent` cluster takes no replacement for a marked binding, and the copies on an `unreachable` one count as
-    unavailable. `removable` is how many available bindings the disruption budget lets go, if there is one.
+    A `silent` cluster takes no replacement for a marked binding, and the copies on it count as unavailable.
     With `explain`, the outcome has a verdict on every cluster.
     `gang_trial` asks what the placement would get if its gang were admitted, using no cluster in `avoid`.
     """
-    run = _Run(placement, fleet, now, explain, unreachable)
+    run = _Run(placement, fleet, now, explain, silent)
     try:
-        run.decide(silent, avoid, gang_trial)
-        run.retire_replaced(removable)
+        run.decide(avoid, gang_trial)
+        run.retire_replaced()
         run.draft.drop_spent_links()
         return run.outcome()
     except PluginError as error:
         if run.framework is not None:
             run.framework.unreserve()
-        run = _Run(placement, fleet, now, explain, unreachable)
+        run = _Run(placement, fleet, now, explain, silent)
         run.wait = Wait(str(error), _PLUGIN_RETRY_SECONDS)
         outcome = run.outcome()
         outcome.error = error
@@ -82,12 +79,12 @@ def missing_prerequisite(placement: Placement, fleet: FleetView) -> str | None:
 
 class _Run:
     def __init__(
-        self, placement: Placement, fleet: FleetView, now: float, explain: bool, unreachable: Collection[str]
+        self, placement: Placement, fleet: FleetView, now: float, explain: bool, silent: Collection[str]
     ) -> None:
         self.placement, self.policy, self.fleet, self.explain = placement, placement.policy, fleet, explain
         self.classes = classify(placement, fleet)
         kept = [fleet.clusters[name] for name in self.classes.active]
-        self.cycle = Cycle(placement, fleet, now, kept, self.classes.obsolete, unreachable)
+        self.cycle = Cycle(placement, fleet, now, kept, self.classes.obsolete, silent)
         self.draft = Draft(self.cycle, self.classes)
         self.marked = dict(self.classes.marked)
         self.obsolete = dict(self.classes.obsolete)
@@ -101,7 +98,7 @@ class _Run:
         """How many clusters fulfil the policy."""
         return {PICK_N: self.placement.count, PICK_FIXED: len(self.policy.cluster_names)}.get(self.policy.type, 0)
 
-    def decide(self, silent: Collection[str], avoid: Collection[str], gang_trial: bool) -> None:
+    def decide(self, avoid: Collection[str], gang_trial: bool) -> None:
         active, draft = self.classes.active, self.draft
         satisfied = self.policy.type == PICK_N and len(active) >= self.wanted
         if satisfied:
@@ -118,7 +115,7 @@ class _Run:
         if not gang_trial and (admission := self.fleet.admission_of(self.placement)):
             self._apply([pick for pick in admission.picks if self._is_candidate(pick.cluster)], granted=True)
         elif not satisfied or self.explain:
-            self._select(silent if self.marked else (), avoid, gang_trial)
+            self._select(self.cycle.unreachable if self.marked else (), avoid, gang_trial)
 
     def _is_candidate(self, cluster: str) -> bool:
         return cluster not in self.classes.active and cluster not in self.marked and self.fleet.is_live(cluster)
@@ -189,8 +186,8 @@ class _Run:
     def _serves(self, binding: Binding) -> bool:
         return binding.available_since is not None and binding.cluster not in self.cycle.unreachable
 
-    def retire_replaced(self, removable: int | None) -> None:
-        """Make before break: a marked binding goes once its replacement is available, or N no longer needs it."""
+    def retire_replaced(self) -> None:
+        """Make before break: a marked binding is unscheduled once its replacement serves, or N no longer needs it."""
         if not self.marked:
             return
         available = [binding for binding in self.draft.selected.values() if self._serves(binding)]
@@ -199,10 +196,6 @@ class _Run:
             serving = len(available) + sum(self._serves(each) for each in self.marked.values() if each is not binding)
             if binding.name not in replaced and serving < self.wanted:
                 continue
-            if removable is not None and self._serves(binding) and self.wanted:
-                if removable <= 0:
-                    continue
-                removable -= 1
             self.draft.unschedule(self.marked.pop(binding.cluster))
 
     def outcome(self) -> Outcome:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fleet.scheduler.guard import Guard, PluginError, guarded
 from fleet.scheduler.plugin import Cluster, Cycle, Plugin, Refusal, Tier, Wait
-from fleet.scheduler.profiles import Entry, Profile
+from fleet.scheduler.profile import Entry, Profile
 
 Rank = tuple[Any, ...]
 """A score for each tier, then the cluster's name. The greatest wins."""
@@ -34,11 +34,11 @@ class Framework:
         self.outscored: list[Rank] = []
         """Best first."""
         self._all = [each for entry in profile.entries if (each := _start(entry, cycle))]
-        fixed = [each for each in self._all if not each.entry.overrides("domain")]
-        self._fixed_filters = [each for each in fixed if each.entry.overrides("filter")]
-        self._fixed_scores = [each for each in fixed if each.entry.overrides("score")]
-        self._moving = [each for each in self._all if each.entry.overrides("domain")]
-        self._reservers = [x for x in self._all if x.entry.overrides("reserve") or x.entry.overrides("unreserve")]
+        fixed = [each for each in self._all if not _overrides(each.entry, "domain")]
+        self._fixed_filters = [each for each in fixed if _overrides(each.entry, "filter")]
+        self._fixed_scores = [each for each in fixed if _overrides(each.entry, "score")]
+        self._moving = [each for each in self._all if _overrides(each.entry, "domain")]
+        self._reservers = [x for x in self._all if _overrides(x.entry, "reserve") or _overrides(x.entry, "unreserve")]
         self._reserved: list[tuple[Plugin, Cluster]] = []
 
     def pre_filter(self) -> Wait | None:
@@ -154,9 +154,13 @@ class Framework:
         self.picked[cluster.name] = rank
 
 
+def _overrides(entry: Entry, point: str) -> bool:
+    return getattr(entry.plugin, point) is not getattr(Plugin, point)
+
+
 def _start(entry: Entry, cycle: Cycle) -> _Running | None:
-    name, plugin, _, settings = entry
-    if entry.built_in:
+    name, plugin, _, settings, built_in = entry
+    if built_in:
         return _Running(name, plugin(cycle, settings), entry) if plugin.applies(cycle.placement) else None
     if not guarded(name, "applies", plugin.applies, cycle.placement):
         return None

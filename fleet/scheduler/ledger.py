@@ -16,7 +16,7 @@ from fleet.scheduler.reservation import AVAILABLE, Reservation
 _GROWTH_SECONDS = 3600
 
 
-class Hold(NamedTuple):
+class ReservedRoom(NamedTuple):
     """A reservation that nobody has claimed."""
 
     reservation: Reservation
@@ -35,12 +35,12 @@ class Balance:
     reserved: dict[str, int]
     free: dict[str, int]
     """Of each resource that the cluster reports. Negative where it has shrunk."""
-    holds: list[Hold]
+    holds: list[ReservedRoom]
     released: set[Key]
     """The placements whose charge is not in `staying`."""
 
     def shortfall(
-        self, requests: Amounts, placement: Key | None = None, hold: Hold | None = None
+        self, requests: Amounts, placement: Key | None = None, hold: ReservedRoom | None = None
     ) -> "Shortfall | None":
         """Why `requests` do not fit. The placement's own charge, and the reservation that it claims, count for it."""
         own = self.charges.get(placement, NOTHING) if placement else NOTHING
@@ -125,11 +125,13 @@ def open_raise(binding: Binding, cluster: Cluster) -> Raise | None:
     return raised if cluster.sampled <= raised.at + _GROWTH_SECONDS else None
 
 
-def _holds(bindings: Collection[Binding], reservations: Collection[Reservation]) -> list[Hold]:
+def _holds(bindings: Collection[Binding], reservations: Collection[Reservation]) -> list[ReservedRoom]:
     claimed = {binding.claimed for binding in bindings}
     requests_of = {binding.uid: binding.requests for binding in bindings}
     return [
-        Hold(each, beyond(each.requests, requests_of.get(each.retained_from[1], NOTHING) if each.retained_from else {}))
+        ReservedRoom(
+            each, beyond(each.requests, requests_of.get(each.retained_from[1], NOTHING) if each.retained_from else {})
+        )
         for each in sorted(reservations, key=lambda each: (each.expires, each.name))
         if each.phase == AVAILABLE and each.uid not in claimed
     ]

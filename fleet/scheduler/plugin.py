@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 from fleet.api.meta import Json
 from fleet.scheduler.binding import Binding
 from fleet.scheduler.cluster import Cluster
-from fleet.scheduler.ledger import Hold, Shortfall
+from fleet.scheduler.ledger import ReservedRoom, Shortfall
 from fleet.scheduler.policy import Placement
 from fleet.scheduler.view import FleetView
 
@@ -53,7 +53,7 @@ class Cycle:
     """While the placement is being moved, the clusters that have fallen silent."""
 
     @cached_property
-    def claims(self) -> Mapping[str, Hold]:
+    def claims(self) -> Mapping[str, ReservedRoom]:
         """By cluster, the reservation that a pick there would consume."""
         if not self.placement.policy.uses_capacity:
             return {}

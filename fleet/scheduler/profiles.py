@@ -1,10 +1,8 @@
 """Profiles: sets of plugins with weights."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, NamedTuple
 
 from fleet.api.meta import Json
 from fleet.scheduler.plugin import Plugin, Tier
@@ -14,6 +12,7 @@ from fleet.scheduler.plugins.gangs import Gangs
 from fleet.scheduler.plugins.groups import Groups
 from fleet.scheduler.plugins.spread import TopologySpread
 from fleet.scheduler.plugins.standing import ClusterEligibility, NamespaceAffinity, TaintToleration
+from fleet.scheduler.profile import Entry, Profile
 
 ENTRY_POINT_GROUP = "fleet.scheduler.plugins"
 
@@ -31,35 +30,6 @@ _BUILT_IN: Mapping[str, type[Plugin]] = {each.name: each for each in (*_DEFAULT,
 _MANDATORY = frozenset(each.name for each in (ClusterEligibility, Capacity, Groups, Gangs))
 
 Registry = Mapping[str, type[Plugin] | EntryPoint]
-
-
-class Entry(NamedTuple):
-    name: str
-    plugin: type[Plugin]
-    weight: int = 1
-    settings: Any = None
-
-    @property
-    def built_in(self) -> bool:
-        return _BUILT_IN.get(self.name) is self.plugin
-
-    def overrides(self, point: str) -> bool:
-        return getattr(self.plugin, point) is not getattr(Plugin, point)
-
-
-@dataclass(frozen=True, slots=True)
-class Profile:
-    entries: tuple[Entry, ...]
-    reservation_ttl: int | None = None
-    error: str = ""
-    """Why it cannot be used."""
-
-    def without(self, *plugins: str) -> "Profile":
-        return replace(self, entries=tuple(entry for entry in self.entries if entry.name not in plugins))
-
-    @property
-    def has_installed_plugins(self) -> bool:
-        return not all(entry.built_in for entry in self.entries)
 
 
 def _of(*plugins: type[Plugin]) -> Profile:
@@ -114,7 +84,7 @@ def _entry(raw: Json, registry: Registry) -> Entry:
     if name in _BUILT_IN and plugin.tier != Tier.PROFILE and weight != 1:
         raise ValueError(f'the plugin "{name}" takes no weight, as its score is never added to another')
     try:
-        return Entry(name, plugin, weight, plugin.configure(raw.get("args") or {}))
+        return Entry(name, plugin, weight, plugin.configure(raw.get("args") or {}), _BUILT_IN.get(name) is plugin)
     except Exception as error:
         problem = error if isinstance(error, ValueError) else repr(error)
         raise ValueError(f'the args of the plugin "{name}" are wrong: {problem}') from error

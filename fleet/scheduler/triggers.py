@@ -5,7 +5,7 @@ from typing import Self
 
 from fleet.scheduler.amounts import covers
 from fleet.scheduler.cluster import Cluster
-from fleet.scheduler.ledger import Balance, Hold
+from fleet.scheduler.ledger import Balance, ReservedRoom
 from fleet.scheduler.policy import PICK_ALL, PICK_FIXED, Placement
 from fleet.scheduler.view import FleetView
 
@@ -86,7 +86,7 @@ def has_more_room(before: Balance, after: Balance) -> bool:
     )
 
 
-def _claim(placement: Placement, balance: Balance) -> Hold | None:
+def _claim(placement: Placement, balance: Balance) -> ReservedRoom | None:
     owner = placement.key.namespace, placement.reservation_key
     return next((x for x in balance.holds if (x.reservation.owner_namespace, x.reservation.key) == owner), None)
 

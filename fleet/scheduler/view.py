@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from fleet.api.meta import Key
 from fleet.scheduler.binding import Binding, Change
@@ -12,10 +12,8 @@ from fleet.scheduler.gang import Admission, Gang
 from fleet.scheduler.group import Group
 from fleet.scheduler.ledger import Balance, balance_of
 from fleet.scheduler.policy import Placement
+from fleet.scheduler.profile import Profile
 from fleet.scheduler.reservation import DEFAULT_TTL, Reservation
-
-if TYPE_CHECKING:
-    from fleet.scheduler.profiles import Profile
 
 B = TypeVar("B", bound=Hashable)
 V = TypeVar("V")
@@ -44,7 +42,7 @@ class _Buckets(Generic[B, V]):
 class FleetView:
     """Indexed, so that a cycle costs by the clusters and not by the bindings of the fleet. Setting None removes."""
 
-    def __init__(self, profiles: Mapping[str, "Profile"], reservation_ttl: float = DEFAULT_TTL) -> None:
+    def __init__(self, profiles: Mapping[str, Profile], reservation_ttl: float = DEFAULT_TTL) -> None:
         self.clusters: dict[str, Cluster] = {}
         self.placements: dict[Key, Placement] = {}
         self.reservations: dict[str, Reservation] = {}
@@ -167,7 +165,7 @@ class FleetView:
     def set_group(self, name: str, group: Group | None) -> None:
         _set(self.groups, name, group)
 
-    def set_profile(self, name: str, profile: "Profile | None") -> None:
+    def set_profile(self, name: str, profile: Profile | None) -> None:
         _set(self.profiles, name, profile)
 
     def apply(self, changes: Iterable[Change]) -> None:

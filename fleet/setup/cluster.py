@@ -7,11 +7,12 @@ from contextlib import suppress
 from typing import Self
 
 from fleet.api import kinds
+from fleet.api.catalog import Catalog
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, ObjectId, Resource
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
-from fleet.runtime.discovery import Catalog, discover
+from fleet.runtime.discovery import discover
 from fleet.runtime.errors import NotFound
 
 Step = Callable[[str], None]

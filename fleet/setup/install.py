@@ -5,7 +5,7 @@ from dataclasses import replace
 from fleet.api import kinds
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json
-from fleet.hub.selection.rules import PropagationRules
+from fleet.model.selection.rules import PropagationRules
 from fleet.runtime.discovery import require
 from fleet.setup.cluster import Cluster, Step, is_rolled_out
 from fleet.setup.objects import (

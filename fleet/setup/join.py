@@ -15,7 +15,7 @@ from fleet.api.conditions import is_true
 from fleet.api.errors import FleetError
 from fleet.api.members import is_member_name
 from fleet.api.meta import Json, Key, without_empty
-from fleet.hub.views.cluster import MemberCluster
+from fleet.model.views.cluster import MemberCluster
 from fleet.setup import objects
 from fleet.setup.cluster import Cluster, Step, is_rolled_out
 from fleet.setup.disowning import is_being_left

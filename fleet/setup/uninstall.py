@@ -6,7 +6,7 @@ from typing import Self
 from fleet.api import kinds, names
 from fleet.api.meta import Json, Key, Resource
 from fleet.api.wording import listed
-from fleet.hub.selection.rules import PropagationRules
+from fleet.model.selection.rules import PropagationRules
 from fleet.runtime.controller import for_each
 from fleet.setup.cluster import Cluster, Step
 from fleet.setup.leave import cut_off

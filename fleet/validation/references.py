@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from fleet.api import kinds
 from fleet.api.envelopes import fault_in, is_envelope
 from fleet.api.meta import Json, Key, ObjectId
-from fleet.hub.selection.rules import PropagationRules
-from fleet.hub.selection.select import is_namespace_selector
-from fleet.hub.views.override import OverrideSpec
-from fleet.hub.views.placement import placement_type
 from fleet.manifests.documents import Document, Fault, did_you_mean
+from fleet.model.selection.rules import PropagationRules
+from fleet.model.selection.select import is_namespace_selector
+from fleet.model.views.override import OverrideSpec
+from fleet.model.views.placement import placement_type
 from fleet.validation.objects import FLEET_KINDS, fleet_kind
 
 # The groups whose kinds are all listed, so that any other is a mistake. Each has only v1. Cluster-scoped, namespaced.

@@ -11,13 +11,14 @@ import time
 
 from fleet.api import names
 from fleet.api.meta import Key
-from fleet.hub.descheduling.journal import Journal
+from fleet.descheduling.journal import Journal
+from fleet.hub.context import Hub
 from fleet.hub.descheduling.rounds import Rounds
 from fleet.hub.descheduling.wakeups import Wakeups
+from fleet.hub.informers import Informers
 from fleet.hub.settings import Settings
-from fleet.hub.state import Hub
-from fleet.hub.views.cluster import MemberCluster
-from fleet.hub.views.placement import Placement
+from fleet.model.views.cluster import MemberCluster
+from fleet.model.views.placement import Placement
 from fleet.runtime.manager import Manager
 from tests.descheduling.world import policy, running
 from tests.scheduler import builders
@@ -28,7 +29,7 @@ CPU_TARGET, STALL_TARGET = 2.0, 0.1
 
 def fill(hub, copies, tainted):
     """Every placement has an affinity, a hard spread and a group. Its copies are spread evenly."""
-    rng, view = random.Random(1), hub.mirror.view
+    rng, view = random.Random(1), hub.state.scheduler_view
     for n in range(CLUSTERS):
         labels, taints = {"env": "prod", "zone": f"z{n % ZONES}"}, [{"key": "retiring"}] * (n < tainted)
         member = builders.member(f"c{n}", labels, taints=taints, age=builders.NOW - time.time())
@@ -46,15 +47,15 @@ def fill(hub, copies, tainted):
 
 
 async def measure(copies, tainted):
-    hub, journal = Hub(None, Manager(), Settings()), Journal()
+    manager, journal = Manager(), Journal()
+    hub = Hub(None, manager, Informers(None, manager), Settings())
     fill(hub, copies, tainted)
-    hub.mirror.silence.restart()
     gc.collect()
     gc.freeze()
-    wakeups = Wakeups(hub.mirror.view, lambda _: (), lambda: None)
+    wakeups = Wakeups(hub.state.scheduler_view, lambda _: (), lambda: None)
     rounds = Rounds(hub, wakeups, journal)
     rounds.policies["moves"] = policy(dryRun=True, placementSelector={"matchLabels": {"tier": "web"}})
-    wakeups.touch(hub.mirror.view.placements)
+    wakeups.touch(hub.state.scheduler_view.placements)
     started = last = time.process_time()
     running_round, stall = asyncio.create_task(rounds.run()), 0.0
     while not running_round.done():

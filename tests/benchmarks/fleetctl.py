@@ -3,10 +3,10 @@
 import statistics
 import timeit
 
-from fleet.insight.delivery import status_of
 from fleet.insight.explain import explain
+from fleet.insight.status import status_of
 from tests.harness.cli import fleetctl
-from tests.insight.builders import NOW, WEB, binding, member, picture_of, placed
+from tests.insight.builders import NOW, WEB, binding, member, placed, state_with
 
 
 def report(what, action):
@@ -16,11 +16,11 @@ def report(what, action):
 def main():
     clusters = [f"cluster-{number}" for number in range(1000)]
     objects = [*map(member, clusters), *placed(on=clusters), *map(binding, clusters)]
-    picture = picture_of(objects)
+    fleet = state_with(objects)
     report("fleetctl --help", lambda: fleetctl("--help"))
-    report("reading 1,000 clusters and bindings", lambda: picture_of(objects))
-    report("status on 1,000 clusters", lambda: status_of(picture, WEB, NOW))
-    report("explain on 1,000 clusters", lambda: explain(picture, WEB, NOW))
+    report("reading 1,000 clusters and bindings", lambda: state_with(objects))
+    report("status on 1,000 clusters", lambda: status_of(fleet, WEB, NOW))
+    report("explain on 1,000 clusters", lambda: explain(fleet, WEB, NOW))
 
 
 if __name__ == "__main__":

@@ -8,11 +8,11 @@ import yaml
 
 from fleet.cli import output, text
 from fleet.cli.reports import print_explanation, print_status
-from fleet.insight.delivery import status_of
 from fleet.insight.explain import explain
+from fleet.insight.status import status_of
 from tests.harness.builders import pick_all
 from tests.harness.in_process import invoke
-from tests.insight.builders import NOW, WEB, binding, condition, member, picture_of, placed
+from tests.insight.builders import NOW, WEB, binding, condition, member, placed, state_with
 
 UNRULY = "a\x1b[2Jb\x9bc\u202ed\re\nf"
 
@@ -103,7 +103,7 @@ def rollout():
         "condition": why,
     }
     waiting = [f"c{number:02}" for number in range(12)]
-    return picture_of(
+    return state_with(
         [member(name, {"env": "prod"}) for name in ("bad", *waiting)],
         member("dev"),
         placed(pick_all({"env": "prod"}), on=["bad", *waiting], ready=False),

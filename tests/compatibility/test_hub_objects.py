@@ -11,22 +11,22 @@ from fleet.api.models import KINDS
 from fleet.api.openapi import structural_schema
 from fleet.api.policy_hash import policy_hash
 from fleet.api.times import parse_time
-from fleet.hub.descheduling.journal import Journal
-from fleet.hub.descheduling.moves import Mark
-from fleet.hub.eviction import view as evictions
-from fleet.hub.overrides.matching import override_keys
-from fleet.hub.selection.published import read_rules
-from fleet.hub.staged import views as runs
-from fleet.hub.views.snapshots import resource_hash
-from fleet.hub.works.metadata import annotations_of, inputs_digest, labels_of
-from fleet.hub.works.render import Destination, render
-from fleet.insight.delivery import status_of
+from fleet.descheduling.journal import Journal
+from fleet.descheduling.moves import Mark
 from fleet.insight.explain import explain
 from fleet.insight.listings import LISTINGS
-from fleet.insight.picture import Picture
+from fleet.insight.status import status_of
 from fleet.manifests.documents import walk
+from fleet.model.overrides.matching import override_keys
+from fleet.model.selection.published import read_rules
+from fleet.model.stores import state_of
+from fleet.model.views import eviction as evictions
+from fleet.model.views import run as runs
+from fleet.model.views.snapshots import resource_hash
+from fleet.model.works.metadata import annotations_of, inputs_digest, labels_of
+from fleet.model.works.render import Destination, render
 from fleet.planning.contents import Side
-from fleet.planning.state import read_export
+from fleet.planning.hub_copy import read_export
 from fleet.scheduler.binding import REPLACE, Binding, binding_name
 from fleet.scheduler.cycle import schedule
 from fleet.validation.schema import check
@@ -37,11 +37,8 @@ FOR_PEOPLE = {"message", "summary", "scheduling", "reason"}
 
 
 @pytest.fixture(scope="module")
-def hub(hub_objects):
-    picture = Picture.of(hub_objects)
-    for policy in of_kind(hub_objects, "DeschedulingPolicy"):
-        picture.cache(kinds.DESCHEDULING_POLICY).absorb(policy)
-    return picture
+def hub(hub_objects, then):
+    return state_of(hub_objects, then)
 
 
 @pytest.fixture(scope="module")
@@ -77,8 +74,8 @@ def test_the_policy_makes_no_new_snapshot_and_no_new_decision(hub, hub_objects, 
     stored = named(hub_objects, kinds.family_of(key.namespace).policy_snapshot.kind, f"{key.name}-0", key.namespace)
     assert policy_hash(hub.placement(key).policy) == base64.b64decode(stored["spec"]["policyHash"]).decode()
     assert hub.latest_policy(key).verdict.is_true
-    placement = hub.mirror.view.placements[key]
-    assert not schedule(placement, hub.mirror.view, then).changes
+    placement = hub.scheduler_view.placements[key]
+    assert not schedule(placement, hub.scheduler_view, then).changes
     stored_names = {each.cluster: each.meta.name for each in hub.bindings_of[key]}
     assert stored_names
     assert {cluster: binding_name(placement, cluster, []) for cluster in stored_names} == stored_names
@@ -137,7 +134,7 @@ def test_a_move_goes_on(hub, hub_objects):
     assert (move.source, move.target, move.phase) == ("member-1", "member-2", "Moving")
     mark = Mark.parse(hub.bindings.get(Key("", move.binding)).meta.annotations[REPLACE])
     assert (mark.policy, mark.trigger) == ("movers", "AffinityViolated")
-    replaced = {each.cluster: each.replaces for each in hub.mirror.view.bindings_of(mover)}
+    replaced = {each.cluster: each.replaces for each in hub.scheduler_view.bindings_of(mover)}
     assert replaced == {"member-1": "", "member-2": move.binding}
 
 

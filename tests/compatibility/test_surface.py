@@ -3,6 +3,15 @@
 from fleet.api.release import installed_version
 from tests.compatibility.releases import RELEASES
 from tests.compatibility.surface import surface
+from tests.manual.pages import ROOT
+
+RETIRED = {"key fleetctl.dev/draining"}
+"""Breaks that were made on purpose. The changelog gives the upgrade step for each."""
+
+
+def test_the_changelog_names_what_was_retired():
+    changelog = (ROOT / "CHANGELOG.md").read_text()
+    assert [line for line in RETIRED if f"`{line.split()[-1]}`" not in changelog] == []
 
 
 def test_this_release_has_its_fixtures():
@@ -10,4 +19,4 @@ def test_this_release_has_its_fixtures():
 
 
 def test_all_that_a_release_offered_is_still_offered(release):
-    assert sorted(set(release.text("surface.txt").splitlines()) - surface()) == []
+    assert sorted(set(release.text("surface.txt").splitlines()) - surface() - RETIRED) == []

@@ -10,7 +10,8 @@ from fleet.api.kinds import CLUSTER_SCOPED
 from fleet.api.meta import Key, Resource, split_api_version
 from fleet.dashboard.feed import Feed
 from fleet.dashboard.server import serve
-from fleet.insight.picture import Picture
+from fleet.model.state import FleetState
+from fleet.model.stores import Stores
 from tests.insight.builders import NOW, condition, stored
 
 
@@ -18,7 +19,8 @@ class GeneratedHub:
     """Stands where a followed hub does. Its clock stands still, and its objects change when it is told."""
 
     def __init__(self, *things, gather=0.0):
-        self.picture, self.now, self.heard_at, self.troubles = Picture(), NOW, NOW, {}
+        self._stores, self.now, self.heard_at, self.troubles = Stores(), NOW, NOW, {}
+        self.fleet = FleetState(self._stores, lambda: self.now)
         self._versions, self._changed, self._gather = itertools.count(1), asyncio.Event(), gather
         self.put(*things)
 
@@ -26,7 +28,7 @@ class GeneratedHub:
         """Each is an object or an iterable of them."""
         for obj in (obj for each in things for obj in ([each] if isinstance(each, dict) else each)):
             obj["metadata"]["resourceVersion"] = str(next(self._versions))
-            self._cache(obj).absorb(obj)
+            self._stores.put(obj)
         self._changed.set()
 
     def remove(self, obj):
@@ -41,7 +43,7 @@ class GeneratedHub:
         self._changed.clear()
 
     def _cache(self, obj):
-        return self.picture.cache(Resource(*split_api_version(obj["apiVersion"]), obj["kind"], "", False))
+        return self._stores.store(Resource(*split_api_version(obj["apiVersion"]), obj["kind"], "", False))
 
 
 def feed_of(hub, may_approve=False):

@@ -54,7 +54,7 @@ def test_a_binding_that_stays_is_shown_over_one_that_goes():
 @pytest.mark.parametrize("seed", range(4))
 def test_cells_kept_up_by_changes_equal_cells_worked_out_afresh(seed):
     chance, hub, clusters = random.Random(seed), GeneratedHub(), "abcd"
-    kept = Cells(hub.picture)
+    kept = Cells(hub.fleet)
     for step in range(80):
         key, name = chance.choice([WEB, Key("team", "web")]), chance.choice(clusters)
         strategy = {"type": chance.choice(["External", "RollingUpdate"])}
@@ -69,7 +69,7 @@ def test_cells_kept_up_by_changes_equal_cells_worked_out_afresh(seed):
         chance.choice([hub.put, hub.put, hub.put, hub.remove])(chance.choice(objects))
         now = NOW + chance.choice([0, 30])
         if chance.random() < 0.6:
-            assert kept.rows(now) == Cells(hub.picture).rows(now)
+            assert kept.rows(now) == Cells(hub.fleet).rows(now)
 
 
 def test_the_page_is_loading_until_every_row_is_known(monkeypatch):

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from fleet.hub.descheduling.findings import Inspector
-from fleet.hub.descheduling.policy import Trigger
+from fleet.descheduling.findings import Inspector
+from fleet.descheduling.policy import Trigger
 from fleet.scheduler.policy import PICK_N
 from tests.descheduling.world import World, policy
 from tests.scheduler.builders import cluster, group, labelled, placement, put, spread
@@ -52,7 +52,7 @@ def disturb(rng, world):
 
 
 class CheckedWorld(World):
-    """Checks every step of either controller."""
+    """Checks every step of each controller."""
 
     def deschedule(self, placement):
         started = len(self.started)
@@ -63,13 +63,17 @@ class CheckedWorld(World):
     def schedule(self, placement):
         return self._checked(super().schedule, placement)
 
+    def roll_out(self, placement):
+        return self._checked(super().roll_out, placement)
+
     def _checked(self, step, placement):
         fleet, serving = self.fleet, self.serving(placement)
-        before = {each.name: each for each in fleet.bindings_of(placement.key) if not each.released}
+        present = list(fleet.bindings_of(placement.key))
+        before = {each.name: each for each in present if not each.released}
         changed = step(placement)
         if len(left := self.serving(placement)) < len(serving):
             assert left, "The last good copy went"
-            if all(each.marked for each in before.values() if each.cluster in serving - left):
+            if all(each.marked for each in present if each.cluster in serving - left):
                 assert len(left) >= self.min_available.get(placement.key.name, 0), "A budget was broken"
             if placement.policy.type == PICK_N:
                 assert len(left) >= min(placement.count, len(serving) - 1 + self._dead_copies(placement))

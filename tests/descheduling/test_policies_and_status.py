@@ -2,9 +2,9 @@ import pytest
 
 from fleet.api.meta import Key
 from fleet.api.models.descheduling import DeschedulingPolicyStatus
-from fleet.hub.descheduling.journal import Journal
-from fleet.hub.descheduling.moves import Mark, Move, Phase
-from fleet.hub.descheduling.policy import Trigger, governing
+from fleet.descheduling.journal import Journal
+from fleet.descheduling.moves import Mark, Move, Phase
+from fleet.descheduling.policy import Trigger, governing
 from tests.descheduling.world import policy
 
 NOW = 1_800_000_000.5

@@ -1,16 +1,20 @@
 """The descheduler and the scheduler on one view, with rollout and the members played in a few lines."""
 
 from dataclasses import replace
+from functools import partial
 
-from fleet.hub.descheduling.case import Case, Verb
-from fleet.hub.descheduling.contact import Contact, Pulse
-from fleet.hub.descheduling.findings import Inspector
-from fleet.hub.descheduling.journal import Journal
-from fleet.hub.descheduling.policy import Policy, Trigger, governing
-from fleet.hub.descheduling.review import review
+from fleet.descheduling.case import Case, Verb
+from fleet.descheduling.consent import hold_on_removal
+from fleet.descheduling.contact import Contact, Pulse
+from fleet.descheduling.findings import Inspector
+from fleet.descheduling.journal import Journal
+from fleet.descheduling.policy import Policy, Trigger, governing
+from fleet.descheduling.review import review
 from fleet.scheduler.binding import BOUND, SCHEDULED
 from fleet.scheduler.cycle import schedule
 from fleet.scheduler.late_check import why_not_bind
+from fleet.scheduler.policy import PICK_ALL
+from tests.delivery.builders import budget, copy, state_of
 from tests.scheduler.builders import NOW, binding, fleet_of, put, store
 
 PERIOD = 10
@@ -32,6 +36,7 @@ class World:
         self.now, self.contact, self.journal = NOW, Contact(), Journal()
         self.cut_off, self.broken, self.min_available = {}, set(), {}
         """When each was last heard; the clusters where nothing comes up; budgets by placement name."""
+        self._there_at_first = {x.uid for key in self.fleet.placements for x in self.fleet.bindings_of(key)}
         self.marks, self.started, self._proposed = {}, [], {}
 
     def disconnect(self, *clusters):
@@ -63,38 +68,60 @@ class World:
         return [move for moves in self.journal.open.values() for move in moves if not move.standby]
 
     def serving(self, placement):
+        """A copy that has been replaced serves until it is deleted."""
         bindings = self.fleet.bindings_of(placement.key)
-        up = [each for each in bindings if each.available_since is not None and not each.released]
-        return {each.cluster for each in up} - self.contact.silent
+        up = [each for each in bindings if each.available_since is not None and (each.marked or not each.released)]
+        return {each.cluster for each in up}.difference(self.contact.silent)
 
-    def _removable(self, placement):
+    def _delivery_state(self, placement):
+        def as_copy(each):
+            up = each.available_since is not None
+            traits = [
+                "serving" if up else "degraded" if each.uid in self._there_at_first else "neverserved",
+                *["silent"] * (each.cluster in self.contact.silent),
+            ]
+            traits += ["new"] * (each.state == SCHEDULED) + ["marked"] * each.marked + ["dropped"] * each.released
+            return copy(each.cluster, "-".join(traits), each.name)
+
         floor = self.min_available.get(placement.key.name)
-        return None if floor is None else max(0, len(self.serving(placement)) - floor)
+        requested = None if placement.policy.type == PICK_ALL else placement.count
+        copies = [as_copy(each) for each in self.fleet.bindings_of(placement.key)]
+        return state_of(copies, requested, budget=None if floor is None else budget(min_available=floor))
+
+    def _hold(self, placement, bindings):
+        return hold_on_removal(self._delivery_state(placement), bindings)
 
     def listen(self):
         heard = {name: self.cut_off.get(name, self.now) for name in self.fleet.clusters}
         for name, at in heard.items():
             self.fleet.clusters[name].heartbeat = at
         pulses = {name: Pulse(PERIOD, at, at) for name, at in heard.items()}
-        doubtful = {name for name, pulse in pulses.items() if self.now >= pulse.silent_from}
-        self.contact = self.contact.followed_by(pulses, doubtful, self.now)
+        silent = {name for name, pulse in pulses.items() if self.now >= pulse.lost_from}
+        self.contact = self.contact.followed_by(pulses, silent, self.now)
 
     def deschedule(self, placement):
         self.listen()
         key, bindings = placement.key, self.fleet.bindings_of(placement.key)
-        case = Case(placement, self.fleet, governing(self.policies, {}, placement.policy.type), self.contact, self.now)
-        case.previous, case.removable = self.journal.open.get(key, []), self._removable(placement)
+        case = Case(
+            placement,
+            self.fleet,
+            governing(self.policies, {}, placement.policy.type),
+            self.contact,
+            self.now,
+            partial(self._hold, placement),
+        )
+        case.previous = self.journal.open.get(key, [])
         case.marks = {each.name: self.marks[each.uid] for each in bindings if each.marked}
         case.rate_limited = self.journal.rate_limited(self.policies, self.now)
         self._proposed.pop(key, None)
-        findings = Inspector(self.fleet).findings(placement, case.governing, self.contact.silent)
+        findings = Inspector(self.fleet).findings(placement, case.governing, self.contact.lost)
         result = review(case, findings, [change for each in self._proposed.values() for change in each])
         self._proposed[key] = result.proposed
         self.journal.record(key, result.moves)
         writes = [each for each in result.actions if each.verb is not Verb.RECONSIDER]
         for verb, move in writes:
             after = replace(self.fleet.binding(key, move.binding), marked=verb is Verb.MARK)
-            self.fleet.set_binding(key, move.binding, None if verb is Verb.DELETE else after)
+            self.fleet.set_binding(key, move.binding, None if verb is Verb.REMOVE else after)
             if verb is Verb.MARK:
                 self.marks[move.uid] = move.mark
                 self.started.append((move.source, move.target))
@@ -102,10 +129,7 @@ class World:
         return bool(writes)
 
     def schedule(self, placement):
-        silent, removable = self.contact.silent, self._removable(placement)
-        changes = schedule(
-            placement, self.fleet, self.now, silent=silent, unreachable=silent, removable=removable
-        ).changes
+        changes = schedule(placement, self.fleet, self.now, silent=self.contact.silent).changes
         store(self.fleet, changes)
         return bool(changes)
 
@@ -114,7 +138,8 @@ class World:
         before = list(self.fleet.bindings_of(placement.key))
         for each in before:
             if each.released:
-                self.fleet.set_binding(each.placement, each.name, None)
+                if not (each.marked and self._hold(placement, [each.name])):
+                    self.fleet.set_binding(each.placement, each.name, None)
             elif each.state == SCHEDULED and not why_not_bind(each, placement, self.fleet):
                 put(self.fleet, replace(each, state=BOUND, created=self.now))
             elif each.state == BOUND and each.cluster not in {*self.broken, *self.cut_off}:

@@ -8,10 +8,11 @@ from prometheus_client import REGISTRY
 
 from fleet.api.kinds import CONFIG_MAP, LEASE
 from fleet.api.meta import Key
+from fleet.api.store import Whole
 from fleet.runtime.client import Client
 from fleet.runtime.credentials import Kubeconfig
 from fleet.runtime.errors import Conflict, RequestFailed, WriteFenced
-from fleet.runtime.informer import Informer, Whole
+from fleet.runtime.informer import Informer
 from fleet.runtime.leader import Election, LeaseLost
 from fleet.sandbox.credentials import Access, write_kubeconfig
 from tests.faults import answers

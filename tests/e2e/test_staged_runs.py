@@ -7,7 +7,7 @@ import pytest
 from fleet.api import kinds, names
 from fleet.api.meta import Key
 from fleet.api.times import format_time, parse_time
-from fleet.hub.staged.views import TARGET_RUN
+from fleet.model.views.run import TARGET_RUN
 from tests.harness import builders, condition, consistently, eventually, pick_all, pick_fixed, pick_n, states
 from tests.harness.staged import (
     APPROVAL,

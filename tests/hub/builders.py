@@ -2,11 +2,11 @@
 
 from fleet.api import names
 from fleet.api.conditions import Condition, write_conditions
-from fleet.hub.views.binding import Binding
-from fleet.hub.views.override import OverrideSnapshot
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import PolicySnapshot, ResourceSnapshot, Revision
-from fleet.hub.views.work import Work
+from fleet.model.views.binding import Binding
+from fleet.model.views.override import OverrideSnapshot
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import PolicySnapshot, ResourceSnapshot, Revision
+from fleet.model.views.work import Work
 from tests.harness import objects
 
 STAGES = ("RolloutStarted", "Overridden", "WorkSynchronized", "Applied", "Available")

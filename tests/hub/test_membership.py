@@ -1,10 +1,10 @@
 import pytest
 
+from fleet.api.store import Whole
 from fleet.api.times import format_time
 from fleet.hub.membership.profiles import profile_status
 from fleet.hub.membership.status import cluster_status
-from fleet.hub.views.cluster import MemberCluster
-from fleet.runtime.informer import Whole
+from fleet.model.views.cluster import MemberCluster
 from tests.harness.conditions import states
 from tests.hub.builders import conditions, obj
 

@@ -1,9 +1,9 @@
 import pytest
 
 from fleet.api.meta import Key, ObjectId
-from fleet.hub.overrides.matching import belongs_to, reachable, release_for, rule_matches
-from fleet.hub.overrides.patching import OverrideFailed, overridden
-from fleet.hub.views.binding import Release
+from fleet.model.overrides.matching import belongs_to, reachable, release_for, rule_matches
+from fleet.model.overrides.patching import OverrideFailed, overridden
+from fleet.model.views.binding import Release
 from tests.harness.objects import envelope, rule
 from tests.hub.builders import obj, override, revision
 

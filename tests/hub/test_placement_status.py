@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from fleet.hub.state import Snapshotted
-from fleet.hub.status.build import build_status
-from fleet.hub.status.progress import Facts, progress_of
-from fleet.hub.status.ready import ready_condition
-from fleet.hub.views.binding import Release
+from fleet.model.status.build import build_status
+from fleet.model.status.clusters import cluster_statuses
+from fleet.model.status.facts import Facts, Snapshotted
+from fleet.model.status.ready import ready_condition
+from fleet.model.views.binding import Release
 from tests.harness.conditions import condition, states
 from tests.hub.builders import STAGES, binding, obj, placement, policy_snapshot, revision
 
@@ -27,7 +27,7 @@ def status(*bindings, policy=None, latest=REVISIONS[0], silent=(), old=None, now
         desired_release=lambda _cluster: Release(latest.name),
         silent_clusters=silent,
     )
-    progress = progress_of(facts)
+    progress = cluster_statuses(facts)
     return build_status(facts, progress, ready_condition(facts, progress), old or {}, now)
 
 

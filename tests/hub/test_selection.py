@@ -2,15 +2,15 @@ import copy
 
 import pytest
 
+from fleet.api.catalog import Catalog
 from fleet.api.errors import FleetError
 from fleet.api.kinds import NAMESPACE
 from fleet.api.meta import Key, ObjectId, Resource
-from fleet.hub.placement.chunks import split
-from fleet.hub.selection.inventory import Entry, Inventory
-from fleet.hub.selection.rules import PropagationRules, order, propagates, strip
-from fleet.hub.selection.select import interests_in, select
-from fleet.hub.views.snapshots import Revision, resource_hash
-from fleet.runtime.discovery import Catalog
+from fleet.model.selection.chunks import split
+from fleet.model.selection.inventory import Entry, Inventory
+from fleet.model.selection.rules import PropagationRules, order, propagates, strip
+from fleet.model.selection.select import interests_in, select
+from fleet.model.views.snapshots import Revision, resource_hash
 from tests.harness.builders import selector
 from tests.hub.builders import obj, snapshot
 

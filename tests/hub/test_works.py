@@ -5,10 +5,10 @@ import pytest
 from fleet.api import names
 from fleet.api.conditions import Condition
 from fleet.api.meta import Key
-from fleet.hub.views.binding import Release
-from fleet.hub.works.metadata import annotations_of, labels_of, release_annotations
-from fleet.hub.works.render import CannotRender, Destination, base_name, render
-from fleet.hub.works.status import Synced, binding_status
+from fleet.model.views.binding import Release
+from fleet.model.works.metadata import annotations_of, labels_of, release_annotations
+from fleet.model.works.render import CannotRender, Destination, base_name, render
+from fleet.model.works.status import Synced, binding_status
 from tests.harness.objects import envelope, rule
 from tests.hub.builders import STAGES, binding, conditions, obj, override, revision, work
 

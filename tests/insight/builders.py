@@ -3,7 +3,7 @@
 from fleet.api import kinds, names
 from fleet.api.meta import Key
 from fleet.api.times import format_time
-from fleet.insight.picture import Picture
+from fleet.model.stores import state_of
 from tests.harness import builders
 from tests.scheduler import builders as scheduling
 
@@ -80,5 +80,5 @@ def binding(cluster, *, key=WEB, state="Bound", revision=1, stuck=None, deleting
     return stored(kind.new(name, metadata=metadata, spec=spec, status={"conditions": conditions} | status))
 
 
-def picture_of(*things):
-    return Picture.of(obj for each in things for obj in (each if isinstance(each, list) else [each]))
+def state_with(*things):
+    return state_of((obj for each in things for obj in (each if isinstance(each, list) else [each])), NOW)

@@ -4,7 +4,7 @@ from fleet.api import kinds
 from fleet.api.meta import Json, Key
 from fleet.insight import needs
 from fleet.insight.loading import load
-from fleet.insight.picture import is_heeded
+from fleet.model.objects import is_heeded
 from tests.insight.builders import NOW, binding, member, placed
 
 
@@ -29,9 +29,9 @@ class Listed:
 async def test_what_a_member_writes_in_its_own_namespace_is_ignored_as_by_the_hub():
     tenants, members = Key("team", "web"), Key("fleet-member-a", "web")
     objects = [obj for key in (tenants, members) for obj in (*placed(on=["b"], key=key), binding("b", key=key))]
-    picture = await load(Listed(member("a"), member("b"), *objects), needs.everything)
-    assert [each.meta.key for each in picture.placements.values()] == [tenants]
-    assert [each.placement for each in picture.bindings_on["b"]] == [tenants]
+    fleet = await load(Listed(member("a"), member("b"), *objects), needs.everything)
+    assert [each.meta.key for each in fleet.placements.values()] == [tenants]
+    assert [each.placement for each in fleet.bindings_on["b"]] == [tenants]
 
 
 def test_a_members_works_are_read_and_its_runs_are_not():

@@ -3,15 +3,15 @@ import pytest
 from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.meta import Key
-from fleet.hub.selection.inventory import Entry
-from fleet.hub.selection.published import ANNOTATION, read_rules, write_rules
-from fleet.hub.selection.rules import PropagationRules
-from fleet.hub.selection.select import Selection
 from fleet.insight.readiness import readiness
 from fleet.insight.selected import Selected
+from fleet.model.selection.inventory import Entry
+from fleet.model.selection.published import ANNOTATION, read_rules, write_rules
+from fleet.model.selection.rules import PropagationRules
+from fleet.model.selection.select import Selection
 from fleet.runtime.errors import Forbidden
 from tests.harness.builders import config_map, namespace, selector
-from tests.insight.builders import NOW, WEB, binding, member, picture_of, placed, settings, stored
+from tests.insight.builders import NOW, WEB, binding, member, placed, settings, state_with, stored
 
 
 def hub_holds(*config_maps, forbidden=()):
@@ -21,8 +21,8 @@ def hub_holds(*config_maps, forbidden=()):
 
 
 def judge(selected, *more, revision=1, **placement):
-    picture = picture_of(member("a"), placed(on="a", **placement), binding("a", revision=revision), *more)
-    return readiness(picture, WEB, selected, NOW)
+    fleet = state_with(member("a"), placed(on="a", **placement), binding("a", revision=revision), *more)
+    return readiness(fleet, WEB, selected, NOW)
 
 
 def test_ready_when_the_revision_is_what_the_hub_holds():
@@ -82,6 +82,6 @@ def test_spoilt_propagation_flags_are_not_taken_for_the_defaults():
 def test_a_spoilt_count_of_clusters_is_unknown_and_not_zero():
     placement, policy, revision = placed({"placementType": "PickN", "numberOfClusters": 2}, on="ab")
     policy["metadata"]["annotations"][names.NUMBER_OF_CLUSTERS] = "two"
-    picture = picture_of(member("a"), member("b"), placement, policy, revision, binding("a"), binding("b"))
-    assert picture.latest_policy(WEB) is None
-    assert readiness(picture, WEB, hub_holds(settings()), NOW)["reason"] == "SchedulePending"
+    fleet = state_with(member("a"), member("b"), placement, policy, revision, binding("a"), binding("b"))
+    assert fleet.latest_policy(WEB) is None
+    assert readiness(fleet, WEB, hub_holds(settings()), NOW)["reason"] == "SchedulePending"

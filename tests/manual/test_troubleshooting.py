@@ -7,16 +7,17 @@ from functools import cache
 from itertools import pairwise, product
 from pathlib import Path
 
-from fleet.hub.status.progress import APPLY_STAGES, DIFF_STAGES
+from fleet.model.status.stages import APPLY_STAGES, DIFF_STAGES
 from tests.manual.pages import ROOT, code_spans, prose
 
 PAGE = prose(ROOT / "docs/troubleshooting.md")
+_PACKAGES = ("hub", "member", "model", "scheduler", "delivery", "descheduling")
 _REASON = re.compile(r"([A-Z]+[a-z]+)+")
 
 
 @cache
 def modules() -> dict[Path, list[ast.AST]]:
-    paths = (path for package in ("hub", "member", "scheduler") for path in (ROOT / "fleet" / package).rglob("*.py"))
+    paths = (path for package in _PACKAGES for path in (ROOT / "fleet" / package).rglob("*.py"))
     return {path: list(ast.walk(ast.parse(path.read_text()))) for path in paths}
 
 
@@ -37,7 +38,7 @@ def reasons_of_ready() -> Iterator[str]:
     yield from (stage.false for stage in (*APPLY_STAGES, *DIFF_STAGES))
     for path, nodes in modules().items():
         for node in nodes:
-            returned = isinstance(node, ast.Return) and path.match("hub/status/ready.py")
+            returned = isinstance(node, ast.Return) and path.match("model/status/ready.py")
             handed = isinstance(node, ast.keyword) and node.arg == "pending"
             if (returned or handed) and isinstance(node.value, ast.Tuple):
                 yield from words(node.value.elts[0])

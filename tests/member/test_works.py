@@ -7,6 +7,7 @@ import pytest
 
 from fleet.api import names
 from fleet.api.meta import Key
+from fleet.api.store import Store
 from fleet.member.objects.availability import AVAILABLE
 from fleet.member.objects.comparison import Difference
 from fleet.member.objects.manifest import Identity, Manifest
@@ -14,7 +15,6 @@ from fleet.member.works.claims import Claims, Standing
 from fleet.member.works.outcome import Corrections, Outcome
 from fleet.member.works.status import MAX_WORK_BYTES, work_status
 from fleet.member.works.views import RECORD, AppliedWork, Work, encode_record
-from fleet.runtime.store import Store
 
 APP = Key("", "app")
 MAP = Identity("", "ConfigMap", "ns", "map")
@@ -104,10 +104,10 @@ def test_whether_a_placements_works_are_settled(sets, settled):
 
 def test_a_sibling_inherits_first_and_a_read_only_stranger_never():
     stranger, sibling = work("a", config_map(), placement="other"), work("b", config_map())
-    assert claims(stranger, sibling).heir(MAP, APP) == sibling
-    assert claims(stranger).heir(Identity("", "Namespace", "", "ns"), APP) == stranger
+    assert claims(stranger, sibling).next_owner(MAP, APP) == sibling
+    assert claims(stranger).next_owner(Identity("", "Namespace", "", "ns"), APP) == stranger
     audit = work("a", config_map(), placement="other", type="ReportDiff", whenToTakeOver="Never")
-    assert claims(audit, work("b", config_map(), deleted=True)).heir(MAP, APP) is None
+    assert claims(audit, work("b", config_map(), deleted=True)).next_owner(MAP, APP) is None
 
 
 STANDINGS = {

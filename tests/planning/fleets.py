@@ -6,15 +6,15 @@ import json
 import yaml
 
 from fleet.api import kinds, names
+from fleet.api.catalog import Catalog
 from fleet.api.meta import Key, ObjectId, Resource
 from fleet.api.models import KINDS
 from fleet.api.policy_hash import policy_hash
 from fleet.api.times import format_time
 from fleet.manifests.documents import Document
 from fleet.planning.digests import without_secrets
+from fleet.planning.hub_copy import HubCopy, serve
 from fleet.planning.merging import authored, with_common_defaults
-from fleet.planning.state import FleetState, serve
-from fleet.runtime.discovery import Catalog
 from fleet.setup.objects import DEPLOYMENT
 from fleet.validation.objects import as_stored, fleet_kind
 from tests.scheduler import builders
@@ -58,7 +58,7 @@ def scheduled(placement, clusters):
 
 
 def write_export(path, objects, bookkeeping=()):
-    state = FleetState(builders.NOW, Catalog(), bookkeeping=list(bookkeeping))
+    state = HubCopy(builders.NOW, Catalog(), bookkeeping=list(bookkeeping))
     for resource in (*BUILT_IN, *SCALERS, *(kind.resource for kind in KINDS)):
         serve(state.catalog, resource)
     for obj in objects:

@@ -192,7 +192,6 @@ class TestReplacement:
         assert (new.replaces, on(fleet)) == ("web-c", ["b", "c"])
         assert run(placement(1), fleet).changes == []
         put(fleet, replace(new, state=BOUND, available_since=0))
-        assert run(placement(1), fleet, removable=0).changes == []
         run(placement(1), fleet)
         assert on(fleet) == ["b"]
 
@@ -213,5 +212,5 @@ class TestReplacement:
 
     def test_scaling_to_zero_takes_it_too(self):
         fleet = self.moving()
-        run(placement(0), fleet, removable=0)
+        run(placement(0), fleet)
         assert on(fleet) == []

@@ -266,7 +266,7 @@ def test_the_late_check_of_colocation(others, decided, after):
 def test_the_late_check_lets_the_first_colocated_member_leave_a_dead_cluster():
     web, old = member_of_g("web", "a1", marked=True)
     fleet = zones(group("g", colocate={}), *member_of_g("other", "a1"), old)
-    new = run(web, fleet, silent={"a1"}, unreachable={"a1"}).selected["x"]
+    new = run(web, fleet, silent={"a1"}).selected["x"]
     assert why_not_bind(new, web, fleet) is None
 
 

@@ -7,14 +7,14 @@ from fleet.api import names
 from fleet.api.conditions import Condition
 from fleet.api.meta import Key, Meta
 from fleet.api.strategy import ApplyStrategy
-from fleet.hub.staged.machine import advance
-from fleet.hub.staged.plan import plan
-from fleet.hub.staged.progress import Progress
-from fleet.hub.staged.views import UPDATED_BY, Approval, Run, request_fields
-from fleet.hub.staged.world import World
-from fleet.hub.views.binding import Binding, Release
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import PolicySnapshot
+from fleet.delivery.runs.machine import advance
+from fleet.delivery.runs.plan import plan
+from fleet.delivery.runs.surroundings import Surroundings
+from fleet.model.views.binding import Binding, Release
+from fleet.model.views.placement import Placement
+from fleet.model.views.run import UPDATED_BY, Approval, Run, request_fields
+from fleet.model.views.run_status import RunProgress
+from fleet.model.views.snapshots import PolicySnapshot
 
 OLD, NEW = Release("web-0-snapshot"), Release("web-1-snapshot")
 NOW = 1_800_000_000.0
@@ -62,6 +62,7 @@ class Model:
         self.run, self.placement, self.policy = new_run(), placement(policy_for(count)), policy_snapshot(count)
         self.bindings = {name: binding(name) for name in stage_of} | {x: binding(x, "Unscheduled") for x in dropped}
         self.members, self.approvals, self.objections = set(self.bindings), {}, {}
+        self.silent = set()
         self.now, self.lost, self.bound, self.asked, self.deleted = NOW, None, [], [], []
         labels = {name: {"stage": each} for name, each in stage_of.items()}
         strategy = {"stages": stages}
@@ -72,18 +73,19 @@ class Model:
 
     def world(self):
         by_cluster = defaultdict(list, {name: [each] for name, each in self.bindings.items()})
-        return World(
+        return Surroundings(
             self.placement,
             self.policy,
             by_cluster,
             lambda _: self.lost,
             self.members.__contains__,
             self.approvals.get,
-            lambda each: self.objections.get(each.cluster),
+            lambda each: each.is_available and each.cluster not in self.silent,
         )
 
     def step(self, *, lose_status=False):
-        step = advance(self.run, self.progress, self.world(), self.now)
+        held = {self.bindings[cluster].meta.name: why for cluster, why in self.objections.items()}
+        step = advance(self.run, self.progress, self.world(), self.now, held)
         for ask in step.ask:
             fields = request_fields(self.run.meta, ask.when, ask.stage)
             fields["metadata"] |= {"name": ask.name, "generation": 1}
@@ -100,7 +102,7 @@ class Model:
             target.meta.deleted = self.now
             self.deleted.append(target.cluster)
         if not lose_status:
-            self.progress = Progress.from_wire(step.progress.to_wire(), "web")
+            self.progress = RunProgress.from_wire(step.progress.to_wire(), "web")
             assert self.progress == step.progress
         return step
 

@@ -4,9 +4,9 @@ import pytest
 
 from fleet.api.conditions import Condition
 from fleet.api.strategy import ApplyStrategy
-from fleet.hub.staged.machine import STUCK_SECONDS, advance
-from fleet.hub.staged.progress import Draft
-from fleet.hub.staged.views import RECEIPT, Receipt
+from fleet.delivery.runs.machine import STUCK_SECONDS, advance
+from fleet.hub.delivery.runs import Draft
+from fleet.model.views.run import Receipt
 from tests.harness.staged import APPROVAL, stage, timed
 from tests.staged.model import NEW, NOW, OLD, Model, binding, policy_snapshot, true
 
@@ -147,7 +147,7 @@ def test_an_edit_by_the_scheduler_is_no_preemption():
 def test_a_cluster_that_the_scheduler_holds_keeps_its_turn():
     model = one_stage()
     model.objections["a"] = "its gang is incomplete"
-    assert model.step().held
+    assert not model.step().bind
     assert (model.bound, model.message) == ([], "Updating stage one; a waits because its gang is incomplete")
 
 
@@ -161,7 +161,9 @@ def test_a_cluster_bound_just_before_a_kill_is_followed_by_a_stop():
 
 UPSETS = {
     "placement web was deleted": lambda m: setattr(m, "placement", None),
-    "made again": lambda m: setattr(m.run.meta, "annotations", {RECEIPT: str(Receipt("r", "r", "earlier"))}),
+    "made again": lambda m: setattr(
+        m.run.meta, "annotations", Receipt("r", "r", "earlier").to_patch(m.run.meta)["metadata"]["annotations"]
+    ),
     "apply strategy of web": lambda m: setattr(m.placement, "apply_strategy", ApplyStrategy("ReportDiff")),
     "policy of web has changed": lambda m: setattr(m.policy, "index", 1),
     "the policy of web": lambda m: setattr(m.policy, "number_of_clusters", 4),

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fleet.api.strategy import scaled
-from fleet.hub.staged.machine import advance
+from fleet.delivery.runs.machine import advance
 from tests.harness.staged import APPROVAL, stage, timed
 from tests.staged.model import NEW, Model
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from fleet.api.conditions import Condition
-from fleet.hub.staged.plan import Absent, Unfit, plan, stages_for
+from fleet.delivery.runs.plan import Absent, Unfit, plan, stages_for
 from tests.harness.staged import APPROVAL, stage, timed
 from tests.staged.model import Model, binding, new_run, placement, policy_snapshot
 

@@ -36,8 +36,18 @@ class BindingSpec(BoundOverrides):
     """What the binding is charged on its cluster."""
 
 
+class AvailabilityHistory(Model):
+    """What the cluster has served so far. The budgets read it when the conditions say that it is not available."""
+
+    release: str | None = None
+    """Identifies the revision, overrides and apply strategy that were last sent to the member."""
+    availability: str | None = None
+    """Available, Lost (it was), EarlierStillServes, Earlier (only an earlier release was) or Never."""
+
+
 class BindingStatus(ResourceReports):
     conditions: Conditions | None = None
+    history: AvailabilityHistory | None = None
 
 
 class Binding(Object):

@@ -113,13 +113,27 @@ class Summary(Model):
     updated: int | None = None
     """How many have the latest revision and overrides."""
     available: int | None = None
-    """How many report the resources available."""
+    """How many are in contact and serve some revision."""
+
+
+class Hold(Model):
+    """A change that Fleet wants to make on some clusters, and why it waits."""
+
+    action: str | None = None
+    """Bind, Update or Remove."""
+    cause: str | None = None
+    """Who wants it: Rollout, Run, Unscheduled, Move, Descheduling or Drain."""
+    reason: str | None = None
+    message: str | None = None
+    clusters: list[str] | None = None
 
 
 class PlacementStatus(Model):
     observed_generation: int | None = None
     """The generation of the placement that this status describes."""
     summary: Summary | None = None
+    holds: list[Hold] | None = None
+    """Absent while nothing waits."""
     conditions: Conditions | None = None
     """Ready gives the overall answer; the others follow the steps of a rollout."""
     observed_resource_index: str | None = None

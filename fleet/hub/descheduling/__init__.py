@@ -1,1 +1,1 @@
-"""The descheduler: it asks for bindings to be replaced, and leaves the choice of where to the scheduler."""
+"""The descheduler's control loop. What it decides is in `fleet.descheduling`."""

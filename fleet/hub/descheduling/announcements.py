@@ -3,8 +3,8 @@
 from prometheus_client import Counter, Gauge, Histogram
 
 from fleet.api.kinds import family_of
-from fleet.hub.descheduling.moves import Move, Phase
-from fleet.hub.state import Hub
+from fleet.descheduling.moves import Move, Phase
+from fleet.hub.context import Hub
 
 FROZEN = Gauge("fleet_descheduler_frozen", "1 while most clusters are silent and no move may start.")
 ROUNDS = Histogram(

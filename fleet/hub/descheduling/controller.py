@@ -1,20 +1,20 @@
 """The descheduler's control loop. While there is no policy it observes nothing and runs no round."""
 
 import math
-import time
 
 from fleet.api import kinds
 from fleet.api.meta import Key
+from fleet.api.store import Whole
+from fleet.descheduling.contact import Contact
+from fleet.descheduling.journal import Journal
+from fleet.descheduling.policy import Policy
+from fleet.hub.context import Hub
 from fleet.hub.descheduling.announcements import FROZEN, ROUNDS
-from fleet.hub.descheduling.contact import Contact
-from fleet.hub.descheduling.journal import Journal
-from fleet.hub.descheduling.policy import Policy, Trigger
 from fleet.hub.descheduling.rounds import Rounds, mark_on
 from fleet.hub.descheduling.wakeups import Wakeups
-from fleet.hub.state import Hub
-from fleet.hub.views.placement import Placement
+from fleet.model.views.placement import Placement
+from fleet.runtime import clock
 from fleet.runtime.controller import for_each
-from fleet.runtime.informer import Informer, Whole
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 
@@ -25,15 +25,13 @@ _PACE_SECONDS = 0.1
 
 class Descheduler:
     def __init__(self, hub: Hub, manager: Manager) -> None:
-        self._hub, self._view = hub, hub.mirror.view
-        self._policies = manager.add_informer(Informer(hub.client, kinds.DESCHEDULING_POLICY, Whole.of))
+        self._hub, self._view = hub, hub.state.scheduler_view
+        self._policies = hub.descheduling_policies
         self._queue = WorkQueue[str]("descheduler")
         self._journal = Journal()
-        self._wakeups = Wakeups(self._view, lambda name: (x.placement for x in hub.bindings_on[name]), self._wake)
+        self._wakeups = Wakeups(self._view, lambda name: (x.placement for x in hub.state.bindings_on[name]), self._wake)
         self._rounds = Rounds(hub, self._wakeups, self._journal)
         self._woken = False
-        hub.mirror.fails_over = self._fails_over
-        hub.mirror.hears_too_few = lambda: bool(self._rounds.contact.brake or self._rounds.contact.wavering)
         manager.add_task(self._start)
         manager.add_controller("descheduler", self._queue, self._reconcile, workers=1)
 
@@ -41,7 +39,7 @@ class Descheduler:
         for cached in self._policies.values():
             self._journal.restore(cached.meta.name, cached.status)
             self._policy_changed(None, cached)
-        marked = [(each, mark) for each in self._hub.bindings.values() if (mark := mark_on(each))]
+        marked = [(each, mark) for each in self._hub.state.bindings.values() if (mark := mark_on(each))]
         # The last process may have ended between a mark and the status that counts it.
         for mark in [mark for _, mark in marked if not self._journal.knows_start(mark.policy, mark.started)]:
             self._journal.count_start(mark.policy, mark.started)
@@ -57,9 +55,8 @@ class Descheduler:
             self._queue.add_after(_ROUND, _PACE_SECONDS)
 
     def _observe(self) -> None:
-        if self._wakeups not in self._hub.mirror.observers:
-            self._wakeups.inspector.forget_labels()
-            self._hub.mirror.observers.append(self._wakeups)
+        self._wakeups.inspector.forget_labels()
+        self._hub.state.scheduler_cache.subscribe(self._wakeups)
 
     def _policy_changed(self, old: Whole | None, new: Whole | None) -> None:
         if new is not None:
@@ -78,11 +75,6 @@ class Descheduler:
         if self._rounds.policies and old and new and old.meta.labels != new.meta.labels:
             self._wakeups.touch([new.meta.key])
 
-    def _fails_over(self, key: Key) -> bool:
-        placement = self._view.placements.get(key) if self._rounds.policies else None
-        policy = self._rounds.governing(placement).get(Trigger.UNREACHABLE) if placement else None
-        return policy is not None and not policy.dry_run
-
     async def _reconcile(self, _: str) -> None:
         self._woken = False
         with ROUNDS.time():
@@ -93,13 +85,12 @@ class Descheduler:
         FROZEN.set(bool(self._rounds.contact.brake))
         # First, so that a status that cannot be written delays no failover.
         if (due := self._rounds.next_due) < math.inf:
-            self._queue.add_after(_ROUND, due - time.time())
+            self._queue.add_after(_ROUND, due - clock.now())
         changed, self._journal.changed = self._journal.changed, set()
         await for_each(changed, self._report)
 
     def _rest(self) -> None:
-        if self._wakeups in self._hub.mirror.observers:
-            self._hub.mirror.observers.remove(self._wakeups)
+        self._hub.state.scheduler_cache.unsubscribe(self._wakeups)
         self._rounds.contact = Contact()
         FROZEN.set(0)
 
@@ -109,7 +100,7 @@ class Descheduler:
             self._journal.forget(name)
             return
         brake = self._rounds.contact.brake
-        status = self._journal.status(policy, brake, cached.status, cached.meta.generation, time.time())
+        status = self._journal.status(policy, brake, cached.status, cached.meta.generation, clock.now())
         if status == cached.status:
             return
         try:

@@ -2,25 +2,28 @@
 
 import asyncio
 import math
-import time
 from collections.abc import AsyncIterator, Iterable
+from functools import cache
 from typing import TypeVar
 
 import structlog
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Key
+from fleet.delivery.reading import read_placement
+from fleet.descheduling.case import Action, Case, Review, Verb
+from fleet.descheduling.consent import hold_on_removal
+from fleet.descheduling.contact import Contact, Pulse
+from fleet.descheduling.findings import Finding, age_of
+from fleet.descheduling.journal import Journal
+from fleet.descheduling.moves import Mark, Phase
+from fleet.descheduling.policy import Governing, Policy, Trigger, governing
+from fleet.descheduling.review import review
+from fleet.hub.context import Hub
 from fleet.hub.descheduling.announcements import announce_phase, announce_start
-from fleet.hub.descheduling.case import Action, Case, Review, Verb
-from fleet.hub.descheduling.contact import Contact, Pulse
-from fleet.hub.descheduling.findings import Finding, age_of
-from fleet.hub.descheduling.journal import Journal
-from fleet.hub.descheduling.moves import Mark, Phase
-from fleet.hub.descheduling.policy import Governing, Policy, Trigger, governing
-from fleet.hub.descheduling.review import review
 from fleet.hub.descheduling.wakeups import Wakeups
-from fleet.hub.state import Hub
-from fleet.hub.views.binding import Binding
+from fleet.model.views.binding import Binding
+from fleet.runtime import clock
 from fleet.runtime.errors import Conflict, NotFound
 from fleet.scheduler.annotations import REPLACE
 from fleet.scheduler.binding import Change
@@ -40,7 +43,7 @@ class Rounds:
     def __init__(self, hub: Hub, wakeups: Wakeups, journal: Journal) -> None:
         self.policies: dict[str, Policy] = {}
         self.contact = Contact()
-        self._hub, self._view, self._wakeups, self._journal = hub, hub.mirror.view, wakeups, journal
+        self._hub, self._view, self._wakeups, self._journal = hub, hub.state.scheduler_view, wakeups, journal
         self._listened = 0.0
         self._due: dict[Key, float] = {}
         self._proposed: dict[Key, list[Change]] = {}
@@ -59,7 +62,7 @@ class Rounds:
 
     async def run(self) -> None:
         self._listen()
-        began = time.time()
+        began = clock.now()
         keys = self._wakeups.take() | {key for key, due in self._due.items() if due <= began}
         troubled = [(rank, key) async for key in _giving_way(keys) if (rank := self._urgency(key))]
         async for _, key in _giving_way(sorted(troubled, reverse=True)):
@@ -70,22 +73,23 @@ class Rounds:
                 self._failed(key, error)
 
     def _listen(self) -> None:
-        silence, now, before = self._hub.mirror.silence, time.time(), self.contact
+        liveness, now, before = self._hub.state.liveness, clock.now(), self.contact
+        listening_since = self._hub.contact.listening_since(now)
         pulses = {
-            each.meta.name: Pulse(each.heartbeat_period, silence.last_heard(each, now), silence.last_heartbeat(each))
+            each.meta.name: Pulse(each.heartbeat_period, max(heard, listening_since, each.meta.created), heard)
             for each in self._hub.clusters.values()
-            if each.heartbeat is not None and not each.meta.terminating
+            if (heard := liveness.last_heard(each.meta.name)) and not each.meta.terminating
         }
-        self.contact, self._listened = before.followed_by(pulses, silence.doubtful(now), now), now
-        self._wakeups.silent = self.contact.silent
-        if changed := before.silent ^ self.contact.silent:
+        self.contact, self._listened = before.followed_by(pulses, liveness.silent(now), now), now
+        self._wakeups.silent = self.contact.lost
+        if changed := before.lost ^ self.contact.lost:
             self._wakeups.touch_clusters(changed)
         if before.brake != self.contact.brake:
             self._journal.changed.update(self.policies)
             self._wakeups.touch(self._journal.open)
 
     def _findings(self, placement: Placement, governing: Governing) -> list[Finding]:
-        return self._wakeups.inspector.findings(placement, governing, self.contact.silent) if governing else []
+        return self._wakeups.inspector.findings(placement, governing, self.contact.lost) if governing else []
 
     def _urgency(self, key: Key) -> tuple[object, ...] | None:
         """None if there is nothing to review. Failover goes first, then by priority, then the newest binding."""
@@ -101,18 +105,21 @@ class Rounds:
 
     async def _settle(self, key: Key, began: float) -> bool:
         """Returns whether it began a failover, which more of the placement's copies may follow at once."""
-        if time.time() - self._listened > _CONTACT_SECONDS:
+        if clock.now() - self._listened > _CONTACT_SECONDS:
             self._listen()
         self._due.pop(key, None)
         self._proposed.pop(key, None)
-        cached = {each.meta.uid: each for each in self._hub.bindings_of[key]}
+        cached = {each.meta.uid: each for each in self._hub.state.bindings_of[key]}
         result = self._review(key, cached.values(), began)
+        removals = frozenset(move.binding for verb, move in result.actions if verb is Verb.REMOVE)
+        if removals or self._hub.descheduled.get(key):
+            self._hub.descheduled.set(key, removals)
         for action in result.actions:
             await self._carry_out(action, cached[action.move.uid])
         for move in self._journal.record(key, result.moves):
             announce_phase(self._hub, move)
         if result.waits:
-            result.look_at(time.time() + max(_RETRY_SECONDS, len(self._journal.open) / _RETRIES_PER_SECOND))
+            result.look_at(clock.now() + max(_RETRY_SECONDS, len(self._journal.open) / _RETRIES_PER_SECOND))
         if result.due < math.inf:
             self._due[key] = result.due
         return any(verb is Verb.MARK and move.trigger is Trigger.UNREACHABLE for verb, move in result.actions)
@@ -123,10 +130,19 @@ class Rounds:
             dropped = [move.now_is(Phase.CANCELLED, "the placement was deleted") for move in previous if move.started]
             return Review([move._replace(finished=now) for move in dropped])
         marks = {each.meta.name: mark for each in bindings if (mark := mark_on(each))}
-        case = Case(placement, self._view, self.governing(placement), self.contact, now, previous, marks)
-        case.removable = self._hub.mirror.removable(key)
+        state = cache(lambda: read_placement(self._hub.state, key, clock.now()))
+        case = Case(
+            placement,
+            self._view,
+            self.governing(placement),
+            self.contact,
+            now,
+            lambda names: hold_on_removal(state(), names),
+            previous,
+            marks,
+        )
         case.rate_limited = self._journal.rate_limited(self.policies.values(), now)
-        case.failures = {each.meta.name: _failure_of(each) for each in self._hub.bindings_of[key] if marks}
+        case.failures = {each.meta.name: _failure_of(each) for each in self._hub.state.bindings_of[key] if marks}
         # Only placements with groups or requests get in each other's way.
         shares = placement.policy.extended and any(policy.dry_run for policy in case.governing.values())
         elsewhere = [change for changes in self._proposed.values() for change in changes] if shares else []
@@ -139,25 +155,23 @@ class Rounds:
         """Each write is guarded by the version of the binding that was judged."""
         hub, (verb, move) = self._hub, action
         if verb is Verb.RECONSIDER:
-            hub.mirror.reconsider(move.placement)
-        elif verb is Verb.DELETE:
-            await hub.bindings.delete(binding)
+            hub.reschedule.send(move.placement)
         elif verb is Verb.UNMARK:
-            await hub.bindings.patch(binding, {"metadata": {"annotations": {REPLACE: None}}})
-        else:
-            move = move._replace(started=time.time())
+            await hub.bindings.annotate(binding, {REPLACE: None})
+        elif verb is Verb.MARK:
+            move = move._replace(started=clock.now())
             try:
-                await hub.bindings.patch(binding, {"metadata": {"annotations": {REPLACE: str(move.mark)}}})
+                await hub.bindings.annotate(binding, {REPLACE: str(move.mark)})
             finally:
                 # A write can land although its answer is lost.
-                if (stored := hub.bindings.get(binding.meta.key)) and mark_on(stored) == move.mark:
+                if (stored := hub.state.bindings.get(binding.meta.key)) and mark_on(stored) == move.mark:
                     self._journal.count_start(move.policy, move.started)
                     announce_start(hub, move)
 
     def _failed(self, key: Key, error: Exception) -> None:
         """One placement's trouble must not hold up another's failover."""
         lost_race = isinstance(error, Conflict | NotFound)
-        self._due[key] = time.time() + (0.0 if lost_race else _RETRY_SECONDS)
+        self._due[key] = clock.now() + (0.0 if lost_race else _RETRY_SECONDS)
         if not isinstance(error, FleetError):
             log.exception("A review crashed", placement=str(key))
         elif not lost_race:
@@ -177,9 +191,9 @@ def _failure_of(binding: Binding) -> str:
 
 async def _giving_way(items: Iterable[T]) -> AsyncIterator[T]:
     """Lets the other controllers run every few milliseconds."""
-    deadline = time.monotonic() + _SLICE_SECONDS
+    deadline = clock.monotonic() + _SLICE_SECONDS
     for item in items:
-        if time.monotonic() > deadline:
+        if clock.monotonic() > deadline:
             await asyncio.sleep(0)
-            deadline = time.monotonic() + _SLICE_SECONDS
+            deadline = clock.monotonic() + _SLICE_SECONDS
         yield item

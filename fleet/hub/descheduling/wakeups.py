@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from fleet.api.meta import Key
-from fleet.hub.descheduling.findings import Inspector
-from fleet.hub.mirror import Observer
+from fleet.descheduling.findings import Inspector
+from fleet.model.scheduler_cache import Observer
 from fleet.scheduler.binding import Binding
 from fleet.scheduler.cluster import Cluster
 from fleet.scheduler.policy import Placement

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from fleet.api import kinds, names
-from fleet.api.conditions import read_conditions
-from fleet.api.members import member_agent
 from fleet.api.meta import Json, Key, Meta, without_empty
-from fleet.hub.state import Hub
-from fleet.hub.views.cluster import InternalMemberCluster, MemberCluster
+from fleet.hub.context import Hub
+from fleet.model.views.cluster import InternalMemberCluster, MemberCluster
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 
@@ -42,9 +40,7 @@ class Access:
         self._hub = hub
         self.roles = manager.add_informer(Informer(hub.client, kinds.ROLE, _Grant.of))
         self.role_bindings = manager.add_informer(Informer(hub.client, kinds.ROLE_BINDING, _Grant.of))
-        self.internals = manager.add_informer(
-            Informer(hub.client, kinds.INTERNAL_MEMBER_CLUSTER, _read_internal, limit_floods=True)
-        )
+        self.internals = hub.internal_clusters
 
     def internal(self, cluster: str) -> InternalMemberCluster | None:
         return self.internals.get(Key(names.member_namespace(cluster), cluster))
@@ -102,14 +98,6 @@ class Access:
 
     def _record(self, cluster: MemberCluster, reason: str) -> None:
         self._hub.events.normal(kinds.MEMBER_CLUSTER, cluster.meta, reason, names.member_namespace(cluster.meta.name))
-
-
-def _read_internal(obj: Json) -> InternalMemberCluster:
-    """Fails on conditions that cannot be read, so that the informer sets that status aside."""
-    status = obj.get("status") or {}
-    read_conditions(status)
-    read_conditions(member_agent(status))
-    return InternalMemberCluster.of(obj)
 
 
 def _key(cluster: MemberCluster, name: str) -> Key:

@@ -1,22 +1,20 @@
 """The membership controller."""
 
-import time
-
 from fleet.api import kinds, names
 from fleet.api.conditions import find, is_false, read_conditions
 from fleet.api.members import member_agent
 from fleet.api.meta import Json, Key
+from fleet.api.store import Bare, View
+from fleet.hub.context import Hub
 from fleet.hub.membership.access import FIELD_MANAGER, Access
 from fleet.hub.membership.status import cluster_status, name_fault
-from fleet.hub.state import Hub
-from fleet.hub.views.cluster import MemberCluster
-from fleet.hub.views.work import Work
+from fleet.model.views.cluster import MemberCluster
+from fleet.model.views.work import Work
+from fleet.runtime import clock
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Forbidden, Invalid
-from fleet.runtime.informer import Bare
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
-from fleet.runtime.store import View
 
 _STUCK_SECONDS = 30
 
@@ -49,7 +47,7 @@ class MembershipController:
         return self._hub.namespaces.get(Key("", names.member_namespace(cluster)))
 
     async def _reconcile(self, name: str) -> float | None:
-        cluster, namespace = self._hub.cluster(name), self._namespace(name)
+        cluster, namespace = self._hub.state.cluster(name), self._namespace(name)
         if namespace is not None and namespace.meta.terminating:
             # However the namespace came to be deleted, the member keeps what it runs.
             await self._release_works(name)
@@ -87,7 +85,7 @@ class MembershipController:
         if member_agent(self._reported(cluster)) is not None:
             internal = await self._access.set_state(cluster, "Leave")
             cluster = await self._report(cluster, internal.status.unpack())
-            wait = (cluster.meta.deleted or 0) + self._hub.settings.force_delete_wait - time.time()
+            wait = (cluster.meta.deleted or 0) + self._hub.settings.force_delete_wait - clock.now()
             if not is_false(cluster.conditions, "Joined"):
                 if wait > 0:
                     return wait
@@ -101,13 +99,13 @@ class MembershipController:
         message = f"The namespace {namespace.meta.name} is still terminating; its status says what holds it"
         if not cluster.meta.terminating:
             await self._report(cluster, {}, message)
-        if (wait := (namespace.meta.deleted or 0) + _STUCK_SECONDS - time.time()) > 0:
+        if (wait := (namespace.meta.deleted or 0) + _STUCK_SECONDS - clock.now()) > 0:
             return wait
         self._hub.events.warning(kinds.MEMBER_CLUSTER, cluster.meta, "NamespaceStuck", message)
         return None
 
     async def _release_works(self, cluster: str) -> None:
-        held = [work for work in self._hub.works_on[cluster] if work.meta.finalizers]
+        held = [work for work in self._hub.state.works_on[cluster] if work.meta.finalizers]
         await for_each(held, lambda work: self._hub.works.remove_finalizers(work, *work.meta.finalizers))
 
     def _reported(self, cluster: MemberCluster) -> Json:
@@ -116,7 +114,7 @@ class MembershipController:
 
     async def _report(self, cluster: MemberCluster, reported: Json, obstacle: str = "") -> MemberCluster:
         old = cluster.status.unpack()
-        status = cluster_status(old, reported, cluster.meta.generation, time.time(), obstacle)
+        status = cluster_status(old, reported, cluster.meta.generation, clock.now(), obstacle)
         if status == old:
             return cluster
         written = await self._hub.clusters.write_status(cluster, status)

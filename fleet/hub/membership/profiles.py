@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import time
 
 from fleet.api import kinds, names
 from fleet.api.conditions import (
@@ -18,13 +17,14 @@ from fleet.api.conditions import (
 )
 from fleet.api.members import member_agent
 from fleet.api.meta import Json, Key, without_empty
+from fleet.api.store import View, Whole
+from fleet.hub.context import Hub
 from fleet.hub.selection.watches import Watches
-from fleet.hub.state import Hub
-from fleet.hub.views.cluster import MemberCluster
-from fleet.runtime.informer import Informer, Whole
+from fleet.model.views.cluster import MemberCluster
+from fleet.runtime import clock
+from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
-from fleet.runtime.store import View
 
 _MANAGER = "KubeFleet"
 _MANAGER_LABEL = "x-k8s.io/cluster-manager"
@@ -38,7 +38,7 @@ class ProfileExport:
         self._profiles.on_change(self._changed)
         self._kinds_changed = asyncio.Event()
         hub.clusters.on_change(self._changed)
-        watches.on_kinds_change.append(self._kinds_changed.set)
+        watches.kinds_changed.subscribe(lambda _: self._kinds_changed.set())
         manager.add_task(self._watch_while_served, on_standby=True)
         manager.add_controller("cluster-profile", self._queue, self._reconcile, workers=2)
 
@@ -68,7 +68,7 @@ class ProfileExport:
     async def _reconcile(self, name: str) -> float | None:
         if not self._watches.catalog.served or (self._is_on and not self._profiles.synced.is_set()):
             return 0.2
-        cluster, profile = self._hub.cluster(name), self._profiles.get(Key(names.FLEET_NAMESPACE, name))
+        cluster, profile = self._hub.state.cluster(name), self._profiles.get(Key(names.FLEET_NAMESPACE, name))
         if profile is not None and profile.spec.get("clusterManager", {}).get("name") != _MANAGER:
             profile, exports = None, False  # Another cluster manager's.
         else:
@@ -83,7 +83,7 @@ class ProfileExport:
             return None
         await self._hub.clusters.add_finalizers(cluster, names.CLUSTER_PROFILE_FINALIZER)
         profile = await self._ensure(name, profile)
-        threshold, now = self._hub.settings.cluster_unhealthy_threshold, time.time()
+        threshold, now = self._hub.settings.cluster_unhealthy_threshold, clock.now()
         if (status := profile_status(cluster, profile, threshold, now)) != profile.status:
             await self._profiles.write_status(profile, status)
         # A dead agent causes no event, so a timer notices it.

@@ -1,1 +1,1 @@
-"""Overrides: their snapshots, which of them apply where, and the patching itself."""
+"""Keeps each override's snapshots."""

@@ -1,16 +1,15 @@
 """Keeps each override's snapshots, and warns of an override that does nothing or overlaps another."""
 
 import base64
-import time
 
 from fleet.api import names
 from fleet.api.canonical import json_hash
 from fleet.api.meta import Key
-from fleet.hub.overrides.matching import override_keys, reachable
-from fleet.hub.overrides.releases import Releases
-from fleet.hub.state import Hub
-from fleet.hub.views.override import Override, OverrideSnapshot
-from fleet.hub.views.snapshots import ResourceSnapshot, latest_label
+from fleet.hub.context import Hub
+from fleet.model.overrides.matching import override_keys, reachable
+from fleet.model.views.override import Override, OverrideSnapshot
+from fleet.model.views.snapshots import ResourceSnapshot, latest_label
+from fleet.runtime import clock
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import AlreadyExists, Forbidden, Invalid
 from fleet.runtime.manager import Manager
@@ -22,8 +21,8 @@ _PATIENCE_SECONDS = 3
 
 
 class OverrideController:
-    def __init__(self, hub: Hub, manager: Manager, releases: Releases) -> None:
-        self._hub, self._releases, self._snapshots = hub, releases, hub.override_snapshots
+    def __init__(self, hub: Hub, manager: Manager) -> None:
+        self._hub, self._releases, self._snapshots = hub, hub.state.releases, hub.override_snapshots
         self._queue = WorkQueue[Key]("override")
         hub.overrides.on_change(self._override_changed)
         hub.override_snapshots.on_change(self._snapshot_changed)
@@ -49,7 +48,7 @@ class OverrideController:
         if (override := self._hub.overrides.get(key)) is None:
             return None
         if override.meta.terminating:
-            await for_each(self._hub.override_snapshots_of[key], self._delete)
+            await for_each(self._hub.state.override_snapshots_of[key], self._delete)
             await self._hub.overrides.remove_finalizers(override, names.OVERRIDE_FINALIZER)
             return None
         override = await self._hub.overrides.add_finalizers(override, names.OVERRIDE_FINALIZER)
@@ -60,13 +59,13 @@ class OverrideController:
             self._hub.events.warning(kind, override.meta, "SnapshotFailed", f"Cannot store its snapshot: {error}")
             raise
         await self._prune(key)
-        if (age := time.time() - override.meta.created) < _PATIENCE_SECONDS:
+        if (age := clock.now() - override.meta.created) < _PATIENCE_SECONDS:
             return min(_PATIENCE_SECONDS, _PATIENCE_SECONDS - age)
         self._warn(override)
         return None
 
     def _history(self, key: Key) -> list[OverrideSnapshot]:
-        snapshots = [each for each in self._hub.override_snapshots_of[key] if each.index is not None]
+        snapshots = [each for each in self._hub.state.override_snapshots_of[key] if each.index is not None]
         return sorted(snapshots, key=lambda each: each.index or 0)
 
     async def _ensure_snapshot(self, override: Override) -> None:

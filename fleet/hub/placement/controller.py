@@ -1,20 +1,20 @@
 """The placement controller."""
 
-import time
-
 from fleet.api import names
-from fleet.api.meta import Json, Key, Meta
+from fleet.api.meta import Key, Meta
 from fleet.api.selectors import is_label_value
 from fleet.api.times import format_micro_time, parse_time
-from fleet.hub.placement.deletion import FINALIZERS, Deletion
+from fleet.hub.context import Hub
+from fleet.hub.placement.deletion import FINALIZERS, finalize, sweep
 from fleet.hub.placement.policy_snapshots import ensure_policy_snapshot
-from fleet.hub.placement.revisions import Revisions, TooLarge
+from fleet.hub.revisions import Revisions, TooLarge
 from fleet.hub.selection.live import Doubtful, NotYet
-from fleet.hub.selection.select import Selection, is_namespace_selector
-from fleet.hub.state import Hub, Snapshotted
-from fleet.hub.views.binding import Binding
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import PolicySnapshot, ResourceSnapshot
+from fleet.model.selection.select import Selection, is_namespace_selector
+from fleet.model.status.facts import Snapshotted
+from fleet.model.views.binding import Binding
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import PolicySnapshot, ResourceSnapshot
+from fleet.runtime import clock
 from fleet.runtime.errors import Forbidden, Invalid
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
@@ -27,20 +27,16 @@ _BURST_SECONDS = 0.1
 class PlacementController:
     def __init__(self, hub: Hub, manager: Manager, revisions: Revisions) -> None:
         self._hub, self._revisions = hub, revisions
-        self._deletion = Deletion(hub)
-        self._snapshotted_selectors: dict[Key, list[Json]] = {}
         self._queue = WorkQueue[Key]("placement")
         hub.placements.on_change(self._placement_changed)
         hub.policy_snapshots.on_change(self._snapshot_changed)
         hub.resource_snapshots.on_change(self._snapshot_changed)
-        hub.bindings.on_change(self._binding_changed)
-        revisions.selections.on_change.append(lambda key: self._queue.add_after(key, _BURST_SECONDS))
+        hub.state.bindings.on_change(self._binding_changed)
+        revisions.selections.changed.subscribe(lambda key: self._queue.add_after(key, _BURST_SECONDS))
         manager.add_controller("placement", self._queue, self._reconcile, workers=8)
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         same = old and new and (old.meta.generation, old.meta.finalizers) == (new.meta.generation, new.meta.finalizers)
-        if old is not None and new is None:
-            self._snapshotted_selectors.pop(old.meta.key, None)
         if not same and (placement := new or old):
             self._queue.add(placement.meta.key)
 
@@ -53,22 +49,23 @@ class PlacementController:
             self._queue.add(snapshot.placement)
 
     def _binding_changed(self, old: Binding | None, new: Binding | None) -> None:
-        if old is None and new is not None:
-            placement = self._hub.placements.get(new.placement)
-            if placement is None or placement.meta.terminating:
-                self._queue.add(new.placement)
+        if (binding := new or old) is None:
+            return
+        if (placement := self._hub.placements.get(binding.placement)) is None or placement.meta.terminating:
+            if old is None or new is None or old.meta.terminating != new.meta.terminating:
+                self._queue.add(binding.placement)
         elif old is not None and old.release.snapshot and (new is None or new.release.snapshot != old.release.snapshot):
-            master = self._hub.newest_master(old.placement)
+            master = self._hub.state.newest_master(old.placement)
             if master is not None and names.PRUNE_BELOW in master.meta.annotations:
                 self._queue.add(old.placement)
 
     async def _reconcile(self, key: Key) -> float | None:
         hub = self._hub
         if (placement := hub.placements.get(key)) is None:
-            await self._deletion.sweep(key)
+            await sweep(hub, key)
             return None
         if placement.meta.terminating:
-            await self._deletion.finalize(placement)
+            await finalize(hub, placement)
             return None
         placement = await hub.placements.add_finalizers(placement, *FINALIZERS)
         verdict = Snapshotted(placement.meta.generation)
@@ -88,14 +85,8 @@ class PlacementController:
         return again
 
     def _publish(self, placement: Placement, verdict: Snapshotted) -> None:
-        key = placement.meta.key
-        if self._hub.placements.get(key) is None:
-            return
-        if verdict.pending:
-            verdict = verdict._replace(selectors_changed=self._snapshotted_selectors.get(key) != placement.selectors)
-        elif not verdict.invalid:
-            self._snapshotted_selectors[key] = placement.selectors
-        self._hub.snapshotted.set(key, verdict)
+        if self._hub.placements.get(placement.meta.key) is not None:
+            self._hub.snapshotted.set(placement.meta.key, verdict)
 
     async def _snapshot(self, placement: Placement, verdict: Snapshotted) -> tuple[Snapshotted, float | None]:
         key = placement.meta.key
@@ -119,10 +110,10 @@ class PlacementController:
 
     async def _throttle(self, key: Key, selection: Selection) -> float:
         """The seconds for which a new revision must still wait."""
-        settings, latest = self._hub.settings, self._hub.latest_revision(key)
+        settings, latest = self._hub.settings, self._hub.state.latest_revision(key)
         if latest is None:
             return 0.0
-        master, now = latest.master, time.time()
+        master, now = latest.master, clock.now()
         if self._revisions.is_current(key, selection.entries):
             if names.CHANGE_DETECTED_AT in master.meta.annotations:
                 await self._note_change(master, None)

@@ -3,22 +3,16 @@
 import base64
 
 from fleet.api import names
-from fleet.api.kinds import family_of
-from fleet.api.meta import Json, Key, Meta, without_empty
+from fleet.api.meta import Key, without_empty
 from fleet.api.policy_hash import policy_hash
-from fleet.hub.state import Hub
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import PolicySnapshot, index_in, latest_label
-
-
-def owned_by(placement: Meta) -> list[Json]:
-    kind = family_of(placement.namespace).placement
-    return [placement.owner_reference(kind, controller=True, blockOwnerDeletion=True)]
+from fleet.hub.context import Hub
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import PolicySnapshot, index_in, latest_label, owned_by
 
 
 async def ensure_policy_snapshot(hub: Hub, placement: Placement) -> None:
     key = placement.meta.key
-    history = sorted((s for s in hub.policy_snapshots_of[key] if s.index is not None), key=lambda s: s.index or 0)
+    history = sorted((s for s in hub.state.policy_snapshots_of[key] if s.index is not None), key=lambda s: s.index or 0)
     digest = policy_hash(placement.policy)
     # The stored policy is hashed again, so that one edited by hand is replaced.
     current = history.pop() if history and policy_hash(history[-1].policy) == digest else None
@@ -29,7 +23,7 @@ async def ensure_policy_snapshot(hub: Hub, placement: Placement) -> None:
         await _refresh(hub, current, _annotations(placement))
         return
     used = [index_in(each.meta.name) for each in history]
-    used += [index_in(binding.policy_snapshot) for binding in hub.bindings_of[key]]
+    used += [index_in(binding.policy_snapshot) for binding in hub.state.bindings_of[key]]
     index = max(used, default=-1) + 1
     while hub.policy_snapshots.get(Key(key.namespace, f"{key.name}-{index}")):  # Its labels were spoilt by hand.
         index += 1

@@ -1,25 +1,25 @@
 """The scheduler's controller. What it decides is in `fleet.scheduler`; this package wakes it and does its writes."""
 
-from fleet.hub.scheduling.agenda import Agenda, Item, Kind
+from fleet.hub.context import Hub
 from fleet.hub.scheduling.gangs import reconcile_gang
 from fleet.hub.scheduling.placements import PlacementScheduler
+from fleet.hub.scheduling.queue import Item, Kind, SchedulingQueue
 from fleet.hub.scheduling.reports import report_on_group, report_on_profile
 from fleet.hub.scheduling.reservations import reconcile_reservation
 from fleet.hub.scheduling.wakeups import Wakeups
-from fleet.hub.state import Hub
 from fleet.runtime.manager import Manager
 
 
 def register(hub: Hub, manager: Manager) -> None:
-    agenda = Agenda(hub.mirror.view)
-    wakeups = Wakeups(hub, agenda)
-    placements = PlacementScheduler(hub, agenda)
+    queue = SchedulingQueue(hub.state.scheduler_view)
+    wakeups = Wakeups(hub, queue)
+    placements = PlacementScheduler(hub, queue)
 
     async def reconcile(item: Item) -> float | None:
         """Each branch decides before its first `await`, so decisions are made one at a time, in the queue's order."""
-        if agenda.must_give_way(item):
+        if queue.must_give_way(item):
             return 0.02
-        with agenda.working_on(item):
+        with queue.working_on(item):
             match item.kind:
                 case Kind.PLACEMENT:
                     return await placements.reconcile(item.key)
@@ -35,4 +35,4 @@ def register(hub: Hub, manager: Manager) -> None:
 
     manager.add_task(wakeups.start)
     # Enough that a small placement need not wait while large ones write their bindings.
-    manager.add_controller("scheduler", agenda.queue, reconcile, workers=64)
+    manager.add_controller("scheduler", queue.items, reconcile, workers=64)

@@ -1,13 +1,13 @@
 """Writes a gang's status, which is also the record that admits its members."""
 
-import time
 from contextlib import nullcontext
 
 from fleet.api.conditions import FALSE, TRUE, Condition, find, read_conditions, stamped, write_conditions
 from fleet.api.kinds import GANG
 from fleet.api.meta import Json, Key, without_empty
-from fleet.hub.state import Hub
-from fleet.runtime.informer import Whole
+from fleet.api.store import Whole
+from fleet.hub.context import Hub
+from fleet.runtime import clock
 from fleet.scheduler.admission import GangStep, advance
 from fleet.scheduler.gang import ADMITTED, RELEASED, TIMED_OUT, WAITING, Gang
 from fleet.scheduler.policy import Placement
@@ -16,19 +16,19 @@ _MAX_MESSAGE = 512
 
 
 async def reconcile_gang(hub: Hub, key: Key) -> float | None:
-    mirror, now = hub.mirror, time.time()
-    cached, gang = mirror.gangs.get(key), mirror.view.gangs.get(key.name)
+    cache, now = hub.state.scheduler_cache, clock.now()
+    cached, gang = hub.gangs.get(key), cache.view.gangs.get(key.name)
     if cached is None or gang is None:
         return None
-    step = advance(gang, mirror.view, now)
+    step = advance(gang, cache.view, now)
     if step.gang.phase == ADMITTED:
         status, timeout = _admitted_status(step.gang, cached, now), None
     else:
-        status, timeout = _waiting_status(step, list(mirror.view.gang_members(gang.name)), cached, now)
+        status, timeout = _waiting_status(step, list(cache.view.gang_members(gang.name)), cached, now)
     if status != cached.status:
         try:
-            with mirror.assuming(gang, lambda _: step.gang) if step.outcomes else nullcontext():
-                await mirror.gangs.write_status(cached, status)
+            with cache.assuming(gang, lambda _: step.gang) if step.outcomes else nullcontext():
+                await hub.gangs.write_status(cached, status)
         except Exception:
             for outcome in step.outcomes:
                 outcome.abandon()

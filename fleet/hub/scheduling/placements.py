@@ -1,6 +1,5 @@
 """Runs a placement's cycle and writes what it decided: bindings first, then the policy snapshot's status."""
 
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -11,10 +10,11 @@ from prometheus_client import Histogram
 from fleet.api import names
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
-from fleet.hub.scheduling.agenda import Agenda, Kind
-from fleet.hub.state import Hub
-from fleet.hub.views import binding as binding_view
-from fleet.hub.views.snapshots import PolicySnapshot
+from fleet.hub.context import Hub
+from fleet.hub.scheduling.queue import Kind, SchedulingQueue
+from fleet.model.views import binding as binding_view
+from fleet.model.views.snapshots import PolicySnapshot
+from fleet.runtime import clock
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Conflict, Forbidden, Invalid
 from fleet.scheduler.amounts import larger
@@ -36,38 +36,22 @@ _CYCLES = Histogram(
 
 
 class PlacementScheduler:
-    def __init__(self, hub: Hub, agenda: Agenda) -> None:
-        self._hub, self._view, self._agenda = hub, hub.mirror.view, agenda
+    def __init__(self, hub: Hub, queue: SchedulingQueue) -> None:
+        self._hub, self._view, self._queue = hub, hub.state.scheduler_view, queue
 
     async def reconcile(self, key: Key) -> float | None:
         if any(has_unrecorded_claim(each, self._view) for each in self._view.bindings_of(key)):
             return _CLAIM_SECONDS
         leaving = [each for each in self._view.bindings_of(key) if each.held]
-        unretained, copies = list(filter(self._owes_reservation, leaving)), self._idle_copies(key)
-        if unretained or copies:
+        if unretained := list(filter(self._owes_reservation, leaving)):
             await for_each(unretained, self._retain)
-            await for_each(copies, self._hub.bindings.delete)
-            self._agenda.wake(Kind.PLACEMENT, key)
+            self._queue.wake(Kind.PLACEMENT, key)
             return None
         # A successor's name derives from its predecessor, so the cycle runs while that is still there.
         try:
             return await self._cycle(key)
         finally:
             await for_each(leaving, self._let_go)
-
-    def _idle_copies(self, key: Key) -> list[binding_view.Binding]:
-        """Bindings, such as copies made by hand, beside the one that owns the placement's Works on their cluster."""
-        by_cluster: dict[str, list[binding_view.Binding]] = {}
-        for binding in self._hub.bindings_of[key] if key in self._view.placements else ():
-            if not binding.meta.terminating:
-                by_cluster.setdefault(binding.cluster, []).append(binding)
-        copies = []
-        for cluster, bindings in by_cluster.items():
-            if len(bindings) > 1:
-                owners = {work.binding for work in self._hub.works_of[key, cluster]}
-                idle = [each for each in bindings if each.meta.name not in owners]
-                copies += idle if len(idle) < len(bindings) else []
-        return copies
 
     def _owes_reservation(self, binding: Binding) -> bool:
         owner = self._hub.placements.get(binding.placement)
@@ -78,46 +62,41 @@ class PlacementScheduler:
 
     async def _retain(self, binding: Binding) -> None:
         if binding.retention is not None:
-            await self._hub.mirror.reservations.create(retained_reservation(binding, binding.retention))
+            await self._hub.reservations.create(retained_reservation(binding, binding.retention))
 
     async def _let_go(self, binding: Binding) -> None:
-        if (cached := self._hub.bindings.get(binding.key)) and cached.meta.uid == binding.uid:
+        if (cached := self._hub.state.bindings.get(binding.key)) and cached.meta.uid == binding.uid:
             await self._hub.bindings.remove_finalizers(cached, names.SCHEDULER_BINDING_FINALIZER)
 
     async def _cycle(self, key: Key) -> float | None:
-        agenda, placement, snapshot = self._agenda, self._view.placements.get(key), self._hub.latest_policy(key)
+        queue, placement, snapshot = self._queue, self._view.placements.get(key), self._hub.state.latest_policy(key)
         if placement is None:
-            agenda.file(key, None)
-            agenda.informed.discard(key)
+            queue.file(key, None)
+            queue.informed.discard(key)
             return None
         # Bindings follow from a gang's record only once it is stored. Both cases end in a wake-up.
-        if snapshot is None or self._hub.mirror.is_assumed(Gang, Key("", placement.policy.gang)):
+        if snapshot is None or self._hub.state.scheduler_cache.is_assumed(Gang, Key("", placement.policy.gang)):
             return None
         outcome = self._decide(placement)
-        informed = key in agenda.informed
-        agenda.informed.discard(key)
+        informed = key in queue.informed
+        queue.informed.discard(key)
         try:
             await self._write_bindings(placement, outcome)
             await self._write_status(snapshot, outcome, routine=not informed)
         except Exception:
             if informed:
-                agenda.informed.add(key)
+                queue.informed.add(key)
             raise
         return outcome.retry_after
 
     def _decide(self, placement: Placement) -> Outcome:
-        key, mirror, now = placement.key, self._hub.mirror, time.time()
+        key, now = placement.key, clock.now()
         moving = any((each.marked or each.replaces) and not each.released for each in self._view.bindings_of(key))
         with _CYCLES.time():
-            if moving:
-                silent, removable = mirror.silence.doubtful(now), mirror.removable(key)
-                unreachable = mirror.silence.silent(now)
-                outcome = schedule(
-                    placement, self._view, now, silent=silent, unreachable=unreachable, removable=removable
-                )
-            else:
-                outcome = schedule(placement, self._view, now)
-        self._agenda.file(key, placement if outcome.open else None, moving=moving)
+            outcome = schedule(
+                placement, self._view, now, silent=self._hub.state.liveness.silent(now) if moving else ()
+            )
+        self._queue.file(key, placement if outcome.open else None, moving=moving)
         if outcome.error is not None:
             log.warning("A scheduler plugin failed", placement=str(key), error=str(outcome.error))
             self._warn(key, "SchedulerPluginFailed", str(outcome.error))
@@ -127,12 +106,14 @@ class PlacementScheduler:
         """Nothing is taken away until everything that replaces it has been written."""
         gains = [each for each in outcome.changes if each.after and each.after.state != UNSCHEDULED]
         losses = [each for each in outcome.changes if not each.after or each.after.state == UNSCHEDULED]
-        self._agenda.writing.add(placement.key)
+        self._queue.writing.add(placement.key)
         try:
             with ExitStack() as assumptions:
                 for _, after in gains if placement.policy.extended else ():
                     if after is not None:
-                        assumptions.enter_context(self._hub.mirror.assuming(after, partial(_as_charged, after)))
+                        assumptions.enter_context(
+                            self._hub.state.scheduler_cache.assuming(after, partial(_as_charged, after))
+                        )
                 await for_each(gains, self._write)
             await for_each(losses, self._write)
         except Exception as error:
@@ -141,19 +122,19 @@ class PlacementScheduler:
                 self._warn(placement.key, "BindingRefused", str(error))
             raise
         finally:
-            self._agenda.writing.discard(placement.key)
+            self._queue.writing.discard(placement.key)
 
     async def _write(self, change: Change) -> None:
         before, after = change
         bindings = self._hub.bindings
         if before is None:
             if after is not None:
-                await bindings.of(after.key).create(after.to_wire())
+                await bindings.create(after)
             return
-        cached = bindings.get(before.key)
+        cached = self._hub.state.bindings.get(before.key)
         if cached is None or not _is_as_decided(cached, before):
             raise Conflict(409, f"The binding {before.key} changed after it was scheduled.")
-        await (bindings.delete(cached) if after is None else bindings.patch(cached, after.patch_from(before)))
+        await (bindings.withdraw(cached) if after is None else bindings.reschedule(cached, before, after))
 
     async def _write_status(self, snapshot: PolicySnapshot, outcome: Outcome, *, routine: bool) -> None:
         status = next_status(
@@ -161,7 +142,7 @@ class PlacementScheduler:
             SnapshotStatus(snapshot.observed_placement_generation, snapshot.conditions, snapshot.decisions),
             generation=snapshot.meta.generation,
             placement_generation=snapshot.placement_generation,
-            now=time.time(),
+            now=clock.now(),
             routine=routine,
         )
         if status is not None:

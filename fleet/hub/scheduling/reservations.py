@@ -1,12 +1,12 @@
 """Takes a reservation through its phases, and deletes it an hour after the last."""
 
-import time
 from contextlib import nullcontext
 from dataclasses import replace
 
 from fleet.api.meta import Key, without_empty
 from fleet.api.times import format_time, parse_time
-from fleet.hub.state import Hub
+from fleet.hub.context import Hub
+from fleet.runtime import clock
 from fleet.scheduler.binding import Binding
 from fleet.scheduler.booking import standing_of
 from fleet.scheduler.reservation import AVAILABLE, CONSUMED, EXPIRED, PENDING
@@ -16,18 +16,18 @@ _UNDECIDED_SECONDS = 0.1
 
 
 async def reconcile_reservation(hub: Hub, key: Key) -> float | None:
-    mirror, now = hub.mirror, time.time()
-    cached, reservation = mirror.reservations.get(key), mirror.view.reservations.get(key.name)
+    cache, now = hub.state.scheduler_cache, clock.now()
+    cached, reservation = hub.reservations.get(key), cache.view.reservations.get(key.name)
     if cached is None or reservation is None:
         return None
     if reservation.phase in (CONSUMED, EXPIRED):
         finished = cached.status.get("finishedAt")
         if (left := (parse_time(finished) if finished else reservation.expires) + _KEPT_SECONDS - now) > 0:
             return left
-        await mirror.reservations.delete(cached)
+        await hub.reservations.delete(cached)
         return None
-    phase, message, claimant = standing_of(reservation, mirror.view, now)
-    if claimant is not None and (phase != CONSUMED or mirror.is_assumed(Binding, claimant.key)):
+    phase, message, claimant = standing_of(reservation, cache.view, now)
+    if claimant is not None and (phase != CONSUMED or cache.is_assumed(Binding, claimant.key)):
         # The claim is on its way to the API server. It decides between Consumed and Expired.
         return _UNDECIDED_SECONDS
     status = {
@@ -39,6 +39,6 @@ async def reconcile_reservation(hub: Hub, key: Key) -> float | None:
     }
     if without_empty(status) != cached.status:
         admitted = (reservation.phase, phase) == (PENDING, AVAILABLE)
-        with mirror.assuming(reservation, lambda x: x and replace(x, phase=phase)) if admitted else nullcontext():
-            await mirror.reservations.write_status(cached, without_empty(status))
+        with cache.assuming(reservation, lambda x: x and replace(x, phase=phase)) if admitted else nullcontext():
+            await hub.reservations.write_status(cached, without_empty(status))
     return max(reservation.expires - now, 0)

@@ -1,13 +1,13 @@
 """Turns changes in the fleet into work for the scheduler, and lets pass those that cannot alter a decision."""
 
-import time
 from collections.abc import Iterable
 
 from fleet.api.meta import Key
-from fleet.hub.mirror import Observer
-from fleet.hub.scheduling.agenda import Agenda, Kind
-from fleet.hub.state import Hub
-from fleet.hub.views.snapshots import PolicySnapshot
+from fleet.hub.context import Hub
+from fleet.hub.scheduling.queue import Kind, SchedulingQueue
+from fleet.model.scheduler_cache import Observer
+from fleet.model.views.snapshots import PolicySnapshot
+from fleet.runtime import clock
 from fleet.scheduler.binding import SCHEDULED, Binding
 from fleet.scheduler.cluster import Cluster
 from fleet.scheduler.gang import Gang
@@ -23,31 +23,36 @@ _GROUP_PACE_SECONDS = 0.2
 
 
 class Wakeups(Observer):
-    def __init__(self, hub: Hub, agenda: Agenda) -> None:
-        self._hub, self._view, self._agenda = hub, hub.mirror.view, agenda
+    def __init__(self, hub: Hub, queue: SchedulingQueue) -> None:
+        self._hub, self._view, self._queue = hub, hub.state.scheduler_view, queue
         self._pending_reservations: set[str] = set()
 
     async def start(self) -> None:
         """Queue everything once, now that ranks can be known, and listen from here on."""
-        hub, view, wake = self._hub, self._view, self._agenda.wake
-        hub.mirror.observers.append(self)
+        hub, view, wake = self._hub, self._view, self._queue.wake
+        hub.state.scheduler_cache.subscribe(self)
+        hub.reschedule.subscribe(self.reconsider)
+        hub.contact.changed.subscribe(lambda _: self._wake(list(self._queue.moving.values())))
         hub.policy_snapshots.on_change(self._snapshot_changed)
-        for key in {*view.placements, *(each.placement for each in hub.bindings.values() if each.meta.terminating)}:
+        for key in {
+            *view.placements,
+            *(each.placement for each in hub.state.bindings.values() if each.meta.terminating),
+        }:
             wake(Kind.PLACEMENT, key)
         for reservation in view.reservations.values():
             self.reservation_changed(None, reservation)
         for kind, informer in (
-            (Kind.GANG, hub.mirror.gangs),
-            (Kind.GROUP, hub.mirror.groups),
-            (Kind.PROFILE, hub.mirror.profiles),
+            (Kind.GANG, hub.gangs),
+            (Kind.GROUP, hub.groups),
+            (Kind.PROFILE, hub.profiles),
         ):
             for each in informer.values():
                 wake(kind, each.meta.key)
 
     def reconsider(self, placement: Key) -> None:
-        self._agenda.wake(Kind.PLACEMENT, placement)
+        self._queue.wake(Kind.PLACEMENT, placement)
         if (known := self._view.placements.get(placement)) and known.policy.gang:
-            self._agenda.wake(Kind.GANG, known.policy.gang)
+            self._queue.wake(Kind.GANG, known.policy.gang)
 
     def _wake(self, placements: Iterable[Placement]) -> None:
         for placement in placements:
@@ -57,60 +62,60 @@ class Wakeups(Observer):
         before, after = (each and (each.latest, each.placement_generation, each.lacks_count) for each in (old, new))
         status_lost = old is not None and new is not None and old.conditions and not new.conditions
         if (changed := new or old) and (before != after or status_lost):
-            self._agenda.wake(Kind.PLACEMENT, changed.placement)
+            self._queue.wake(Kind.PLACEMENT, changed.placement)
 
     def placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         for placement in filter(None, (old, new)):
-            self._agenda.wake(Kind.PLACEMENT, placement.key)
+            self._queue.wake(Kind.PLACEMENT, placement.key)
             if placement.policy.gang:
-                self._agenda.wake(Kind.GANG, placement.policy.gang)
+                self._queue.wake(Kind.GANG, placement.policy.gang)
             if old is None or new is None or old.policy.groups != new.policy.groups:
                 self._members_changed(placement.policy.groups)
 
     def cluster_changed(self, old: Cluster | None, new: Cluster | None) -> None:
-        agenda = self._agenda
+        queue = self._queue
         if new is None or (new.terminating and not (old and old.terminating)):
             if gone := new or old:
                 self._cluster_left(gone.name)
             return
-        change = ClusterChange.between(old, new, time.time())
+        change = ClusterChange.between(old, new, clock.now())
         if change.opened or change.restated:
-            self._inform(each for each in agenda.open.values() if change.concerns(each, self._view))
+            self._inform(each for each in queue.open.values() if change.concerns(each, self._view))
             self._wake_pending(new.name)
         elif change:
-            self._inform(each for each in agenda.reading_heartbeats.values() if change.concerns(each, self._view))
+            self._inform(each for each in queue.reading_heartbeats.values() if change.concerns(each, self._view))
         if old and old.labels != new.labels:
             self._members_changed({group for each in self._on(new.name) for group in each.policy.groups})
-        if old and agenda.moving and (new.heartbeat or 0) - (old.heartbeat or 0) > 2 * new.heartbeat_period:
-            self._wake(agenda.moving.values())
 
     def _cluster_left(self, name: str) -> None:
-        self._inform(self._agenda.open.values())
+        self._inform(self._queue.open.values())
         self._wake(self._on(name))
         self._wake_pending(name)
 
     def _on(self, cluster: str) -> list[Placement]:
-        return [found for x in self._hub.bindings_on[cluster] if (found := self._view.placements.get(x.placement))]
+        return [
+            found for x in self._hub.state.bindings_on[cluster] if (found := self._view.placements.get(x.placement))
+        ]
 
     def _inform(self, placements: Iterable[Placement]) -> None:
         for placement in placements:
-            self._agenda.informed.add(placement.key)
+            self._queue.informed.add(placement.key)
             self.reconsider(placement.key)
 
     def binding_changed(self, old: Binding | None, new: Binding | None) -> None:
         if (binding := new or old) is None:
             return
         if self._needs_cycle(old, new):
-            self._agenda.wake(Kind.PLACEMENT, binding.placement)
+            self._queue.wake(Kind.PLACEMENT, binding.placement)
         if binding.claimed and not (old and new and (old.claimed, old.uid) == (new.claimed, new.uid)):
             for reservation in self._view.reservations_on(binding.cluster):
                 if reservation.uid == binding.claimed:
-                    self._agenda.wake(Kind.RESERVATION, reservation.name)
+                    self._queue.wake(Kind.RESERVATION, reservation.name)
         if _standing(old) == _standing(new):
             return
         placement = self._view.placements.get(binding.placement)
         if placement and placement.policy.gang:
-            self._agenda.wake(Kind.GANG, placement.policy.gang)
+            self._queue.wake(Kind.GANG, placement.policy.gang)
         self._members_changed({*binding.groups, *(placement.policy.groups if placement else ())})
 
     def _needs_cycle(self, old: Binding | None, new: Binding | None) -> bool:
@@ -130,33 +135,33 @@ class Wakeups(Observer):
         ):
             return False
         # What remains is a change that the scheduler makes itself. It matters only if someone else has made it.
-        return new.placement not in self._agenda.writing
+        return new.placement not in self._queue.writing
 
     def _members_changed(self, groups: Iterable[str]) -> None:
         for group in groups:
-            self._agenda.wake(Kind.GROUP, group, after=_GROUP_PACE_SECONDS)
-            self._wake(each for each in self._view.group_members(group) if each.key in self._agenda.open)
+            self._queue.wake(Kind.GROUP, group, after=_GROUP_PACE_SECONDS)
+            self._wake(each for each in self._view.group_members(group) if each.key in self._queue.open)
 
     @property
     def watches_room(self) -> bool:
-        return bool(self._agenda.wanting_room or self._pending_reservations)
+        return bool(self._queue.wanting_room or self._pending_reservations)
 
     def room_changed(self, before: Balance, after: Balance) -> None:
         if not has_more_room(before, after):
             return
         self._wake_pending(after.cluster.name, after)
         by_heartbeat = before.cluster is not after.cluster
-        for placement in self._agenda.wanting_room.values():
+        for placement in self._queue.wanting_room.values():
             if gains_room(placement, before, after, self._view):
                 self.reconsider(placement.key)
             elif placement.policy.gang and could_use(placement, after, self._view):
                 # Members that each fit alone may need this room to fit together.
-                self._agenda.wake(Kind.GANG, placement.policy.gang, after=_GANG_PACE_SECONDS * by_heartbeat)
+                self._queue.wake(Kind.GANG, placement.policy.gang, after=_GANG_PACE_SECONDS * by_heartbeat)
 
     def _wake_pending(self, cluster: str, room: Balance | None = None) -> None:
         for each in self._view.reservations_on(cluster):
             if each.phase == PENDING and not (room and room.shortfall(each.requests)):
-                self._agenda.wake(Kind.RESERVATION, each.name)
+                self._queue.wake(Kind.RESERVATION, each.name)
 
     def reservation_changed(self, old: Reservation | None, new: Reservation | None) -> None:
         if old is not None:
@@ -164,10 +169,10 @@ class Wakeups(Observer):
         if new is not None and new.phase == PENDING:
             self._pending_reservations.add(new.name)
         if new is not None:
-            self._agenda.wake(Kind.RESERVATION, new.name)
+            self._queue.wake(Kind.RESERVATION, new.name)
 
     def gang_changed(self, old: Gang | None, new: Gang | None) -> None:
-        if (gang := new or old) is None or self._hub.mirror.is_assumed(Gang, Key("", gang.name)):
+        if (gang := new or old) is None or self._hub.state.scheduler_cache.is_assumed(Gang, Key("", gang.name)):
             return
         if (
             old is None
@@ -176,18 +181,18 @@ class Wakeups(Observer):
             or old.record != new.record
             or new.pending
         ):
-            self._agenda.wake(Kind.GANG, gang.name)
+            self._queue.wake(Kind.GANG, gang.name)
         for member in self._view.gang_members(gang.name):
-            self._agenda.wake(Kind.PLACEMENT, member.key)
+            self._queue.wake(Kind.PLACEMENT, member.key)
         if (old and old.pending) and not (new and new.record):
             self._members_changed({group for x in self._view.gang_members(gang.name) for group in x.policy.groups})
 
     def group_changed(self, name: str) -> None:
-        self._agenda.wake(Kind.GROUP, name)
+        self._queue.wake(Kind.GROUP, name)
         self._wake(self._view.group_members(name))
 
     def profile_changed(self, name: str) -> None:
-        self._agenda.wake(Kind.PROFILE, name)
+        self._queue.wake(Kind.PROFILE, name)
         self._wake(each for each in self._view.placements.values() if each.policy.profile == name)
 
 

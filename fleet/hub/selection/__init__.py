@@ -1,1 +1,1 @@
-"""Which objects a placement selects."""
+"""Follows the hub's objects, so that selectors can be evaluated at any moment."""

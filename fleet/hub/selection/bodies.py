@@ -3,8 +3,8 @@
 from collections import OrderedDict, defaultdict
 
 from fleet.api.meta import Json, Resource
-from fleet.hub.selection.inventory import Entry
-from fleet.hub.views.snapshots import Revision
+from fleet.model.selection.inventory import Entry
+from fleet.model.views.snapshots import Revision
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
 

@@ -1,17 +1,18 @@
 """Selects from the hub as it is now, and refuses to answer when the answer could be short."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
+from fleet.api.catalog import Catalog
 from fleet.api.errors import FleetError
 from fleet.api.meta import Key
-from fleet.hub.selection.inventory import Entry
+from fleet.api.signal import Signal
+from fleet.hub.context import Hub
 from fleet.hub.selection.repacking import dropped, homes_of
-from fleet.hub.selection.select import Interest, Selection, interests_in, select
 from fleet.hub.selection.watches import Watches
-from fleet.hub.state import Hub
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import Revision
+from fleet.model.selection.inventory import Entry
+from fleet.model.selection.select import Interest, Selection, interests_in, select
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import Revision
 
 
 class NotYet(FleetError):
@@ -26,12 +27,12 @@ class LiveSelections:
     def __init__(self, hub: Hub, watches: Watches) -> None:
         self._hub, self._watches = hub, watches
         self.bodies = watches.bodies
-        self.on_change: list[Callable[[Key], None]] = []
-        """Called with a placement whose selection may be different now."""
+        self.changed = Signal[Key]()
+        """Sent with a placement whose selection may be different now."""
         self._interests_of: dict[Key, set[Interest]] = {}
         self._interested: dict[Interest, set[Key]] = defaultdict(set)
-        watches.on_entry_change.append(self._entry_changed)
-        watches.on_kinds_change.append(self._kinds_changed)
+        watches.entry_changed.subscribe(self._entry_changed)
+        watches.kinds_changed.subscribe(self._kinds_changed)
         hub.placements.on_change(self._placement_changed)
 
     def select(self, placement: Placement) -> Selection:
@@ -63,7 +64,7 @@ class LiveSelections:
     def _check_nothing_is_hidden(self, placement: Key, selection: Selection) -> None:
         at_risk = {(resource.group, resource.kind) for resource in selection.named_kinds}
         if selection.expands_namespaces:
-            placed = {id_ for snapshot in self._hub.resource_snapshots_of[placement] for id_ in snapshot.ids}
+            placed = {id_ for snapshot in self._hub.state.resource_snapshots_of[placement] for id_ in snapshot.ids}
             at_risk |= {(id_.group, id_.kind) for id_ in placed if id_.namespace}
         for group, kind in sorted(at_risk):
             if doubt := self._watches.doubt_about(group, kind):
@@ -82,16 +83,12 @@ class LiveSelections:
     def _entry_changed(self, entry: Entry) -> None:
         for interest in interests_in(entry):
             for placement in self._interested.get(interest, ()):
-                self._announce(placement)
+                self.changed.send(placement)
 
-    def _kinds_changed(self) -> None:
+    def _kinds_changed(self, _: Catalog) -> None:
         for placement in self._hub.placements.values():
-            self._announce(placement.meta.key)
+            self.changed.send(placement.meta.key)
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         if old is not None and new is None:
             self._follow(old.meta.key, set())
-
-    def _announce(self, placement: Key) -> None:
-        for handler in self.on_change:
-            handler(placement)

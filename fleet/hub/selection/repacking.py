@@ -11,9 +11,9 @@ import orjson
 from fleet.api.envelopes import is_envelope, wrapped_ids
 from fleet.api.kinds import family_of
 from fleet.api.meta import Meta, ObjectId, Resource
-from fleet.hub.selection.inventory import Entry
 from fleet.hub.selection.watches import Watches
-from fleet.hub.views.snapshots import Revision
+from fleet.model.selection.inventory import Entry
+from fleet.model.views.snapshots import Revision
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
 

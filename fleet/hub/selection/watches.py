@@ -1,8 +1,7 @@
 """Follows discovery, and keeps a watch on every kind that could be selected."""
 
 import asyncio
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -12,14 +11,17 @@ from typing import Self
 import structlog
 from prometheus_client import Gauge
 
+from fleet.api.catalog import Catalog
 from fleet.api.errors import FleetError
 from fleet.api.kinds import CRD, NAMESPACE
 from fleet.api.meta import Json, Meta, Resource
+from fleet.api.signal import Signal
 from fleet.hub.selection.bodies import Bodies
-from fleet.hub.selection.inventory import Entry, Inventory
-from fleet.hub.selection.rules import PropagationRules
+from fleet.model.selection.inventory import Entry, Inventory
+from fleet.model.selection.rules import PropagationRules
+from fleet.runtime import clock
 from fleet.runtime.client import Client
-from fleet.runtime.discovery import Catalog, discover
+from fleet.runtime.discovery import discover
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 
@@ -54,8 +56,8 @@ class Watches:
         self.catalog = Catalog()
         self.inventory = Inventory()
         self.bodies = Bodies(client)
-        self.on_entry_change: list[Callable[[Entry], None]] = []
-        self.on_kinds_change: list[Callable[[], None]] = []
+        self.entry_changed = Signal[Entry]()
+        self.kinds_changed = Signal[Catalog]()
         self._client, self._rules = client, rules
         self._informers: dict[Resource, tuple[Informer[Entry], asyncio.Task[None]]] = {}
         self._named: set[Resource] = {NAMESPACE}
@@ -83,7 +85,7 @@ class Watches:
         """Whether these kinds, or all kinds, are about to be known better: a first list or a discovery is under way."""
         if not self.catalog.served:
             return True
-        if time.monotonic() - self._definitions_changed_at < _DISCOVERY_LAG_SECONDS and self._undiscovered():
+        if clock.monotonic() - self._definitions_changed_at < _DISCOVERY_LAG_SECONDS and self._undiscovered():
             return True
         informers = (self._informers[each][0] for each in resources or self._informers if each in self._informers)
         return any(not each.synced.is_set() and each.error is None for each in informers)
@@ -124,7 +126,7 @@ class Watches:
 
     def _definition_changed(self, old: _Definition | None, new: _Definition | None) -> None:
         if old is None or new is None or old.served != new.served:
-            self._definitions_changed_at = time.monotonic()
+            self._definitions_changed_at = clock.monotonic()
             self._rediscover.set()
 
     async def _run(self) -> None:
@@ -132,7 +134,7 @@ class Watches:
             while True:
                 self._rediscover.clear()
                 complete = await self._discover()
-                lagging = time.monotonic() - self._definitions_changed_at < _DISCOVERY_LAG_SECONDS
+                lagging = clock.monotonic() - self._definitions_changed_at < _DISCOVERY_LAG_SECONDS
                 pause = (0.1 if self._undiscovered() else 1) if lagging else (_REDISCOVER_SECONDS if complete else 3)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._rediscover.wait(), pause)
@@ -149,8 +151,7 @@ class Watches:
         if catalog != self.catalog:
             self.catalog = catalog
             self._adjust()
-            for handler in self.on_kinds_change:
-                handler()
+            self.kinds_changed.send(catalog)
         return not self._undiscovered() and not catalog.failed_groups
 
     def _adjust(self) -> None:
@@ -176,5 +177,4 @@ class Watches:
         elif old is not None:
             self.inventory.remove(old.resource, old.meta.key)
         if (entry := new or old) and (old and old.digest) != (new and new.digest):
-            for handler in self.on_entry_change:
-                handler(entry)
+            self.entry_changed.send(entry)

@@ -1,1 +1,1 @@
-"""Staged updates: a run is planned once, and then advanced by a pure state machine."""
+"""Plans each new staged run, and closes it when it has ended. In between, the delivery controller advances it."""

@@ -1,21 +1,18 @@
 """Plans a new run from the hub's caches, and decides how long to wait for what it lacks."""
 
-import time
 from dataclasses import dataclass
 
 from fleet.api import names
 from fleet.api.meta import Key
 from fleet.api.times import format_duration
-from fleet.hub.families import BothFamilies
-from fleet.hub.overrides.releases import Releases
-from fleet.hub.placement.revisions import Revisions, TooLarge
+from fleet.delivery.runs.plan import Absent, Labels, Unfit, plan
+from fleet.hub.context import Hub
+from fleet.hub.revisions import Revisions, TooLarge
 from fleet.hub.selection.live import Doubtful, NotYet
-from fleet.hub.staged.plan import Absent, Labels, Unfit, plan
-from fleet.hub.staged.progress import Progress
-from fleet.hub.staged.views import Run
-from fleet.hub.state import Hub
-from fleet.hub.views.snapshots import Revision
-from fleet.runtime.informer import Whole
+from fleet.model.views.run import Run
+from fleet.model.views.run_status import RunProgress
+from fleet.model.views.snapshots import Revision
+from fleet.runtime import clock
 
 PATIENCE_SECONDS = 600.0
 """For what is absent or not yet scheduled."""
@@ -34,14 +31,14 @@ class Waiting:
 
 
 class Planner:
-    def __init__(self, hub: Hub, strategies: BothFamilies[Whole], revisions: Revisions, releases: Releases) -> None:
-        self._hub, self._strategies, self._revisions, self._releases = hub, strategies, revisions, releases
+    def __init__(self, hub: Hub, revisions: Revisions) -> None:
+        self._hub, self._revisions = hub, revisions
         self._first_met: dict[Key, dict[str, float]] = {}
 
     def forget(self, run: Key) -> None:
         self._first_met.pop(run, None)
 
-    async def attempt(self, run: Run) -> Progress | Waiting:
+    async def attempt(self, run: Run) -> RunProgress | Waiting:
         """Raises Unfit once waiting has not helped."""
         try:
             self._stages(run)
@@ -61,28 +58,30 @@ class Planner:
 
     def _age(self, run: Run, situation: str) -> float:
         """Counted by this process, so that a hub which was down does not give up at once."""
-        now = time.monotonic()
+        now = clock.monotonic()
         return now - self._first_met.setdefault(run.meta.key, {}).setdefault(situation, now)
 
-    def _stages(self, run: Run) -> Progress:
-        hub, key, strategy = self._hub, run.placement, self._strategies.get(run.strategy)
-        placement, policy, snapshotted = hub.placements.get(key), hub.latest_policy(key), hub.snapshotted.get(key)
+    def _stages(self, run: Run) -> RunProgress:
+        hub, key, strategy = self._hub, run.placement, self._hub.strategies.get(run.strategy)
+        placement, policy, snapshotted = hub.placements.get(key), hub.state.latest_policy(key), hub.snapshotted.get(key)
         unscheduled = placement and (policy is None or policy.placement_generation < placement.meta.generation)
         if unscheduled and snapshotted and snapshotted.invalid:
             raise Unfit(f"the selectors of {key.name} are invalid: {snapshotted.invalid}")
-        return plan(run, placement, policy, hub.bindings_of[key], strategy.spec if strategy else None, self._labels)
+        return plan(
+            run, placement, policy, hub.state.bindings_of[key], strategy.spec if strategy else None, self._labels
+        )
 
     def _labels(self, name: str) -> Labels | None:
-        cluster = self._hub.cluster(name)
+        cluster = self._hub.state.cluster(name)
         return cluster.meta.labels if cluster and not cluster.meta.terminating else None
 
     def _named_revision(self, run: Run) -> Revision:
         key, text = run.placement, run.revision
         if not (text.isascii() and text.isdigit() and len(text) < 19):
             raise Unfit(f"resourceSnapshotIndex {text!r} is not an integer >= 0; correct it, or leave it out")
-        if revision := self._hub.revision(key, names.resource_snapshot_name(key.name, int(text))):
+        if revision := self._hub.state.revision(key, names.resource_snapshot_name(key.name, int(text))):
             return revision
-        kept = sorted(each.index or 0 for each in self._hub.masters(key))
+        kept = sorted(each.index or 0 for each in self._hub.state.masters(key))
         fate = (
             "is damaged" if int(text) in kept else "was pruned" if kept and int(text) < kept[-1] else "does not exist"
         )
@@ -99,8 +98,8 @@ class Planner:
             raise Absent(f"the hub has nothing for {selection.unmatched[0]}")
         return await self._revisions.snapshot(placement, selection.entries)
 
-    def _with_releases(self, run: Run, progress: Progress, revision: Revision) -> Progress:
-        desired = self._releases.of(run.placement, revision)
+    def _with_releases(self, run: Run, progress: RunProgress, revision: Revision) -> RunProgress:
+        desired = self._hub.state.releases.of(run.placement, revision)
         if desired.waiting_for:
             raise Absent(f"the override {desired.waiting_for[0]} has no snapshot")
         progress.revision = str(revision.index)

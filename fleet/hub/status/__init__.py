@@ -1,1 +1,1 @@
-"""A placement's status: each cluster, the whole, and Ready."""
+"""Writes each placement's status."""

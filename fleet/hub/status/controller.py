@@ -1,21 +1,18 @@
 """The status controller: the only writer of a placement's status."""
 
-import time
-
 from fleet.api.conditions import Condition, find, is_true, read_conditions, with_condition, write_conditions
 from fleet.api.meta import Json, Key
-from fleet.hub.gathering import Gatherer
-from fleet.hub.overrides.releases import Releases
+from fleet.hub.context import Hub
+from fleet.hub.debouncing import Debouncer
 from fleet.hub.pacing import Pacer
-from fleet.hub.state import Hub
-from fleet.hub.status.build import build_status
 from fleet.hub.status.copies import StatusCopies
-from fleet.hub.status.facts import read_facts
-from fleet.hub.status.overdue import OverdueClusters
-from fleet.hub.status.progress import progress_of
-from fleet.hub.status.ready import ready_condition
-from fleet.hub.triggers import on_parts_change
-from fleet.hub.views.placement import Placement
+from fleet.hub.triggers import on_contact_change, on_parts_change
+from fleet.model.status.build import build_status
+from fleet.model.status.clusters import cluster_statuses
+from fleet.model.status.facts import read_facts
+from fleet.model.status.ready import ready_condition
+from fleet.model.views.placement import Placement
+from fleet.runtime import clock
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 
@@ -28,19 +25,21 @@ _STAGE_EVENTS = {
     "Available": "PlacementAvailable",
 }
 _COPY_RETRY_SECONDS = 3.0
+_RECONNECT_SECONDS = 5.0
+"""After an outage of the API server, agents get this long to report before their clusters are shown as unreachable."""
 
 
 class StatusController:
-    def __init__(self, hub: Hub, manager: Manager, releases: Releases) -> None:
-        self._hub, self._releases = hub, releases
+    def __init__(self, hub: Hub, manager: Manager) -> None:
+        self._hub = hub
         self._pacer = Pacer(hub.client)
         self._queue = WorkQueue[Key]("placement-status")
-        self._wake = Gatherer(hub.bindings_of.count, self._queue.add).add
-        self._overdue = OverdueClusters(hub, manager, self._wake)
+        self._wake = Debouncer(hub.state.bindings_of.count, self._queue.add).add
         self._copies = StatusCopies(hub, manager)
         self._copies.informer.on_change(lambda old, _new: self._wake(Key("", old.meta.name)) if old else None)
         on_parts_change(hub, self._wake)
-        releases.on_change.append(self._wake)
+        on_contact_change(hub, self._wake)
+        hub.holds.on_change(lambda placement, _old, _new: self._wake(placement))
         manager.add_controller("placement-status", self._queue, self._reconcile, workers=8)
 
     async def _reconcile(self, key: Key) -> float | None:
@@ -50,18 +49,21 @@ class StatusController:
             return None
         if snapshotted is None or snapshotted.generation != placement.meta.generation:
             return None
-        facts = read_facts(self._hub, self._releases, placement, snapshotted, self._overdue.names)
-        progress = progress_of(facts)
+        holds, now = self._hub.holds.get(key), clock.now()
+        facts = read_facts(self._hub.state, placement, snapshotted, placement.holds if holds is None else holds, now)
+        if facts.silent_clusters and (wait := self._hub.contact.listening_since(now) + _RECONNECT_SECONDS - now) > 0:
+            return wait
+        progress = cluster_statuses(facts)
         ready = ready_condition(facts, progress)
         if wait := self._delay(placement, ready, max(len(facts.bindings), (facts.policy and facts.policy.wanted) or 0)):
             return wait
         self._pacer.reset(key)
 
         old, again = placement.status.unpack(), None
-        status = build_status(facts, progress, ready, old, time.time())
+        status = build_status(facts, progress, ready, old, clock.now())
         if placement.copies_status and not snapshotted.invalid:
             copied = await self._copies.sync(placement, status)
-            conditions = with_condition(read_conditions(status), copied, placement.meta.generation, time.time())
+            conditions = with_condition(read_conditions(status), copied, placement.meta.generation, clock.now())
             status["conditions"] = write_conditions(conditions)
             again = None if copied.is_true else _COPY_RETRY_SECONDS
         if status != old:

@@ -1,6 +1,5 @@
 """The copy of a ClusterResourcePlacement's status that the users of its namespace can read."""
 
-import time
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,16 +8,18 @@ from fleet.api.conditions import FALSE, TRUE, Condition
 from fleet.api.kinds import CLUSTER_SCOPED, PLACEMENT_STATUS
 from fleet.api.meta import Json, Key, Meta
 from fleet.api.times import format_time
-from fleet.hub.selection.select import is_namespace_selector
-from fleet.hub.state import Hub
-from fleet.hub.status.build import STATUS_COPIED
-from fleet.hub.views.placement import Placement
+from fleet.hub.context import Hub
+from fleet.model.selection.select import is_namespace_selector
+from fleet.model.status.build import STATUS_COPIED
+from fleet.model.views.placement import Placement
+from fleet.runtime import clock
 from fleet.runtime.errors import Forbidden, Invalid, NotFound
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 
 _FIELDS = (
     "conditions",
+    "holds",
     "observedGeneration",
     "observedResourceIndex",
     "placementStatuses",
@@ -49,7 +50,7 @@ class StatusCopies:
         key = Key(namespace, placement.meta.name)
         source = status | {"conditions": [each for each in status["conditions"] if each["type"] != STATUS_COPIED]}
         owner = placement.meta.owner_reference(CLUSTER_SCOPED.placement, controller=True, blockOwnerDeletion=True)
-        fields: Json = {"metadata": {"ownerReferences": [owner]}, "lastUpdatedTime": format_time(time.time())}
+        fields: Json = {"metadata": {"ownerReferences": [owner]}, "lastUpdatedTime": format_time(clock.now())}
         try:
             if (copy := self.informer.get(key)) is None:
                 await self.informer.create(PLACEMENT_STATUS.new(key, sourceStatus=source, **fields))

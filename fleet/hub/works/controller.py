@@ -1,22 +1,23 @@
 """The Work generation controller. It is the only writer of a binding's status under a rolling update."""
 
-import time
+from collections.abc import Mapping
 
 from fleet.api import names
 from fleet.api.conditions import FALSE, TRUE, Condition
 from fleet.api.meta import Key
-from fleet.hub.overrides.matching import override_keys
+from fleet.hub.context import Hub, LeftBehind
 from fleet.hub.pacing import Pacer
-from fleet.hub.state import Hub, Rolled
 from fleet.hub.triggers import on_cluster_departure
-from fleet.hub.views.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
-from fleet.hub.views.cluster import MemberCluster
-from fleet.hub.views.override import OverrideSnapshot
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.snapshots import ResourceSnapshot
-from fleet.hub.views.work import Work
-from fleet.hub.works.status import BindingStatus, binding_status
 from fleet.hub.works.sync import WorkSync
+from fleet.model.overrides.matching import override_keys
+from fleet.model.views.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
+from fleet.model.views.cluster import MemberCluster
+from fleet.model.views.override import OverrideSnapshot
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import ResourceSnapshot
+from fleet.model.views.work import Work
+from fleet.model.works.status import BindingStatus, binding_status
+from fleet.runtime import clock
 from fleet.runtime.controller import for_each
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
@@ -30,41 +31,41 @@ class WorkController:
         self._hub, self._sync = hub, sync
         self._pacer = Pacer(hub.client)
         self._queue = WorkQueue[Key]("work-generation", group=self._placement_of)
-        self._by_override = hub.bindings.index(lambda binding: override_keys(binding.release))
-        self._by_cluster = hub.bindings.index(lambda binding: [(binding.placement, binding.cluster)])
-        hub.bindings.on_change(self._binding_changed)
+        self._by_override = hub.state.bindings.index(lambda binding: override_keys(binding.release))
+        self._by_cluster = hub.state.bindings.index(lambda binding: [(binding.placement, binding.cluster)])
+        hub.state.bindings.on_change(self._binding_changed)
         hub.works.on_change(self._work_changed)
         hub.placements.on_change(self._placement_changed)
         hub.resource_snapshots.on_change(self._snapshot_changed)
         hub.override_snapshots.on_change(self._override_changed)
         hub.clusters.on_change(self._cluster_changed)
-        hub.rolled.on_change(self._holds_changed)
+        hub.left_behind.on_change(self._left_behind_changed)
         on_cluster_departure(hub, self._wake)
         manager.add_controller("work-generation", self._queue, self._reconcile, workers=48)
 
     async def _reconcile(self, key: Key) -> float | None:
         hub = self._hub
-        if (binding := hub.bindings.get(key)) is None or binding.meta.terminating:
+        if (binding := hub.state.bindings.get(key)) is None or binding.meta.terminating:
             self._pacer.reset(key)
             if binding is not None:
                 await self._finalize(binding)
             return None
         placement = hub.placements.get(binding.placement)
         if (
-            not hub.is_member(binding.cluster)
+            not hub.state.is_member(binding.cluster)
             or not binding.placement.name
             or (placement and placement.meta.terminating)
         ):
             return None
         started = self._rollout_started(binding, placement)
-        if binding.state == SCHEDULED or not (binding.state == BOUND or binding.release.snapshot):
-            return await self._report(binding, binding_status(binding, started, None, time.time())) if started else None
+        if binding.state == SCHEDULED or not (binding.state == BOUND or binding.has_run):
+            return await self._report(binding, binding_status(binding, started, None, clock.now())) if started else None
         if binding.state == BOUND and started is None and binding.fresh("RolloutStarted") is None:
             return None  # An external driver has written the spec, and has yet to say that it is done.
 
         binding = await hub.bindings.add_finalizers(binding, names.WORK_FINALIZER)
         synced = await self._sync.sync(binding)
-        again = await self._report(binding, binding_status(binding, started, synced, time.time()))
+        again = await self._report(binding, binding_status(binding, started, synced, clock.now()))
         if synced.retry is not None:
             raise synced.retry
         return again
@@ -75,22 +76,22 @@ class WorkController:
             return None
         fresh = binding.fresh("RolloutStarted")
         if placement is None or placement.external:
-            # An edit by the scheduler makes the driver's word stale, but not untrue.
+            # The scheduler raised the generation without changing the release, so keep RolloutStarted=True.
             carried_over = binding.state == BOUND and fresh is None and self._sync.was_rolled_out(binding)
             return _STARTED if carried_over else None
-        rolled = self._hub.rolled.get(binding.placement)
-        hold = rolled.held.get(binding.meta.name) if rolled else None
+        behind = self._hub.left_behind.get(binding.placement)
+        hold = behind.get(binding.meta.name) if behind else None
         if hold is not None and hold.generation == binding.meta.generation:
             return Condition("RolloutStarted", FALSE, "RolloutNotStartedYet", f"Waiting its turn: {hold.why}")
-        return _STARTED if binding.state == BOUND and (rolled is not None or fresh is None) else None
+        return _STARTED if binding.state == BOUND and (behind is not None or fresh is None) else None
 
     async def _report(self, binding: Binding, status: BindingStatus) -> float | None:
         key = binding.meta.key
-        if (status.conditions, status.problems) != (binding.conditions, binding.problems):
+        if status.differs_from(binding):
             only_held = status.conditions[1:] == binding.conditions[1:] and status.conditions[0].is_false
             # A claim of availability that has stopped being true is never left standing.
             can_wait = (status.in_progress and not binding.is_available) or (
-                only_held and status.problems == binding.problems
+                only_held and (status.problems, status.history) == (binding.problems, binding.history)
             )
             if can_wait and (wait := self._pacer.wait(key, _HOLD_SECONDS, _HOLD_SECONDS_UNDER_LOAD)):
                 return wait
@@ -115,12 +116,12 @@ class WorkController:
             await works.delete(work, any_version=True)
 
         # A member that leaves keeps what it runs. Its Works go with its namespace.
-        if self._hub.is_member(binding.cluster):
+        if self._hub.state.is_member(binding.cluster):
             if self._is_abandoned(binding):
                 # These go first: they may still hold objects that were moving to the others.
                 await for_each(self._sync.works_of(binding, terminating=True), abandon_deleted)
             await for_each(self._sync.works_of(binding), abandon if self._is_abandoned(binding) else delete)
-        if (current := self._hub.bindings.get(binding.meta.key)) and current.meta.uid == binding.meta.uid:
+        if (current := self._hub.state.bindings.get(binding.meta.key)) and current.meta.uid == binding.meta.uid:
             await self._hub.bindings.remove_finalizers(current, names.WORK_FINALIZER)
 
     def _is_abandoned(self, binding: Binding) -> bool:
@@ -133,7 +134,7 @@ class WorkController:
         return placement is not None and placement.abandons and going
 
     def _placement_of(self, key: Key) -> Key:
-        binding = self._hub.bindings.get(key)
+        binding = self._hub.state.bindings.get(key)
         return binding.placement if binding else key
 
     def _wake(self, *bindings: Binding) -> None:
@@ -154,12 +155,12 @@ class WorkController:
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         if new is not None and (old is None or (old.report_back, old.external) != (new.report_back, new.external)):
-            self._wake(*self._hub.bindings_of[new.meta.key])
+            self._wake(*self._hub.state.bindings_of[new.meta.key])
 
     def _snapshot_changed(self, old: ResourceSnapshot | None, new: ResourceSnapshot | None) -> None:
         if new is not None and (old is None or old.meta.generation != new.meta.generation):
             name = names.resource_snapshot_name(new.placement.name, new.index or 0)
-            self._wake(*(each for each in self._hub.bindings_of[new.placement] if each.release.snapshot == name))
+            self._wake(*(each for each in self._hub.state.bindings_of[new.placement] if each.release.snapshot == name))
 
     def _override_changed(self, _old: OverrideSnapshot | None, new: OverrideSnapshot | None) -> None:
         if new is not None:
@@ -167,11 +168,13 @@ class WorkController:
 
     def _cluster_changed(self, old: MemberCluster | None, new: MemberCluster | None) -> None:
         if old is not None and new is not None and old.meta.labels != new.meta.labels:
-            self._wake(*(each for each in self._hub.bindings_on[new.meta.name] if each.release.has_overrides))
+            self._wake(*(each for each in self._hub.state.bindings_on[new.meta.name] if each.release.has_overrides))
 
-    def _holds_changed(self, placement: Key, old: Rolled | None, new: Rolled) -> None:
+    def _left_behind_changed(
+        self, placement: Key, old: Mapping[str, LeftBehind] | None, new: Mapping[str, LeftBehind]
+    ) -> None:
         if old is None:
-            self._wake(*self._hub.bindings_of[placement])
+            self._wake(*self._hub.state.bindings_of[placement])
             return
-        for name, _ in old.held.items() ^ new.held.items():
+        for name, _ in old.items() ^ new.items():
             self._queue.add(Key(placement.namespace, name))

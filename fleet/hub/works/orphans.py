@@ -2,9 +2,9 @@
 
 from fleet.api.kinds import WORK
 from fleet.api.meta import Key
-from fleet.hub.state import Hub
-from fleet.hub.views.binding import Binding
-from fleet.hub.views.work import Work
+from fleet.hub.context import Hub
+from fleet.model.views.binding import Binding
+from fleet.model.views.work import Work
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 
@@ -16,7 +16,7 @@ class OrphanedWorks:
         self._hub = hub
         self._queue = WorkQueue[Key]("orphaned-work")
         hub.works.on_change(self._work_changed)
-        hub.bindings.on_change(self._binding_changed)
+        hub.state.bindings.on_change(self._binding_changed)
         manager.add_controller("orphaned-work", self._queue, self._reconcile, workers=1)
 
     def _work_changed(self, old: Work | None, new: Work | None) -> None:
@@ -25,11 +25,11 @@ class OrphanedWorks:
 
     def _binding_changed(self, old: Binding | None, new: Binding | None) -> None:
         if old is not None and (new is None or (old.placement, old.cluster) != (new.placement, new.cluster)):
-            for work in self._hub.works_of[old.placement, old.cluster]:
+            for work in self._hub.state.works_of[old.placement, old.cluster]:
                 self._queue.add(work.meta.key)
 
     async def _reconcile(self, key: Key) -> None:
-        if (work := self._hub.works.get(key)) and self._is_orphan(work) and self._hub.is_member(work.cluster):
+        if (work := self._hub.works.get(key)) and self._is_orphan(work) and self._hub.state.is_member(work.cluster):
             message = (
                 f"{work.placement} has no binding for {work.cluster}. Delete this Work to remove its objects there"
             )
@@ -38,7 +38,7 @@ class OrphanedWorks:
     def _is_orphan(self, work: Work) -> bool:
         if not work.binding or work.meta.terminating:
             return False
-        owner = self._hub.bindings.get(Key(work.placement.namespace, work.binding))
+        owner = self._hub.state.bindings.get(Key(work.placement.namespace, work.binding))
         if owner and (owner.placement, owner.cluster) == (work.placement, work.cluster):
             return False
-        return all(each.cluster != work.cluster for each in self._hub.bindings_of[work.placement])
+        return all(each.cluster != work.cluster for each in self._hub.state.bindings_of[work.placement])

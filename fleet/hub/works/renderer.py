@@ -3,14 +3,14 @@
 from collections import OrderedDict
 from collections.abc import Mapping
 
-from fleet.hub.overrides.matching import content_digest, override_keys
-from fleet.hub.overrides.patching import OverrideFailed
+from fleet.hub.context import Hub
 from fleet.hub.selection.watches import Watches
-from fleet.hub.state import Hub
-from fleet.hub.views.binding import Binding
-from fleet.hub.views.override import OverrideSnapshot
-from fleet.hub.views.snapshots import Revision
-from fleet.hub.works.render import CannotRender, Destination, Rendered, render
+from fleet.model.overrides.matching import content_digest, override_keys
+from fleet.model.overrides.patching import OverrideFailed
+from fleet.model.views.binding import Binding
+from fleet.model.views.override import OverrideSnapshot
+from fleet.model.views.snapshots import Revision
+from fleet.model.works.render import CannotRender, Destination, Rendered, render
 
 _CACHE_BYTES = 16_000_000
 _CACHE_ENTRIES = 256
@@ -35,13 +35,13 @@ class Renderer:
             return {}
         if binding.release.inputs is not None:
             return dict(binding.release.inputs.cluster_labels)
-        cluster = self._hub.cluster(binding.cluster)
+        cluster = self._hub.state.cluster(binding.cluster)
         return cluster.meta.labels if cluster else {}
 
     def render(self, binding: Binding) -> tuple[Revision, list[Rendered]]:
         """Raises CannotRender or OverrideFailed."""
         name = binding.release.snapshot
-        if (revision := self._hub.revision(binding.placement, name)) is None:
+        if (revision := self._hub.state.revision(binding.placement, name)) is None:
             raise SnapshotMissing(f"the resource snapshot {name or '(none)'} is gone, incomplete or edited by hand")
         to = Destination(binding.cluster, self.labels_for(binding), self._overrides(binding))
         if to.overrides:

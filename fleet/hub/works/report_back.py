@@ -1,10 +1,10 @@
 """Copies the status of objects on a placement's only cluster to their originals on the hub."""
 
 from fleet.api.meta import Json, Key, ObjectId
+from fleet.hub.context import Hub
 from fleet.hub.selection.watches import Watches
-from fleet.hub.state import Hub
-from fleet.hub.views.placement import Placement
-from fleet.hub.views.work import Work
+from fleet.model.views.placement import Placement
+from fleet.model.views.work import Work
 from fleet.runtime.controller import for_each
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
@@ -24,8 +24,8 @@ class ReportBack:
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         if old and new and _reports_to_originals(new) and not _reports_to_originals(old):
-            for binding in self._hub.bindings_of[new.meta.key]:
-                for work in self._hub.works_of[binding.placement, binding.cluster]:
+            for binding in self._hub.state.bindings_of[new.meta.key]:
+                for work in self._hub.state.works_of[binding.placement, binding.cluster]:
                     self._work_changed(None, work)
 
     async def _reconcile(self, key: Key) -> float | None:
@@ -35,7 +35,7 @@ class ReportBack:
         if not self._watches.catalog.served:
             return 0.5
         # A member names the objects, so only those that the hub really sent it are believed.
-        sent = {id_ for snapshot in self._hub.resource_snapshots_of[work.placement] for id_ in snapshot.ids}
+        sent = {id_ for snapshot in self._hub.state.resource_snapshots_of[work.placement] for id_ in snapshot.ids}
         reports = [(ObjectId.from_wire(identifier), status) for identifier, status in work.mirrored.unpack()]
         own = [(id_, status) for id_, status in reports if work.placement.namespace in ("", id_.namespace)]
         await for_each([report for report in own if report[0] in sent], lambda report: self._copy(*report), at_once=2)
@@ -43,7 +43,7 @@ class ReportBack:
 
     def _speaks_for_placement(self, work: Work) -> bool:
         placement = self._hub.placements.get(work.placement)
-        binding = self._hub.bindings.get(Key(work.placement.namespace, work.binding))
+        binding = self._hub.state.bindings.get(Key(work.placement.namespace, work.binding))
         applied = work.fresh("Applied")
         if placement is None or binding is None or applied is None or not applied.is_true:
             return False

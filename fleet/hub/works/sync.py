@@ -6,17 +6,17 @@ import orjson
 
 from fleet.api import names
 from fleet.api.conditions import find
-from fleet.api.kinds import WORK
+from fleet.api.kinds import WORK, family_of
 from fleet.api.meta import Json, Key, without_empty
 from fleet.api.strategy import ApplyStrategy
-from fleet.hub.overrides.patching import OverrideFailed
-from fleet.hub.state import Hub
-from fleet.hub.views.binding import Binding
-from fleet.hub.views.work import Work
-from fleet.hub.works.metadata import annotations_of, inputs_digest, labels_of, release_annotations
-from fleet.hub.works.render import CannotRender, Rendered
+from fleet.hub.context import Hub
 from fleet.hub.works.renderer import OverrideMissing, Renderer, SnapshotMissing
-from fleet.hub.works.status import Synced
+from fleet.model.overrides.patching import OverrideFailed
+from fleet.model.views.binding import Binding
+from fleet.model.views.work import Work
+from fleet.model.works.metadata import annotations_of, inputs_digest, labels_of, release_annotations
+from fleet.model.works.render import CannotRender, Rendered
+from fleet.model.works.status import Synced
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import AlreadyExists, ApiError, Conflict, NotFound, Throttled
 
@@ -28,7 +28,7 @@ class WorkSync:
     def works_of(self, binding: Binding, *, terminating: bool = False) -> list[Work]:
         """Either the live ones or those being deleted."""
         owner = names.label_value(binding.meta.name)
-        works = (each for each in self._hub.works_of[binding.placement, binding.cluster] if each.binding == owner)
+        works = (each for each in self._hub.state.works_of[binding.placement, binding.cluster] if each.binding == owner)
         return sorted((each for each in works if each.meta.terminating == terminating), key=lambda each: each.meta.key)
 
     def was_rolled_out(self, binding: Binding) -> bool:
@@ -40,13 +40,13 @@ class WorkSync:
         try:
             return await self._sync(binding)
         except OverrideFailed as error:
-            return Synced(override_error=str(error))
+            return Synced(self.works_of(binding), override_error=str(error))
         except CannotRender as error:
-            return Synced(sync_error=f"Cannot make the Works: {error}")
+            return Synced(self.works_of(binding), sync_error=f"Cannot make the Works: {error}")
         except (Conflict, NotFound, Throttled):
             raise
         except ApiError as error:
-            return Synced(sync_error=f"Cannot write the Works: {error}", retry=error)
+            return Synced(self.works_of(binding), sync_error=f"Cannot write the Works: {error}", retry=error)
 
     async def _sync(self, binding: Binding) -> Synced:
         digest = inputs_digest(binding, self._renderer.labels_for(binding))
@@ -55,7 +55,7 @@ class WorkSync:
             try:
                 revision, rendered = self._renderer.render(binding)
             except (SnapshotMissing, OverrideMissing):
-                # History may go while a cluster stays behind. What it has is then still right.
+                # The snapshot may have been pruned while this cluster still runs it. Keep its Works.
                 if not self._is_intact_without_our_marks(binding):
                     raise
             else:
@@ -78,7 +78,7 @@ class WorkSync:
 
     async def _write(self, binding: Binding, index: int, rendered: list[Rendered], work_set: str) -> str:
         """Returns what must happen before the Works can be written, if anything."""
-        existing = self._hub.works_of[binding.placement, binding.cluster]
+        existing = self._hub.state.works_of[binding.placement, binding.cluster]
         self._check_owners(binding, existing)
         wanted = {self._name_for(binding, each, existing): each for each in rendered}
         by_name = {work.meta.name: work for work in existing}
@@ -108,7 +108,7 @@ class WorkSync:
     def _check_owners(self, binding: Binding, existing: Sequence[Work]) -> None:
         """Works whose binding is gone are adopted. Those of another binding are not ours to touch."""
         for owner in {work.binding for work in existing if not work.meta.terminating} - {binding.meta.name}:
-            other = self._hub.bindings.get(Key(binding.meta.namespace, owner))
+            other = self._hub.state.bindings.get(Key(binding.meta.namespace, owner))
             if other is not None and other.cluster == binding.cluster:
                 raise CannotRender(f"the Works on {binding.cluster} belong to another binding, {owner}")
 
@@ -123,7 +123,7 @@ class WorkSync:
             message = (
                 f"{work.envelope} has more than one Work ({', '.join(found)}); delete the one that applies nothing"
             )
-            kind = self._hub.bindings.of(binding.meta.key).resource
+            kind = family_of(binding.meta.namespace).binding
             self._hub.events.warning(kind, binding.meta, "DuplicateEnvelopeWorks", message)
             raise CannotRender(message)
         return found[0] if found else work.name

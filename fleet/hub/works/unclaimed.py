@@ -1,11 +1,10 @@
 """Lets go of deleted Works that no agent ever picked up."""
 
-import time
-
 from fleet.api import names
 from fleet.api.meta import Key
-from fleet.hub.state import Hub
-from fleet.hub.views.work import Work
+from fleet.hub.context import Hub
+from fleet.model.views.work import Work
+from fleet.runtime import clock
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 
@@ -28,7 +27,7 @@ class UnclaimedWorks:
     async def _reconcile(self, key: Key) -> float | None:
         if (work := self._works.get(key)) is None or not _is_unclaimed(work):
             return None
-        if (wait := (work.meta.deleted or 0) + _PATIENCE_SECONDS - time.time()) > 0:
+        if (wait := (work.meta.deleted or 0) + _PATIENCE_SECONDS - clock.now()) > 0:
             return wait
         await self._works.remove_finalizers(work, names.WORK_FINALIZER)
         return None

@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,13 +9,15 @@ from fleet.api.conditions import Condition, read_conditions
 from fleet.api.kinds import EVENT, INTERNAL_MEMBER_CLUSTER
 from fleet.api.members import heartbeat_period, member_agent
 from fleet.api.meta import Json, Key
+from fleet.api.store import Whole
 from fleet.member.membership import report
 from fleet.member.membership.namespaces import Namespace, namespace_map
 from fleet.member.membership.providers import Collector
 from fleet.member.membership.usage import Node, Pod, resource_usage
+from fleet.runtime import clock
 from fleet.runtime.errors import Conflict, Forbidden, Invalid, NotFound, RequestFailed
 from fleet.runtime.events import Events
-from fleet.runtime.informer import Informer, Whole
+from fleet.runtime.informer import Informer
 from fleet.runtime.queue import WorkQueue
 
 _PROBE_TIMEOUT = 5.0
@@ -84,9 +85,9 @@ class Heartbeat:
 
     def expect_usage_change(self, needs_sample: bool) -> None:
         """The scheduler counts a workload twice until it sees a sample from a later second than its availability."""
-        self._follow_usage_until = time.monotonic() + _USAGE_WINDOW
+        self._follow_usage_until = clock.monotonic() + _USAGE_WINDOW
         if needs_sample:
-            self._sample_at = int(time.time()) + 1.0
+            self._sample_at = int(clock.now()) + 1.0
         self._look_soon()
 
     def _cluster_changed(self, old: Whole | None, new: Whole | None) -> None:
@@ -98,11 +99,11 @@ class Heartbeat:
             self._look_soon()
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
-        if time.monotonic() < self._follow_usage_until and (not (old and new) or old.requests != new.requests):
+        if clock.monotonic() < self._follow_usage_until and (not (old and new) or old.requests != new.requests):
             self._look_soon(_MIN_GAP_FOR_PODS)
 
     def _look_soon(self, gap: float = _MIN_GAP) -> None:
-        self.queue.add_after(self._key, max(0.05, self._last_beat + gap - time.monotonic()))
+        self.queue.add_after(self._key, max(0.05, self._last_beat + gap - clock.monotonic()))
 
     async def reconcile(self, works: Works) -> float | None:
         cluster = self._clusters.get(self._key)
@@ -118,23 +119,23 @@ class Heartbeat:
         self._membership = cluster.meta.uid
         if self._is_due(cluster):
             await self._beat(cluster)
-        wait = self._next_beat - time.monotonic()
-        return wait if self._sample_at is None else min(wait, self._sample_at - time.time())
+        wait = self._next_beat - clock.monotonic()
+        return wait if self._sample_at is None else min(wait, self._sample_at - clock.now())
 
     def _is_due(self, cluster: Whole) -> bool:
-        if self._beat_for != (cluster.meta.uid, cluster.meta.generation) or time.monotonic() >= self._next_beat:
+        if self._beat_for != (cluster.meta.uid, cluster.meta.generation) or clock.monotonic() >= self._next_beat:
             return True
-        if self._sample_at is not None and time.time() >= self._sample_at:
+        if self._sample_at is not None and clock.now() >= self._sample_at:
             return True
         return self._inventory.facts() != self._reported
 
     async def _beat(self, cluster: Whole) -> None:
-        started = time.monotonic()
-        health, (provided, conditions) = await asyncio.gather(self._probe(), self._collector.collect(time.time()))
+        started = clock.monotonic()
+        health, (provided, conditions) = await asyncio.gather(self._probe(), self._collector.collect(clock.now()))
         cluster = self._clusters.get(self._key) or cluster
         if not _is_joined(cluster):
             return
-        now, generation, facts = time.time(), cluster.meta.generation, self._inventory.facts()
+        now, generation, facts = clock.now(), cluster.meta.generation, self._inventory.facts()
         # The hub judges a heartbeat's age by its own clock.
         heartbeat = self._clusters.client.server_time()
         status = report.with_agent(cluster.status, [report.JOINED, health], generation, now, heartbeat)
@@ -144,7 +145,7 @@ class Heartbeat:
         await self._write(cluster, status)
         period = heartbeat_period(cluster.spec)
         self._beat_for, self._reported = (cluster.meta.uid, generation), facts
-        self._last_beat, self._next_beat = time.monotonic(), started + period * random.uniform(0.95, 1.05)
+        self._last_beat, self._next_beat = clock.monotonic(), started + period * random.uniform(0.95, 1.05)
         if self._sample_at is not None and now >= self._sample_at:
             self._sample_at = None
 
@@ -168,7 +169,7 @@ class Heartbeat:
         await self._report_only(cluster, report.LEFT)
 
     async def _report_only(self, cluster: Whole, condition: Condition) -> None:
-        status = report.with_agent(cluster.status, [condition], cluster.meta.generation, time.time(), None)
+        status = report.with_agent(cluster.status, [condition], cluster.meta.generation, clock.now(), None)
         if status != cluster.status:
             await self._write(cluster, status)
 

@@ -1,7 +1,6 @@
 """The steps for one manifest: read, take over, compare, apply."""
 
 import hashlib
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -21,6 +20,7 @@ from fleet.member.works.cluster import Kinds, Watches, version_of
 from fleet.member.works.diagnosis import Diagnosis, diagnose
 from fleet.member.works.outcome import NO_CORRECTIONS, Corrections, Outcome
 from fleet.member.works.views import Work
+from fleet.runtime import clock
 from fleet.runtime.client import Client
 from fleet.runtime.errors import ApiError, Conflict, NotFound, RequestFailed, Throttled, Unreachable, WriteFenced
 
@@ -98,7 +98,7 @@ class Applier:
             outcome = replace(outcome, availability=state, mirrored=mirrored)
         corrections = standing.corrections if standing else NO_CORRECTIONS
         if standing and self._wrote:
-            corrections = corrections.after_another(time.monotonic())
+            corrections = corrections.after_another(clock.monotonic())
             log.info("Undid a change on the member", work=self._work.name, object=str(self._manifest.identity))
         return Memo(self._manifest, version_of(live), _content_digest(live), outcome, corrections, diagnosis)
 

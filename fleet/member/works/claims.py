@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
 from fleet.api.meta import Key
+from fleet.api.store import Store
 from fleet.member.objects.manifest import NAMESPACE_KIND, GroupKind, Identity
 from fleet.member.works.views import Work
-from fleet.runtime.store import Store
 
 
 class Standing(Enum):
@@ -41,10 +41,10 @@ class Claims:
         count = sets.pop().rpartition("/")[2]
         return not count.isdecimal() or len(live) >= int(count)
 
-    def heir(self, identity: Identity, placement: Key | None, defines: GroupKind | None = None) -> Work | None:
+    def next_owner(self, identity: Identity, placement: Key | None, defines: GroupKind | None = None) -> Work | None:
         """Who must have an object that a Work of `placement` lets go: a Work that lists it, or anything inside it."""
-        if heir := _first(self.listing[identity], placement):
-            return heir
+        if next_owner := _first(self.listing[identity], placement):
+            return next_owner
         if identity.group_kind == NAMESPACE_KIND:
             return _first(self.in_namespace[identity.name], placement)
         return _first(self.of_kind[defines], placement) if defines else None
@@ -65,14 +65,14 @@ class Claims:
 
     def standing(self, owner_name: str, identity: Identity, claimant: Work) -> Standing:
         owner = self.work(owner_name)
-        if owner is None or owner.name == claimant.name or not (owner.is_live or owner.is_doomed):
+        if owner is None or owner.name == claimant.name or not (owner.is_live or owner.is_deleted):
             return Standing.GONE
         siblings = owner.placement is not None and owner.placement == claimant.placement
         settled = self.is_settled(owner.placement)
         if owner.is_live and identity in owner.listed:
             return Standing.UNDECIDED if siblings and not settled else Standing.KEEPS
-        heir = self.heir(identity, owner.placement)
-        is_next = settled and heir is not None and heir.name == claimant.name
+        next_owner = self.next_owner(identity, owner.placement)
+        is_next = settled and next_owner is not None and next_owner.name == claimant.name
         return Standing.YIELDS if siblings or (is_next and claimant.takes_over_freely) else Standing.KEEPS
 
 

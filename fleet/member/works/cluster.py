@@ -1,19 +1,21 @@
 """The member cluster as the agent sees it: the kinds that it serves, and the versions of its objects."""
 
 import asyncio
-import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
+from fleet.api.catalog import Catalog
 from fleet.api.conditions import is_true, read_conditions
 from fleet.api.kinds import CRD
 from fleet.api.meta import EMPTY, Json, Key, Meta, Resource
+from fleet.api.store import Bare
 from fleet.member.objects.manifest import GroupKind, Identity, defined_kind
+from fleet.runtime import clock
 from fleet.runtime.client import Client
-from fleet.runtime.discovery import Catalog, discover
+from fleet.runtime.discovery import discover
 from fleet.runtime.errors import Forbidden
-from fleet.runtime.informer import Bare, Informer
+from fleet.runtime.informer import Informer
 
 _FIRST_LIST_WAIT = 1.0
 _IDLE_SECONDS = 30
@@ -30,15 +32,15 @@ class Kinds:
         self._reading = asyncio.Lock()
 
     def invalidate(self) -> None:
-        self._changed_at = time.monotonic()
+        self._changed_at = clock.monotonic()
 
     async def catalog(self, suffices: Callable[[Catalog], bool]) -> Catalog:
         """One that `suffices`, or failing that one that is no older than this call."""
-        since = self._changed_at if suffices(self._catalog) else time.monotonic()
+        since = self._changed_at if suffices(self._catalog) else clock.monotonic()
         if self._read_at < since:
             async with self._reading:
                 if self._read_at < since:
-                    started = time.monotonic()
+                    started = clock.monotonic()
                     self._catalog, self._read_at = await discover(self._client), started
         return self._catalog
 
@@ -92,7 +94,7 @@ class Watches:
             while True:
                 await asyncio.sleep(_IDLE_SECONDS)
                 for resource, watch in list(self._watches.items()):
-                    if time.monotonic() - watch.used > _IDLE_SECONDS and not self._is_placed(resource):
+                    if clock.monotonic() - watch.used > _IDLE_SECONDS and not self._is_placed(resource):
                         self._watches.pop(resource).task.cancel()
         finally:
             for watch in self._watches.values():
@@ -103,7 +105,7 @@ class Watches:
             if either := new or old:
                 self._on_change(Identity(resource.group, resource.kind, *either.meta.key))
 
-        now = time.monotonic()
+        now = clock.monotonic()
         if resource not in self._watches:
             informer = Informer(self._client, resource, stub, metadata_only=True)
             informer.on_change(changed)
@@ -114,7 +116,7 @@ class Watches:
         """Give a new watch a moment to list: that is cheaper than reading each object."""
         if (watch := self._watches.get(resource)) and not watch.informer.synced.is_set():
             with suppress(TimeoutError):
-                async with asyncio.timeout(watch.started + _FIRST_LIST_WAIT - time.monotonic()):
+                async with asyncio.timeout(watch.started + _FIRST_LIST_WAIT - clock.monotonic()):
                     await watch.informer.synced.wait()
 
     def version(self, resource: Resource, key: Key) -> int | None:
@@ -128,4 +130,4 @@ class Watches:
     def saw(self, resource: Resource, obj: Json) -> None:
         """Take note of a response, which may be ahead of the watch."""
         if watch := self._watches.get(resource):
-            watch.informer.absorb(obj)
+            watch.informer.store_response(obj)

@@ -1,7 +1,6 @@
 """Decides when each Work is looked at, and takes it from left-overs through applying to its status."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Iterable
 
 from fleet.api import names
@@ -13,14 +12,15 @@ from fleet.member.works.applier import Member
 from fleet.member.works.claims import Claims
 from fleet.member.works.cluster import Kinds, Watches
 from fleet.member.works.departures import Departures
+from fleet.member.works.disposer import Disposal, Disposer
 from fleet.member.works.ledger import Ledger
 from fleet.member.works.outcome import Outcome
-from fleet.member.works.progress import Progress
-from fleet.member.works.releaser import Release, Releaser
+from fleet.member.works.pass_memory import PassMemory
 from fleet.member.works.reporter import Reporter
 from fleet.member.works.status import TAKEOVER_WARNING
 from fleet.member.works.views import AppliedWork, Work
 from fleet.member.works.waves import Pass, Superseded
+from fleet.runtime import clock
 from fleet.runtime.controller import for_each
 from fleet.runtime.events import Events
 from fleet.runtime.informer import Informer
@@ -48,10 +48,10 @@ class WorkController:
         client = applied_works.client
         self.watches = Watches(client, self._object_changed, self._is_placed)
         self._member = Member(client, Kinds(client), self.watches, self._claims, self._took_over)
-        self._releaser = Releaser(self._member, self._ledger, self.queue.add)
-        self._departures = Departures(works, self._claims, self._ledger, self._releaser, still_joined)
+        self._disposer = Disposer(self._member, self._ledger, self.queue.add)
+        self._departures = Departures(works, self._claims, self._ledger, self._disposer, still_joined)
         self._reporter = Reporter(works, self._ledger, self._is_current, lambda: on_usage_change(True))
-        self._progress: dict[str, Progress] = {}
+        self._progress: dict[str, PassMemory] = {}
         self._reconsider: set[str] = set()
         self._joined = False
         self._active: set[asyncio.Event] = set()
@@ -158,7 +158,7 @@ class WorkController:
         applied, removals_failed = await self._prepare(work)
         if applied.meta.terminating:
             waiting = Outcome("ManifestApplyFailed", f"The AppliedWork {name} is being deleted on the member.")
-            return await self._reporter.report(work, Progress(None), [waiting] * len(work.manifests))
+            return await self._reporter.report(work, PassMemory(None), [waiting] * len(work.manifests))
         return await self._apply(work, applied, removals_failed)
 
     def _is_current(self, work: Work) -> bool:
@@ -169,7 +169,7 @@ class WorkController:
         """Remove the left-overs, then record what the AppliedWork may own from now on."""
         applied, received = self._ledger.get(work.name), self._ledger.received.pop(work.name, set())
         left_over: set[Identity] = set()
-        release = None
+        disposal = None
         if applied is not None:
             if applied.meta.terminating:
                 return applied, False
@@ -178,21 +178,21 @@ class WorkController:
             # A Work that only compares does not inherit what an abandoned one left.
             if deletes or not work.is_read_only:
                 left_over -= work.listed
-            release = Release(applied, work.placement, lambda: self._may_let_go(work, deletes), deletes)
-            if left_over and release.may_go_on():
-                await self._releaser.release(release, left_over)
+            disposal = Disposal(applied, work.placement, lambda: self._may_let_go(work, deletes), deletes)
+            if left_over and disposal.may_go_on():
+                await self._disposer.dispose(disposal, left_over)
             else:
-                release.kept = left_over
-            if release.errors:
-                self._events.warning(WORK, work.meta, "LeftOverNotRemoved", release.failure())
-            if release.deleted:
+                disposal.kept = left_over
+            if disposal.errors:
+                self._events.warning(WORK, work.meta, "LeftOverNotRemoved", disposal.failure())
+            if disposal.deleted:
                 self._on_usage_change(False)
-        kept = release.kept if release else set()
+        kept = disposal.kept if disposal else set()
         async with self._ledger.lock(work.name):
             applied = await self._ledger.record(work, add=work.listed | kept, drop=left_over)
             if not kept:
                 applied = await self._ledger.set_binding(applied, work)
-            return await self._ledger.set_retiring(applied, None), bool(release and release.errors)
+            return await self._ledger.set_retiring(applied, None), bool(disposal and disposal.errors)
 
     def _may_let_go(self, work: Work, deletes: bool) -> bool:
         if deletes and work.strategy.reports_diff:
@@ -205,7 +205,7 @@ class WorkController:
         self._reconsider.discard(work.name)
         if nudged:
             progress.failing_since, progress.retry_at = None, 0.0
-        retry_due = progress.retry_at <= time.monotonic()
+        retry_due = progress.retry_at <= clock.monotonic()
         reported = {each.generation for each in read_conditions(work.read_status())}
         work_pass = Pass(
             self._member,
@@ -221,7 +221,7 @@ class WorkController:
         except Exception:
             self._reconsider.add(work.name)
             raise
-        now = time.monotonic()
+        now = clock.monotonic()
         delays = list(work_pass.delays)
         if removals_failed or any(each.retry for each in outcomes):
             progress.schedule_retry(now, self._max_retry_delay)
@@ -232,11 +232,11 @@ class WorkController:
             delays.append(again)
         return min(delays, default=None)
 
-    def _progress_of(self, work: Work, applied: AppliedWork) -> Progress:
+    def _progress_of(self, work: Work, applied: AppliedWork) -> PassMemory:
         context = work.strategy, work.mirrors_status, applied.meta.uid
         progress = self._progress.get(work.name)
         if progress is None or progress.context != context:
-            progress = self._progress[work.name] = Progress(context)
+            progress = self._progress[work.name] = PassMemory(context)
         if progress.generation != work.meta.generation:
             progress.generation, progress.patient_since = work.meta.generation, None
             self._reconsider.add(work.name)
@@ -245,4 +245,4 @@ class WorkController:
 
 def _stance(work: Work) -> object:
     """All of a Work that matters to other Works."""
-    return work.spec_version, work.is_live, work.is_doomed, work.placement, work.work_set
+    return work.spec_version, work.is_live, work.is_deleted, work.placement, work.work_set

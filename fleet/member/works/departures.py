@@ -1,6 +1,5 @@
 """Works that are going away: deleted with their objects, or abandoned without them."""
 
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
@@ -9,9 +8,10 @@ from fleet.api.errors import FleetError
 from fleet.api.meta import Key
 from fleet.member.objects.manifest import CRD_KIND, NAMESPACE_KIND, Identity
 from fleet.member.works.claims import Claims
+from fleet.member.works.disposer import Disposal, Disposer
 from fleet.member.works.ledger import Ledger, retiring_from
-from fleet.member.works.releaser import Release, Releaser
 from fleet.member.works.views import AppliedWork, Work
+from fleet.runtime import clock
 from fleet.runtime.informer import Informer
 
 _SIBLING_WAIT = 3.0
@@ -22,7 +22,7 @@ class _Departure:
     placement: Key | None
     binding: str | None
     abandoned: bool
-    seen_at: float = field(default_factory=time.monotonic)
+    seen_at: float = field(default_factory=clock.monotonic)
 
 
 class Departures:
@@ -33,10 +33,10 @@ class Departures:
         works: Informer[Work],
         claims: Claims,
         ledger: Ledger,
-        releaser: Releaser,
+        disposer: Disposer,
         still_joined: Callable[[], Awaitable[bool]],
     ) -> None:
-        self._works, self._claims, self._ledger, self._releaser = works, claims, ledger, releaser
+        self._works, self._claims, self._ledger, self._disposer = works, claims, ledger, disposer
         self._still_joined = still_joined
         self._pending: dict[str, _Departure] = {}
 
@@ -51,7 +51,7 @@ class Departures:
             for name in self.waiting_for(work.placement) if work.placement else ():
                 if self._pending[name].binding == work.binding:
                     self._pending[name] = replace(self._pending[name], abandoned=True)
-        elif work.is_doomed and known is None:
+        elif work.is_deleted and known is None:
             self._pending[work.name] = _Departure(work.placement, work.binding, abandoned=False)
         elif work.is_live and known:
             del self._pending[work.name]
@@ -105,7 +105,7 @@ class Departures:
         return None
 
     async def _wait_for_siblings(self, applied: AppliedWork, departure: _Departure) -> float | None:
-        if (left := departure.seen_at + _SIBLING_WAIT - time.monotonic()) > 0:
+        if (left := departure.seen_at + _SIBLING_WAIT - clock.monotonic()) > 0:
             return left
         # The missing sibling may be this very Work, which the hub cannot make again while we hold its name.
         await self._ledger.set_retiring(applied, departure.placement)
@@ -119,40 +119,43 @@ class Departures:
             return is_joined() and self._pending.get(name) is departure and self._claims.is_settled(departure.placement)
 
         # The garbage collector could do the deleting, but it is slow and knows nothing of other Works.
-        release = Release(applied, departure.placement, may_go_on)
-        await self._release_all(release)
+        disposal = Disposal(applied, departure.placement, may_go_on)
+        await self._dispose_all(disposal)
         async with self._ledger.lock(name):
-            wanted = any(self._may_be_wanted(each, departure.placement) for each in release.errors)
+            wanted = any(self._may_be_wanted(each, departure.placement) for each in disposal.errors)
             if (
                 may_go_on()
                 and not wanted
-                and release.kept <= release.errors.keys()
+                and disposal.kept <= disposal.errors.keys()
                 and not self._ledger.received.get(name)
             ):
                 await self._ledger.delete(applied, "Foreground")
-        if release.errors:
-            raise FleetError(release.failure())
+        if disposal.errors:
+            raise FleetError(disposal.failure())
 
     def _may_be_wanted(self, identity: Identity, placement: Key | None) -> bool:
         # What a Namespace or a CRD would take with it is judged only once it can be read.
-        return identity.group_kind in (NAMESPACE_KIND, CRD_KIND) or self._claims.heir(identity, placement) is not None
+        return (
+            identity.group_kind in (NAMESPACE_KIND, CRD_KIND)
+            or self._claims.next_owner(identity, placement) is not None
+        )
 
     async def _abandon(self, applied: AppliedWork) -> None:
         """Leave no owner behind: a later placement of the same name would take the objects for its own left-overs."""
-        release = Release(applied, None, lambda: True, deletes=False)
-        await self._release_all(release)
-        if release.errors:
-            raise FleetError(release.failure())
+        disposal = Disposal(applied, None, lambda: True, deletes=False)
+        await self._dispose_all(disposal)
+        if disposal.errors:
+            raise FleetError(disposal.failure())
         async with self._ledger.lock(applied.meta.name):
             # The garbage collector would delete an object that was given this owner too late to be orphaned.
             if not self._ledger.received.get(applied.meta.name):
                 await self._ledger.delete(applied, "Orphan")
 
-    async def _release_all(self, release: Release) -> None:
-        name = release.applied.meta.name
+    async def _dispose_all(self, disposal: Disposal) -> None:
+        name = disposal.applied.meta.name
         work = self._claims.work(name)
-        known = release.applied.may_own() | self._ledger.received.pop(name, set())
-        await self._releaser.release(release, known | work.listed | work.reported() if work else known)
+        known = disposal.applied.may_own() | self._ledger.received.pop(name, set())
+        await self._disposer.dispose(disposal, known | work.listed | work.reported() if work else known)
 
     async def _remove_finalizer(self, name: str) -> None:
         if (work := self._claims.work(name)) and work.meta.terminating:

@@ -1,6 +1,5 @@
 """Looks at the pods of a workload that stays unavailable, ever less often. The agent does not watch them for this."""
 
-import time
 from typing import NamedTuple
 
 import structlog
@@ -8,6 +7,7 @@ import structlog
 from fleet.api.kinds import POD
 from fleet.api.meta import Json, Key
 from fleet.member.objects.pod_trouble import pod_selector, pod_trouble
+from fleet.runtime import clock
 from fleet.runtime.client import Client, path_of
 from fleet.runtime.errors import RequestFailed
 
@@ -25,7 +25,7 @@ class Diagnosis(NamedTuple):
 
 async def diagnose(client: Client, unavailable: Json, last: Diagnosis | None, *, is_new: bool) -> Diagnosis | None:
     """None for an object that has no pods. One that `is_new` is given time to start."""
-    now = time.monotonic()
+    now = clock.monotonic()
     if not (selector := pod_selector(unavailable)):
         return None
     last = last or Diagnosis(now, now + _SHORTEST_PAUSE if is_new else now)
@@ -38,5 +38,5 @@ async def diagnose(client: Client, unavailable: Json, last: Diagnosis | None, *,
     except RequestFailed as error:
         log.warning("Cannot read a workload's pods", object=str(Key.of(unavailable)), error=str(error))
         trouble = ""
-    now = time.monotonic()
+    now = clock.monotonic()
     return Diagnosis(last.since, now + min(max((now - last.since) / 2, _SHORTEST_PAUSE), _LONGEST_PAUSE), trouble)

@@ -1,15 +1,15 @@
 """Writes the outcomes of a pass to the Work and its AppliedWork, when they are worth a write."""
 
-import time
 from collections.abc import Callable
 
 from fleet.api.conditions import is_true, read_conditions
 from fleet.member.works.ledger import Ledger
 from fleet.member.works.outcome import Outcome
-from fleet.member.works.progress import Progress
+from fleet.member.works.pass_memory import PassMemory
 from fleet.member.works.status import applied_resources, work_status
 from fleet.member.works.views import Work
 from fleet.member.works.waves import Superseded
+from fleet.runtime import clock
 from fleet.runtime.informer import Informer
 
 
@@ -25,11 +25,11 @@ class Reporter:
         self._works, self._ledger = works, ledger
         self._is_current, self._on_available = is_current, on_available
 
-    async def report(self, work: Work, progress: Progress, outcomes: list[Outcome]) -> float | None:
+    async def report(self, work: Work, progress: PassMemory, outcomes: list[Outcome]) -> float | None:
         """Returns the seconds for which the report is held back, if it is. Raises Superseded."""
         if patience := max((each.patience for each in outcomes), default=0):
-            progress.patient_since = progress.patient_since or time.monotonic()
-            if (left := progress.patient_since + patience - time.monotonic()) > 0:
+            progress.patient_since = progress.patient_since or clock.monotonic()
+            if (left := progress.patient_since + patience - clock.monotonic()) > 0:
                 return left
         else:
             progress.patient_since = None
@@ -42,8 +42,8 @@ class Reporter:
         await self._ledger.report(work.name, applied_resources(work, outcomes))
         return None
 
-    async def _write_status(self, work: Work, progress: Progress, outcomes: list[Outcome]) -> float | None:
-        old, now = work.read_status(), time.time()
+    async def _write_status(self, work: Work, progress: PassMemory, outcomes: list[Outcome]) -> float | None:
+        old, now = work.read_status(), clock.now()
         status = work_status(work, outcomes, old, now)
         stored = work
         if status != old:

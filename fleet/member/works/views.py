@@ -79,7 +79,7 @@ class Work:
         return not self.meta.terminating and not self.is_abandoned
 
     @property
-    def is_doomed(self) -> bool:
+    def is_deleted(self) -> bool:
         """Deleted in the way that takes its objects with it."""
         return self.meta.terminating and names.WORK_FINALIZER in self.meta.finalizers and not self.is_abandoned
 

@@ -1,20 +1,20 @@
 """One pass over a Work's manifests, wave by wave, skipping those whose outcome still stands."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import groupby
 
 import structlog
 
+from fleet.api.catalog import Catalog
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Resource
 from fleet.member.objects.manifest import Identity, Manifest
 from fleet.member.works.applier import PREREQUISITE_PATIENCE, Applier, Member, Memo
 from fleet.member.works.outcome import Outcome
 from fleet.member.works.views import Work
+from fleet.runtime import clock
 from fleet.runtime.controller import for_each
-from fleet.runtime.discovery import Catalog
 
 log = structlog.get_logger()
 
@@ -105,11 +105,11 @@ class Pass:
         if memo is None or version is None:
             return None
         if memo.version != version:
-            if (pause := memo.corrections.not_before - time.monotonic()) <= 0:
+            if (pause := memo.corrections.not_before - clock.monotonic()) <= 0:
                 return None
             self.delays.add(pause)
         elif memo.diagnosis:
-            if (pause := memo.diagnosis.due - time.monotonic()) <= 0:
+            if (pause := memo.diagnosis.due - clock.monotonic()) <= 0:
                 return None
             self.delays.add(pause)
         if memo.manifest is not manifest:
@@ -139,7 +139,7 @@ class Pass:
                 manifest, None, b"", Outcome("ManifestApplyFailed", message, retry=True, plural=resource.plural)
             )
         if memo.diagnosis:
-            self.delays.add(memo.diagnosis.due - time.monotonic())
+            self.delays.add(memo.diagnosis.due - clock.monotonic())
         self._memos[manifest.identity] = memo
         self._outcomes[manifest.ordinal] = memo.outcome
 

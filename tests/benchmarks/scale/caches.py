@@ -9,10 +9,12 @@ import psutil
 
 from fleet.api import kinds
 from fleet.api.meta import Key
+from fleet.hub.context import Hub
+from fleet.hub.informers import Informers
 from fleet.hub.selection.bodies import Bodies
-from fleet.hub.selection.inventory import Inventory
 from fleet.hub.settings import Settings
-from fleet.hub.state import Hub
+from fleet.model.selection.inventory import Inventory
+from fleet.model.views.binding import Binding
 from fleet.runtime.client import Client
 from fleet.runtime.credentials import Credentials, Kubeconfig
 from fleet.runtime.manager import Manager
@@ -29,25 +31,27 @@ def megabytes():
     return psutil.Process().memory_info().rss / 1e6
 
 
-def fill(hub, samples):
-    twins = (hub.placements, hub.policy_snapshots, hub.resource_snapshots, hub.bindings)
-    informers = {each.resource.kind: each for each in (hub.works, *(twin.of(Key("", "")) for twin in twins))}
+def fill(hub, informers, samples):
+    twins = (hub.placements, hub.policy_snapshots, hub.resource_snapshots)
+    bindings = informers.open(kinds.CLUSTER_SCOPED.binding, Binding.of)
+    by_kind = {each.resource.kind: each for each in (hub.works, bindings, *(twin.of(Key("", "")) for twin in twins))}
     for cluster in samples["clusters"]:
-        hub.clusters.absorb(cluster)
+        hub.clusters.store_response(cluster)
     text = orjson.dumps(samples["placement"])
     for number in range(PLACEMENTS):
         for kind, objects in orjson.loads(text.replace(FIRST.encode(), b"large-%04d" % number)).items():
             for obj in objects:
                 obj["metadata"]["uid"] = str(uuid.uuid4())
-                informers[kind].absorb(obj)
+                by_kind[kind].store_response(obj)
 
 
 async def main():
     samples = orjson.loads(sys.stdin.buffer.read())
     async with Client(Kubeconfig(), NOWHERE) as client:
-        hub, started = Hub(client, Manager(), Settings()), time.process_time()
-        fill(hub, samples)
-        report(f"MB with {len(hub.bindings.values()):,} generated bindings and their Works", megabytes(), 1000)
+        informers = Informers(client, manager := Manager())
+        hub, started = Hub(client, manager, informers, Settings()), time.process_time()
+        fill(hub, informers, samples)
+        report(f"MB with {len(hub.state.bindings.values()):,} generated bindings and their Works", megabytes(), 1000)
         report("seconds of CPU to read them into the caches", time.process_time() - started)
 
         before, bodies, inventory = megabytes(), Bodies(client), Inventory()

@@ -1,7 +1,6 @@
 """Takes one safeguard out of a hub process as Python starts, to show that the checks notice."""
 
 import os
-from dataclasses import replace
 
 
 def skip_cache_sync():
@@ -19,14 +18,10 @@ def drop_precondition():
 
 
 def ignore_budget():
-    from fleet.hub.rollout import budget
+    from fleet.delivery.rules import RULES, max_unavailable
 
-    careful = budget.next_steps
-
-    def careless(copies, goal, limits, *more, **options):
-        return careful(copies, goal, replace(limits, max_unavailable="100%"), *more, **options)
-
-    budget.next_steps = careless
+    for cause, rules in RULES.items():
+        RULES[cause] = [each for each in rules if each is not max_unavailable.check]
 
 
 SABOTAGES = {each.__name__.replace("_", "-"): each for each in (skip_cache_sync, drop_precondition, ignore_budget)}

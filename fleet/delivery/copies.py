@@ -1,0 +1,90 @@
+"""A binding, as strategies and rules see it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from fleet.api.strategy import ApplyStrategy
+from fleet.model.health import Health, availability_of, could_not_be_sent, counts_from, health_of, was_refused
+from fleet.model.views.binding import SCHEDULED, UNSCHEDULED, Availability, Binding, Release
+from fleet.scheduler.amounts import Amounts
+
+
+@dataclass(slots=True)
+class Copy:
+    name: str
+    """Of its binding."""
+    cluster: str
+    state: str
+    release: Release
+    strategy: ApplyStrategy | None
+    health: Health
+    policy_snapshot: str
+    requests: Amounts
+    has_served: bool = True
+    """It has been available on this cluster at some time."""
+    on_trial: bool = False
+    """The member has been sent a release that has yet to be available there."""
+    refused: bool = False
+    """The member could not apply that release."""
+    unsent: bool = False
+    """The hub could not make the Works of its release."""
+    counts_from: float = 0.0
+    """When a rolling update starts to trust it, if it is Serving."""
+    silent: bool = False
+    terminating: bool = False
+    marked: bool = False
+    """It is being replaced, or has been."""
+    only_compares: bool = False
+    cluster_left: bool = False
+    """The cluster is no member any more, and keeps whatever it runs."""
+
+    @classmethod
+    def of(cls, binding: Binding, unavailable_period: int, *, silent: bool, cluster_left: bool) -> Self:
+        copy = cls(
+            binding.meta.name,
+            binding.cluster,
+            binding.state,
+            binding.release,
+            binding.apply_strategy,
+            health_of(binding, silent=silent or cluster_left),
+            binding.policy_snapshot,
+            binding.requests,
+            silent=silent,
+            terminating=binding.meta.terminating,
+            marked=binding.is_marked,
+            cluster_left=cluster_left,
+        )
+        if not binding.has_run:
+            copy.has_served = False
+        elif binding.has("Available"):
+            copy.counts_from = counts_from(binding, unavailable_period)
+        else:
+            availability = availability_of(binding)
+            copy.has_served = availability is not Availability.NEVER
+            copy.refused, copy.unsent = was_refused(binding), could_not_be_sent(binding)
+            copy.only_compares = binding.fresh("DiffReported") is not None
+            has_been_available = availability in (Availability.AVAILABLE, Availability.LOST)
+            copy.on_trial = not has_been_available and (copy.refused or not copy.serves)
+        return copy
+
+    @property
+    def has_run(self) -> bool:
+        return bool(self.release.snapshot)
+
+    @property
+    def serves(self) -> bool:
+        return self.health is Health.SERVING
+
+    @property
+    def is_down(self) -> bool:
+        """Known not to serve, or out of reach. A copy that only has yet to answer may well be serving."""
+        return self.silent or self.health in (Health.DEGRADED, Health.NEVER_SERVED)
+
+    @property
+    def is_selected(self) -> bool:
+        """The scheduler wants it to stay."""
+        return self.state != UNSCHEDULED and not self.terminating and not self.cluster_left
+
+    @property
+    def is_unbound(self) -> bool:
+        return self.state == SCHEDULED

@@ -1,0 +1,51 @@
+"""The one decision that every disruption goes through."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from fleet.delivery.intents import Action, Cause, Granted, Hold, Intent
+from fleet.delivery.state import PlacementState
+from fleet.model.views.holds import HeldChange
+
+Rule = Callable[[Intent, PlacementState, Granted], Hold | None]
+"""Says why an intent must wait, given those granted before it. The time is `state.now`."""
+Rules = Mapping[Cause, Sequence[Rule]]
+
+
+@dataclass(slots=True)
+class Plan:
+    granted: list[Intent] = field(default_factory=list)
+    """At most one for each binding. They can be carried out in any order, and any of them may be left undone."""
+    held: list[tuple[Intent, Hold]] = field(default_factory=list)
+
+    @property
+    def look_again_at(self) -> float | None:
+        return min((hold.look_again_at for _, hold in self.held if hold.look_again_at is not None), default=None)
+
+
+def decide(state: PlacementState, intents: Iterable[Intent], rules: Rules) -> Plan:
+    """Earlier intents get the budgets first, and of an intent's rules the first that objects gives the reason."""
+    granted, changed = Granted(), set()
+    held: dict[tuple[str, Action], tuple[Intent, Hold]] = {}
+    for intent in intents:
+        name = intent.copy.name
+        if name in changed:
+            continue
+        for rule in rules[intent.cause]:
+            if hold := rule(intent, state, granted):
+                held.setdefault((name, intent.action), (intent, hold))
+                break
+        else:
+            granted.add(intent)
+            changed.add(name)
+            held.pop((name, intent.action), None)
+    return Plan(list(granted), list(held.values()))
+
+
+def summarize(held: Iterable[tuple[Intent, Hold]]) -> tuple[HeldChange, ...]:
+    """For the placement's status."""
+    clusters: dict[tuple[str, str, str, str], set[str]] = defaultdict(set)
+    for intent, hold in held:
+        clusters[intent.action.value, intent.cause.value, hold.reason, hold.message].add(intent.copy.cluster)
+    return tuple(HeldChange(*change, tuple(sorted(names))) for change, names in sorted(clusters.items()))

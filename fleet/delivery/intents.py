@@ -1,0 +1,76 @@
+"""What strategies ask for, and what rules answer."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from fleet.api.strategy import ApplyStrategy
+from fleet.delivery.copies import Copy
+from fleet.model.views.binding import Release
+
+
+class Action(StrEnum):
+    BIND = "Bind"
+    """Give a cluster its first release."""
+    UPDATE = "Update"
+    """Give it another release, or another apply strategy."""
+    REMOVE = "Remove"
+
+
+class Cause(StrEnum):
+    """Who asks. It decides which rules apply."""
+
+    ROLLOUT = "Rollout"
+    RUN = "Run"
+    UNSCHEDULED = "Unscheduled"
+    """The scheduler has dropped the cluster, after a scale-down or an edit of the policy."""
+    MOVE = "Move"
+    """The scheduler has dropped the cluster because a replacement serves."""
+    DESCHEDULING = "Descheduling"
+    """The descheduler takes a PickAll placement off a cluster. Nothing replaces the copy."""
+    EVICTION = "Eviction"
+    DRAIN = "Drain"
+    DELETION = "Deletion"
+    CLEANUP = "Cleanup"
+    """The binding stands for nothing that runs, so removing it deletes no object."""
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    action: Action
+    copy: Copy
+    cause: Cause
+    release: Release | None = None
+    """For a Bind or an Update, unless only the apply strategy changes."""
+    strategy: ApplyStrategy | None = None
+
+
+class Hold(NamedTuple):
+    reason: str
+    message: str
+    """Copies that wait alike share it, and it is stored in their bindings. So it has no count that moves as they go."""
+    look_again_at: float | None = None
+    """For a hold that can end with no change to the placement, its bindings or its clusters."""
+
+
+class Granted:
+    """The intents that one decision has granted so far."""
+
+    def __init__(self) -> None:
+        self._intents: list[Intent] = []
+        self._counts: dict[Callable[[Intent], bool], tuple[int, int]] = {}
+
+    def __iter__(self) -> Iterator[Intent]:
+        return iter(self._intents)
+
+    def add(self, intent: Intent) -> None:
+        self._intents.append(intent)
+
+    def count(self, test: Callable[[Intent], bool]) -> int:
+        """Each function sees each intent once, which keeps a decision on a thousand clusters linear."""
+        seen, count = self._counts.get(test, (0, 0))
+        if seen < len(self._intents):
+            count += sum(map(test, self._intents[seen:]))
+            self._counts[test] = len(self._intents), count
+        return count

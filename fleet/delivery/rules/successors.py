@@ -1,0 +1,20 @@
+"""A staged run empties old clusters only while the new ones are Serving."""
+
+from fleet.api.wording import listed
+from fleet.delivery.intents import Action, Granted, Hold, Intent
+from fleet.delivery.state import PlacementState
+from fleet.model.health import Health
+
+
+def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
+    if intent.action is not Action.REMOVE or not state.is_external or intent.copy.health is Health.NEVER_SERVED:
+        return None
+    if unready := state.derived(_not_serving):
+        return Hold("AwaitingSuccessors", f"the placement is not serving on {listed(unready)}")
+    return None
+
+
+def _not_serving(state: PlacementState) -> list[str]:
+    """A cluster that has no release waits for the next run, and one that is being replaced is no successor."""
+    staying = (each for each in state.copies if each.is_selected and each.has_run and not each.marked)
+    return sorted(each.cluster for each in staying if not each.serves)

@@ -1,0 +1,1 @@
+"""Staged runs: planned once, and then advanced by a state machine."""

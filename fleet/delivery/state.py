@@ -1,0 +1,71 @@
+"""All that a decision knows of one placement."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from fleet.api.meta import Key
+from fleet.api.strategy import RollingUpdate
+from fleet.delivery.copies import Copy
+from fleet.model.views.binding import UNSCHEDULED, Release
+from fleet.model.views.disruption_budget import DisruptionBudget
+from fleet.model.views.placement import Placement
+from fleet.scheduler.view import FleetView
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class PlacementState:
+    key: Key
+    placement: Placement | None
+    """None if it does not exist, which alone is no reason to remove anything."""
+    copies: Sequence[Copy]
+    """In the order of their bindings' names."""
+    now: float
+    scheduler_view: FleetView
+    """For what depends on other placements or on clusters' labels."""
+    requested: int | None = None
+    """How many clusters the policy asks for. None for PickAll."""
+    fulfilled: bool | None = True
+    """Whether the scheduler has found them. None while it is deciding."""
+    has_policy: bool = True
+    """False while the latest policy snapshot is missing or cannot be read."""
+    desired: Callable[[str], Release] | None = None
+    """By cluster. None while the latest release is not known, or may be of other selectors."""
+    has_current_selection: bool = True
+    """Whether the latest revision was made with the placement's present selectors."""
+    deleted: bool = False
+    budget: DisruptionBudget | None = None
+    draining: Collection[str] = ()
+    """The clusters, among those of its copies, that someone has asked to empty."""
+    tenants: Mapping[str, Key] = field(default_factory=dict)
+    """By draining cluster, a ResourcePlacement that is still there in a namespace that this placement brings."""
+    descheduled: Collection[str] = ()
+    """The bindings that the descheduler asks to remove."""
+    duplicates: Collection[str] = ()
+    """The bindings, such as copies made by hand, beside the one that owns the Works on their cluster."""
+    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @property
+    def limits(self) -> RollingUpdate:
+        return self.placement.rolling_update if self.placement else RollingUpdate()
+
+    @property
+    def is_external(self) -> bool:
+        return self.placement is not None and self.placement.external
+
+    @cached_property
+    def wanted(self) -> int:
+        """What budgets are percentages of. For PickAll, the clusters that are chosen."""
+        if self.requested is not None:
+            return self.requested
+        return len({each.cluster for each in self.copies if each.state != UNSCHEDULED})
+
+    def derived(self, work_out: Callable[["PlacementState"], Result]) -> Result:
+        """`work_out(self)`, computed once however many intents a rule is asked about."""
+        if work_out not in self._derived:
+            self._derived[work_out] = work_out(self)
+        result: Result = self._derived[work_out]
+        return result

@@ -1,0 +1,32 @@
+"""A staged run proposes the clusters whose turn has come, and records what became of that."""
+
+from fleet.delivery.decide import Plan, Rules, decide
+from fleet.delivery.intents import Action, Cause, Intent
+from fleet.delivery.rules import RULES
+from fleet.delivery.runs.machine import Step, advance
+from fleet.delivery.runs.surroundings import Surroundings
+from fleet.delivery.state import PlacementState
+from fleet.delivery.strategies.rolling_update import removal_of
+from fleet.model.views.run import Run
+from fleet.model.views.run_status import RunProgress
+
+
+def take_step(
+    run: Run, progress: RunProgress, around: Surroundings, state: PlacementState, rules: Rules = RULES
+) -> tuple[Step, Plan]:
+    """The step's `progress` is the run's status once the plan has been carried out."""
+    step = advance(run, progress, around, state.now)
+    plan = decide(state, _intents(step, state), rules)
+    if plan.held:
+        # A cluster that is held keeps its slot, so the same step is taken again with nothing new to decide.
+        step = advance(run, progress, around, state.now, {intent.copy.name: hold.message for intent, hold in plan.held})
+    return step, plan
+
+
+def _intents(step: Step, state: PlacementState) -> list[Intent]:
+    copies, strategy = {each.name: each for each in state.copies}, step.progress.apply_strategy
+    updates = [(copies[binding.meta.name], release) for binding, release in step.bind]
+    return [
+        *(Intent(Action.BIND if x.is_unbound else Action.UPDATE, x, Cause.RUN, to, strategy) for x, to in updates),
+        *(removal_of(copies[binding.meta.name], Cause.RUN) for binding in step.delete),
+    ]

@@ -1,0 +1,1 @@
+"""Finds the copies that should move, and follows their moves. Pure."""

@@ -1,0 +1,1 @@
+"""The delivery controller: the only one that binds, updates or deletes a binding that has run."""

@@ -1,0 +1,102 @@
+"""The delivery controller. With one queue key for each placement, no two changes can spend the same budget."""
+
+from collections.abc import Awaitable, Callable
+
+from fleet.api.meta import Key
+from fleet.delivery.decide import Plan, summarize
+from fleet.delivery.intents import Action, Cause, Hold, Intent
+from fleet.delivery.reading import read_placement
+from fleet.delivery.rules import scheduler_consent
+from fleet.delivery.standing import plan_delivery
+from fleet.delivery.state import PlacementState
+from fleet.hub.context import Hub, LeftBehind
+from fleet.hub.delivery.evictions import Evictions
+from fleet.hub.delivery.runs import Runs
+from fleet.hub.delivery.wakeups import wake_on_changes
+from fleet.hub.delivery.writer import DeliveryWriter
+from fleet.hub.informers import Informers
+from fleet.model.views.binding import BOUND
+from fleet.runtime import clock
+from fleet.runtime.controller import for_each
+from fleet.runtime.manager import Manager
+from fleet.runtime.queue import WorkQueue
+
+
+class DeliveryController:
+    def __init__(self, hub: Hub, manager: Manager, informers: Informers) -> None:
+        self._hub, self._writer = hub, DeliveryWriter(hub, informers)
+        self._evictions, self._runs = Evictions(hub, self._writer), Runs(hub, self._writer)
+        self._queue = WorkQueue[Key]("delivery")
+        wake_on_changes(hub, self._queue.add)
+        manager.add_controller("delivery", self._queue, self._reconcile, workers=32)
+
+    async def _reconcile(self, key: Key) -> None:
+        """Each part decides on what the one before it has written. One that fails does not stop the others."""
+        held: list[tuple[Intent, Hold]] = []
+
+        async def standing() -> None:
+            await self._deliver(key, held)
+
+        async def runs() -> None:
+            await for_each(self._runs.of(key), advance, at_once=1)
+
+        async def advance(run: Key) -> None:
+            self._look_again(key, await self._runs.advance(run, held))
+
+        parts: list[Callable[[], Awaitable[None]]] = [lambda: self._evictions.settle(key), standing, runs]
+        try:
+            await for_each(parts, lambda part: part(), at_once=1)
+        finally:
+            self._report(key, Plan(held=held))
+
+    async def _deliver(self, key: Key, held: list[tuple[Intent, Hold]]) -> None:
+        hub, state = self._hub, self._read(key)
+        if state.deleted and (state.placement.abandons if state.placement else hub.deleted.abandons(key)):
+            await self._writer.abandon(key)
+            state = self._read(key)
+        plan = plan_delivery(state)
+        held += plan.held
+        if state.placement is not None and not state.is_external and not state.deleted:
+            self._tell_work_generation(state, plan)
+        if state.draining and any(intent.cause is Cause.DRAIN for intent, _ in plan.held):
+            clusters = filter(None, map(hub.state.cluster, state.draining))
+            self._look_again(key, min(each.drain_until for each in clusters))
+        await self._writer.carry_out(state, plan.granted)
+
+    def _read(self, key: Key) -> PlacementState:
+        hub = self._hub
+        descheduled = hub.descheduled.get(key) or ()
+        return read_placement(hub.state, key, clock.now(), seen_to_go=key in hub.deleted, descheduled=descheduled)
+
+    def _tell_work_generation(self, state: PlacementState, plan: Plan) -> None:
+        """It writes `RolloutStarted` along with the rest of a binding's status, which saves a write."""
+        hub, key = self._hub, state.key
+        bindings = {each.meta.name: each for each in hub.state.bindings_of[key]}
+        behind = {
+            intent.copy.name: LeftBehind(bindings[intent.copy.name].meta.generation, hold.message)
+            for intent, hold in plan.held
+            if intent.action is not Action.REMOVE
+        }
+        decided = state.desired is not None and state.fulfilled is not None
+        previous = hub.left_behind.get(key)
+        # A binding stays behind until the write that moves it has landed, or its status would flicker in between.
+        moving = {intent.copy.name for intent in plan.granted}
+        for name, earlier in (previous or {}).items():
+            if (binding := bindings.get(name)) is None or binding.meta.generation != earlier.generation:
+                continue
+            if not decided or name in moving or binding.state != BOUND:
+                behind.setdefault(name, earlier)
+        if decided or previous is not None or behind:
+            hub.left_behind.set(key, behind)
+
+    def _report(self, key: Key, plan: Plan) -> None:
+        if self._hub.state.placements.get(key) is not None:
+            self._hub.holds.set(key, summarize(plan.held))
+        # A binding that has lost its room is for the scheduler to withdraw and place again.
+        if any(hold.reason == scheduler_consent.REASON and not intent.copy.has_run for intent, hold in plan.held):
+            self._hub.reschedule.send(key)
+        self._look_again(key, plan.look_again_at)
+
+    def _look_again(self, key: Key, at: float | None) -> None:
+        if at is not None:
+            self._queue.add_after(key, at - clock.now())

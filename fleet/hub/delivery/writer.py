@@ -1,0 +1,89 @@
+"""Carries out granted intents. Nothing else in Fleet binds, updates or deletes a binding that has run."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+
+from fleet.api import names
+from fleet.api.meta import EMPTY, Json, Key
+from fleet.delivery.intents import Action, Cause, Intent
+from fleet.delivery.rules.scheduler_consent import objection
+from fleet.delivery.state import PlacementState
+from fleet.hub.context import Hub
+from fleet.hub.informers import Informers, TwinInformers
+from fleet.model.views.binding import BOUND, SCHEDULED, Binding, Release
+from fleet.runtime.controller import for_each
+from fleet.runtime.errors import Conflict
+from fleet.scheduler import binding as scheduled
+from fleet.scheduler.annotations import RETAIN
+
+
+class DeliveryWriter:
+    def __init__(self, hub: Hub, informers: Informers) -> None:
+        self._hub = hub
+        self._bindings = TwinInformers(informers, lambda family: family.binding, Binding.of)
+
+    async def carry_out(
+        self, state: PlacementState, intents: Iterable[Intent], annotations: Mapping[str, str] = EMPTY
+    ) -> None:
+        """Await it straight after the decision: each write is guarded by the version that its binding has now.
+
+        `annotations` go on the bindings that get a release.
+        """
+        judged = [(each, self._bindings.get(Key(state.key.namespace, each.copy.name))) for each in intents]
+
+        async def write(order: tuple[Intent, Binding | None]) -> None:
+            intent, binding = order
+            if binding is None:
+                return
+            if intent.action is Action.REMOVE:
+                await self._remove(binding, intent.cause)
+            else:
+                await self._change(binding, intent, state, annotations)
+
+        await for_each(judged, write)
+
+    async def abandon(self, placement: Key) -> None:
+        """Marks the bindings of a deleted placement, so that their objects stay on the members when they go."""
+        unmarked = [x for x in self._hub.state.bindings_of[placement] if names.ABANDON not in x.meta.annotations]
+        await for_each(unmarked, lambda each: self._hub.bindings.annotate(each, {names.ABANDON: "true"}))
+
+    async def _change(
+        self, binding: Binding, intent: Intent, state: PlacementState, annotations: Mapping[str, str]
+    ) -> None:
+        patch: Json = {"spec": {"applyStrategy": intent.strategy and intent.strategy.to_patch()}}
+        if intent.release is None:
+            await self._bindings.patch(binding, patch)
+            return
+        # Another placement may have taken the room since the decision. This look and the claim below are one step.
+        if why := objection(intent.copy, state):
+            raise Conflict(409, f"The binding {binding.meta.key} has lost the scheduler's consent: {why}.")
+        patch["spec"] |= {"state": BOUND, **_release_fields(binding, intent.release)}
+        # The finalizer rides along, which saves a write. Once managedFields is reset, the API server stops working out
+        # who owns each field at every write.
+        patch["metadata"] = {"finalizers": binding.meta.finalizers_with(names.WORK_FINALIZER), "managedFields": [{}]}
+        if annotations:
+            patch["metadata"]["annotations"] = dict(annotations)
+        known = state.scheduler_view.binding(binding.placement, binding.meta.name)
+        contended = known if known and known.state == SCHEDULED and (known.requests or known.groups) else None
+        with self._hub.state.scheduler_cache.assuming(contended, _as_bound) if contended else nullcontext():
+            await self._bindings.patch(binding, patch)
+
+    async def _remove(self, binding: Binding, cause: Cause) -> None:
+        # The scheduler keeps a place for a binding that was scaled away, but this cluster is meant to become empty.
+        if cause in (Cause.EVICTION, Cause.DRAIN) and RETAIN in binding.meta.annotations and not binding.is_selected:
+            binding = await self._bindings.patch(binding, {"metadata": {"annotations": {RETAIN: None}}})
+        await self._bindings.delete(binding, any_version=cause is Cause.DELETION)
+
+
+def _release_fields(binding: Binding, release: Release) -> Json:
+    """As a merge patch, which must also clear the labels that only the old overrides read."""
+    fields = release.to_wire()
+    if release.inputs and binding.release.inputs:
+        labels = fields["overrideInputs"]["clusterLabels"]
+        labels |= {key: None for key, _ in binding.release.inputs.cluster_labels if key not in labels}
+    return fields
+
+
+def _as_bound(binding: scheduled.Binding | None) -> scheduled.Binding | None:
+    return replace(binding, state=BOUND) if binding and binding.state == SCHEDULED else binding

@@ -1,1 +1,0 @@
-"""Evictions, and the disruption budgets that limit them."""

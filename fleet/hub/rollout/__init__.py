@@ -1,1 +1,0 @@
-"""Rolling updates: which binding moves to the latest release, and when."""

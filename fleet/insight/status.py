@@ -1,0 +1,167 @@
+"""How far a placement has come on each of its clusters, read from every binding and not from the placement's status."""
+
+from collections import Counter
+from enum import StrEnum
+
+from fleet.api.conditions import UNKNOWN, Condition, find
+from fleet.api.kinds import family_of
+from fleet.api.meta import Json, Key, ObjectId
+from fleet.api.times import format_time
+from fleet.model.health import health_of
+from fleet.model.state import FleetState
+from fleet.model.status.clusters import ClusterStatus, cluster_statuses
+from fleet.model.status.facts import Facts, Snapshotted, read_facts
+from fleet.model.status.ready import has_failed, has_latest_release
+from fleet.model.views.binding import Binding
+from fleet.model.views.holds import HeldChange
+from fleet.model.views.placement import Placement
+from fleet.model.views.snapshots import index_in
+
+
+class State(StrEnum):
+    """The most urgent first, which also puts a cause before the waiting that it brings about."""
+
+    FAILED = "Failed"
+    UNREACHABLE = "Unreachable"
+    UNAVAILABLE = "Unavailable"
+    UPDATING = "Updating"
+    HELD = "Held"
+    PENDING = "Pending"
+    REMOVING = "Removing"
+    READY = "Ready"
+
+
+URGENCY = {state.value: position for position, state in enumerate(State)}
+_PROBLEMS = {"failedPlacements": "Failed", "driftedPlacements": "Drifted", "diffedPlacements": "Differs"}
+
+
+def facts_of(fleet: FleetState, placement: Placement, now: float, snapshotted: Snapshotted | None = None) -> Facts:
+    return read_facts(fleet, placement, snapshotted or Snapshotted(placement.meta.generation), placement.holds, now)
+
+
+def stored_ready(placement: Placement) -> Condition:
+    """The hub's word, unless that is about an earlier spec."""
+    if placement.meta.terminating:
+        return Condition("Ready", "False", "Terminating", "The placement is being deleted")
+    unseen = Condition("Ready", UNKNOWN, "NotObserved", "The hub has yet to report on the current spec")
+    return find(placement.conditions, "Ready", placement.meta.generation) or unseen
+
+
+def identity_of(key: Key) -> Json:
+    return {"kind": family_of(key.namespace).placement.kind, "namespace": key.namespace, "name": key.name}
+
+
+def headline(placement: Placement) -> Json:
+    ready = stored_ready(placement)
+    return identity_of(placement.meta.key) | {"ready": ready.is_true, "reason": ready.reason, "message": ready.message}
+
+
+def status_of(fleet: FleetState, key: Key, now: float) -> Json:
+    placement = fleet.placement(key)
+    facts = facts_of(fleet, placement, now)
+    clusters = deliveries(fleet, facts)
+    return headline(placement) | {
+        "revision": facts.revision and facts.revision.index,
+        "objects": facts.revision and len(facts.revision.ids),
+        "states": dict(Counter(each["state"] for each in clusters)),
+        "clusters": clusters,
+    }
+
+
+def deliveries(fleet: FleetState, facts: Facts) -> list[Json]:
+    """One for each binding, and for each chosen cluster that has none yet. The most urgent come first."""
+    progress = cluster_statuses(facts)
+    followed = {each.binding.meta.name: each for each in progress if each.binding}
+    holds = {cluster: each for each in facts.holds for cluster in each.clusters}
+    rows = [
+        _with_hold(
+            _row(b.cluster, b, *_state(fleet, facts, b, followed.get(b.meta.name))), b, facts, holds.get(b.cluster)
+        )
+        for b in facts.bindings
+    ]
+    bound = {each.cluster for each in facts.bindings if each.is_selected}
+    rows += [
+        _row(each.cluster, None, State.PENDING, "NoBinding", "It has been chosen, and has no binding yet")
+        for each in progress
+        if each.cluster not in bound
+    ]
+    return sorted(rows, key=lambda row: (URGENCY[row["state"]], row["cluster"]))
+
+
+def _state(fleet: FleetState, facts: Facts, binding: Binding, progress: ClusterStatus | None) -> tuple[State, str, str]:
+    silence = _silence(fleet, binding.cluster) if binding.cluster in facts.silent_clusters else ""
+    if binding.meta.terminating:
+        return State.REMOVING, "Deleting", silence or "Its objects are being removed"
+    if not binding.is_selected:
+        driver = "a staged run" if facts.placement.external else "the rollout"
+        return State.REMOVING, "Unscheduled", f"It is no longer chosen, and waits for {driver} to remove it"
+    if silence:
+        return State.UNREACHABLE, "ClusterUnreachable", silence
+    if progress is None:
+        return State.PENDING, "SchedulePending", "The scheduler has yet to place it under the current policy"
+    last = progress.conditions[-1]
+    if last.type != "RolloutStarted" and has_failed(last):
+        return State.UNAVAILABLE if last.type == "Available" else State.FAILED, last.reason, last.message
+    if last.type == "RolloutStarted" and last.is_false:
+        return State.HELD, last.reason, last.message
+    if facts.placement.external and not has_latest_release(facts, binding):
+        return State.HELD, "RolloutControlledByExternalController", "Waiting for a staged run to update it"
+    if progress.done:
+        return State.READY, last.reason, ""
+    return State.UPDATING, last.reason, last.message or f"Waiting for {last.type}"
+
+
+def _with_hold(row: Json, binding: Binding, facts: Facts, hold: HeldChange | None) -> Json:
+    row["health"] = health_of(binding, silent=binding.cluster in facts.silent_clusters).value
+    if hold is None or binding.meta.terminating:
+        return row
+    # A binding that a rolling update holds says why itself, and sooner than the placement's status does.
+    if row["reason"] != "RolloutNotStartedYet":
+        waits = f"{hold.in_words}: {hold.message}"
+        said = "" if row["state"] in (State.REMOVING, State.HELD) else row["message"]
+        row["message"] = ". ".join(filter(None, (said, waits)))
+    return row | {"hold": {field: value for field, value in hold.to_wire().items() if field != "clusters"}}
+
+
+def _silence(fleet: FleetState, name: str) -> str:
+    cluster = fleet.cluster(name)
+    return f"No heartbeat since {format_time(cluster.heartbeat)}" if cluster and cluster.heartbeat else "No heartbeat"
+
+
+def _row(cluster: str, binding: Binding | None, state: State, reason: str, message: str) -> Json:
+    release = binding.release if binding else None
+    return {
+        "cluster": cluster,
+        "binding": binding and binding.meta.name,
+        "state": state.value,
+        "reason": reason,
+        "message": message,
+        "health": None,
+        "hold": None,
+        "revision": index_in(release.snapshot) if release and release.snapshot else None,
+        "overrides": [*release.cluster_overrides, *map(str, release.resource_overrides)] if release else [],
+        "problems": _problems(binding) if binding else [],
+    }
+
+
+def _problems(binding: Binding) -> list[Json]:
+    # The lists have no generation of their own, and are written together with this condition.
+    if not binding.problems or binding.fresh("Overridden") is None:
+        return []
+    return [_problem(type_, each) for field, type_ in _PROBLEMS.items() for each in binding.problems.get(field, ())]
+
+
+def _problem(type_: str, entry: Json) -> Json:
+    """Names the fields that differ and leaves out their values, which may be secret."""
+    id_, condition = ObjectId.from_wire(entry), entry.get("condition") or {}
+    differences = entry.get("observedDrifts") or entry.get("observedDiffs") or ()
+    return {
+        "type": "Unavailable" if condition.get("type") == "Available" else type_,
+        "group": id_.group,
+        "kind": id_.kind,
+        "namespace": id_.namespace,
+        "name": id_.name,
+        "reason": condition.get("reason", ""),
+        "message": condition.get("message", ""),
+        "fields": [each["path"] for each in differences],
+    }

@@ -1,0 +1,1 @@
+"""Which overrides apply where, and the patching itself."""

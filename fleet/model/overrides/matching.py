@@ -1,0 +1,90 @@
+"""Which overrides belong to a placement and to a cluster. Pure."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+import orjson
+
+from fleet.api.canonical import fingerprint
+from fleet.api.meta import Json, Key, ObjectId
+from fleet.api.selectors import InvalidSelector, LabelSelector
+from fleet.model.views.binding import OverrideInputs, Release
+from fleet.model.views.override import OverrideSnapshot, OverrideSpec, namespace_id
+
+LABEL_VARIABLE = "${MEMBER-CLUSTER-LABEL-KEY-"
+_LABEL_REFERENCE = re.compile(re.escape(LABEL_VARIABLE) + r'([^}"]*)\}')
+
+
+def reachable(placed: Iterable[ObjectId]) -> frozenset[ObjectId]:
+    """What an override's selector must equal to hit one of these objects."""
+    objects = frozenset(placed)
+    return objects | {namespace_id(name) for name in {each.namespace for each in objects} if name}
+
+
+def belongs_to(spec: OverrideSpec, placement: Key, targets: frozenset[ObjectId]) -> bool:
+    return spec.placement in (None, placement) and not spec.targets.isdisjoint(targets)
+
+
+def rule_matches(rule: Json, labels: Mapping[str, str]) -> bool:
+    """Raises InvalidSelector."""
+    selector = rule.get("clusterSelector")
+    if selector is None:
+        return False
+    terms = selector.get("clusterSelectorTerms") or []
+    return not terms or any(each.matches(labels) for each in _label_selectors(orjson.dumps(terms)))
+
+
+def release_for(snapshot: str, overrides: Sequence[OverrideSnapshot], labels: Mapping[str, str]) -> Release:
+    """What a cluster with these labels should run, given the overrides that belong to the placement."""
+    attached = sorted((each for each in overrides if _attaches(each.spec, labels)), key=lambda each: each.meta.key)
+    if not attached:
+        return Release(snapshot)
+    read = set().union(*(_labels_read(orjson.dumps(each.spec.rules)) for each in attached))
+    if any("${" in key for key in read):  # The key is itself made from a variable.
+        read = set(labels)
+    return Release(
+        snapshot,
+        tuple(each.meta.name for each in attached if not each.meta.namespace),
+        tuple(each.meta.key for each in attached if each.meta.namespace),
+        OverrideInputs(content_digest(attached), tuple(sorted((key, labels[key]) for key in read & labels.keys()))),
+    )
+
+
+def content_digest(overrides: Iterable[OverrideSnapshot]) -> str:
+    return fingerprint("".join(sorted(each.spec.digest for each in overrides)).encode())
+
+
+def _attaches(spec: OverrideSpec, labels: Mapping[str, str]) -> bool:
+    try:
+        return any(rule_matches(rule, labels) for rule in spec.rules)
+    except InvalidSelector:
+        # Attached, so that rendering fails and says why. Skipping it would ship the object unpatched.
+        return True
+
+
+@lru_cache(maxsize=1024)
+def _label_selectors(terms: bytes) -> list[LabelSelector]:
+    selectors = [term.get("labelSelector") for term in orjson.loads(terms)]
+    if None in selectors:
+        raise InvalidSelector("a cluster selector term has no labelSelector")
+    return [LabelSelector.from_wire(each) for each in selectors]
+
+
+@lru_cache(maxsize=1024)
+def _labels_read(rules: bytes) -> frozenset[str]:
+    keys = set(_LABEL_REFERENCE.findall(rules.decode()))
+    for rule in orjson.loads(rules):
+        for term in (rule.get("clusterSelector") or {}).get("clusterSelectorTerms") or ():
+            selector = term.get("labelSelector") or {}
+            keys.update(selector.get("matchLabels") or (), (e["key"] for e in selector.get("matchExpressions") or ()))
+    return frozenset(keys)
+
+
+def override_keys(release: Release) -> list[Key]:
+    """A release's override snapshots, in the order in which they apply: that of the overrides' names.
+
+    A binding lists them by the snapshots' names, where `web-2` follows `web-1-0` although `web` precedes `web-1`.
+    """
+    keys = [*(Key("", name) for name in release.cluster_overrides), *release.resource_overrides]
+    return sorted(keys, key=lambda key: (key.namespace, key.name.rpartition("-")[0]))

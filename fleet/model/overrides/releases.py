@@ -1,0 +1,112 @@
+"""The release that each cluster of a placement should run."""
+
+from weakref import WeakKeyDictionary
+
+from fleet.api.meta import Key, ObjectId
+from fleet.api.signal import Signal
+from fleet.model.objects import FleetObjects
+from fleet.model.overrides.matching import belongs_to, reachable, release_for
+from fleet.model.views.binding import Release
+from fleet.model.views.cluster import MemberCluster
+from fleet.model.views.override import Override, OverrideSnapshot, OverrideSpec
+from fleet.model.views.snapshots import Revision
+
+
+class Desired:
+    """One revision with the overrides that belong to it."""
+
+    def __init__(
+        self, objects: FleetObjects, revision: Revision, overrides: list[OverrideSnapshot], waiting_for: list[Key]
+    ) -> None:
+        self.revision = revision
+        self.overrides = overrides
+        self.waiting_for = waiting_for
+        """Overrides whose snapshot has yet to be made. Rolling out now would ship objects without them."""
+        self._objects = objects
+        self._plain = Release(revision.name)
+        self._by_cluster: dict[str, Release] = {}
+
+    def release(self, cluster: str) -> Release:
+        if not self.overrides:
+            return self._plain
+        if cluster not in self._by_cluster:
+            member = self._objects.cluster(cluster)
+            labels = member.meta.labels if member else {}
+            self._by_cluster[cluster] = release_for(self.revision.name, self.overrides, labels)
+        return self._by_cluster[cluster]
+
+    def forget(self, cluster: str) -> None:
+        self._by_cluster.pop(cluster, None)
+
+
+class Releases:
+    def __init__(self, objects: FleetObjects) -> None:
+        self._objects = objects
+        self.changed = Signal[Key]()
+        """Sent with a placement whose overrides, or whose clusters' labels under overrides, have changed."""
+        self.overrides_targeting = objects.overrides.index(lambda each: each.spec.targets)
+        self._targets: WeakKeyDictionary[Revision, frozenset[ObjectId]] = WeakKeyDictionary()
+        self._desired: dict[Key, Desired] = {}
+        objects.overrides.on_change(self._override_changed)
+        objects.override_snapshots.on_change(self._override_changed)
+        objects.clusters.on_change(self._cluster_changed)
+        objects.placements.on_change(lambda old, new: self._forget(old.meta.key) if old and not new else None)
+
+    def latest(self, placement: Key) -> Desired | None:
+        """None while the placement has no usable latest revision."""
+        if (revision := self._objects.latest_revision(placement)) is None:
+            return None
+        desired = self._desired.get(placement)
+        if desired is None or desired.revision is not revision:
+            desired = self._desired[placement] = self.of(placement, revision)
+        return desired
+
+    def of(self, placement: Key, revision: Revision) -> Desired:
+        """Any revision, with today's overrides."""
+        targets = self._targets_in(revision)
+        candidates = {each.meta.key: each for target in targets for each in self.overrides_targeting[target]}
+        snapshots, waiting_for = [], []
+        for key, override in sorted(candidates.items()):
+            if not override.meta.terminating and belongs_to(override.spec, placement, targets):
+                if snapshot := self._snapshot_of(override):
+                    snapshots.append(snapshot)
+                else:
+                    waiting_for.append(key)
+        return Desired(self._objects, revision, snapshots, waiting_for)
+
+    def placements_reached_by(self, spec: OverrideSpec) -> list[Key]:
+        keys = [spec.placement] if spec.placement else [each.meta.key for each in self._objects.placements.values()]
+        revisions = ((key, self._objects.latest_revision(key)) for key in keys)
+        return [key for key, each in revisions if each is not None and belongs_to(spec, key, self._targets_in(each))]
+
+    def _targets_in(self, revision: Revision) -> frozenset[ObjectId]:
+        if revision not in self._targets:
+            self._targets[revision] = reachable(revision.placed)
+        return self._targets[revision]
+
+    def _snapshot_of(self, override: Override) -> OverrideSnapshot | None:
+        history = [each for each in self._objects.override_snapshots_of[override.meta.key] if each.index is not None]
+        newest = max(history, key=lambda each: each.index or 0, default=None)
+        return newest if newest and newest.spec.digest == override.spec.digest else None
+
+    def _override_changed(
+        self, old: Override | OverrideSnapshot | None, new: Override | OverrideSnapshot | None
+    ) -> None:
+        if not self._desired:  # Nothing has been worked out yet, as while the caches fill.
+            return
+        specs = {each.spec.digest: each.spec for each in (old, new) if each is not None}
+        for placement in {key for spec in specs.values() for key in self.placements_reached_by(spec)}:
+            if desired := self._desired.get(placement):
+                self._desired[placement] = self.of(placement, desired.revision)
+            self.changed.send(placement)
+
+    def _cluster_changed(self, old: MemberCluster | None, new: MemberCluster | None) -> None:
+        if (cluster := new or old) is None or (old and new and old.meta.labels == new.meta.labels):
+            return
+        for placement, desired in self._desired.items():
+            if desired.overrides:
+                desired.forget(cluster.meta.name)
+                self.changed.send(placement)
+
+    def _forget(self, placement: Key) -> None:
+        self._desired.pop(placement, None)

@@ -1,0 +1,1 @@
+"""Which objects a placement selects, and how they are split into snapshots."""

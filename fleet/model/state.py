@@ -1,0 +1,26 @@
+"""All that is known of a fleet, for the hub and for fleetctl alike."""
+
+from collections.abc import Callable
+
+from fleet.model.health import Health, health_of
+from fleet.model.liveness import Liveness
+from fleet.model.objects import FleetObjects, Supplier
+from fleet.model.overrides.releases import Releases
+from fleet.model.scheduler_cache import SchedulerCache
+from fleet.model.views.binding import Binding
+from fleet.scheduler.reservation import DEFAULT_TTL
+
+
+class FleetState(FleetObjects):
+    """The cached objects, and what is kept in step with them. It has no way to write: its supplier fills it."""
+
+    def __init__(self, supplier: Supplier, clock: Callable[[], float], reservation_ttl: float = DEFAULT_TTL) -> None:
+        """`clock` only stamps the arrival of heartbeats. Every question takes its own `now`."""
+        super().__init__(supplier)
+        self.liveness = Liveness(self.clusters, self.internal_clusters, clock)
+        self.releases = Releases(self)
+        self.scheduler_cache = SchedulerCache(self, reservation_ttl)
+        self.scheduler_view = self.scheduler_cache.view
+
+    def health(self, binding: Binding, now: float) -> Health:
+        return health_of(binding, silent=self.liveness.is_silent(binding.cluster, now))

@@ -1,0 +1,104 @@
+"""The one answer that pipelines wait for. Pure."""
+
+from collections.abc import Sequence
+
+from fleet.api.conditions import FALSE, TRUE, Condition
+from fleet.api.meta import Json
+from fleet.api.wording import listed
+from fleet.model.status.clusters import ClusterStatus
+from fleet.model.status.facts import Facts
+from fleet.model.views.binding import BOUND, UNANSWERED, Binding
+
+_NAMED = 3
+
+
+def summary_of(facts: Facts, progress: Sequence[ClusterStatus]) -> Json:
+    wanted = facts.policy.wanted if facts.policy else None
+    return {
+        "desired": len(progress) if wanted is None else wanted,
+        "selected": len(progress),
+        "updated": sum(_is_updated(facts, each) for each in progress),
+        "available": sum(each.available for each in progress),
+    }
+
+
+def ready_condition(facts: Facts, progress: Sequence[ClusterStatus]) -> Condition:
+    blocker = _selection(facts) or _scheduling(facts, progress) or _delivery(facts, progress) or _remainder(facts)
+    if blocker is not None:
+        return Condition("Ready", FALSE, *blocker)
+    if not progress:
+        return Condition("Ready", TRUE, "Ready", "Paused: the policy asks for no clusters")
+    what = "Differences are reported by" if facts.placement.apply_strategy.reports_diff else "Available on"
+    return Condition("Ready", TRUE, "Ready", f"{what} {listed(sorted(each.cluster for each in progress))}")
+
+
+def _selection(facts: Facts) -> tuple[str, str] | None:
+    snapshotted = facts.snapshotted
+    if snapshotted.invalid:
+        return "InvalidResourceSelectors", f"The selectors are invalid: {snapshotted.invalid}"
+    if snapshotted.pending:
+        return snapshotted.pending
+    selected = snapshotted.selected if facts.placement.external else facts.revision and facts.revision.ids
+    if selected is None:
+        return "SnapshotPending", "The selected objects have yet to be snapshotted"
+    if facts.overrides_pending:
+        overrides = listed([str(each) for each in facts.overrides_pending])
+        return "SnapshotPending", f"Waiting for a snapshot of the override {overrides}; see its events"
+    if not selected:
+        return "NothingSelected", f"The hub has nothing to place for: {listed(snapshotted.unmatched)}"
+    return None
+
+
+def _scheduling(facts: Facts, progress: Sequence[ClusterStatus]) -> tuple[str, str] | None:
+    if facts.policy is None or facts.scheduled is None:
+        return "SchedulePending", "The scheduler has yet to decide"
+    wanted = facts.policy.wanted
+    if facts.scheduled.is_true and (progress or wanted == 0):
+        return None
+    refusals = [f"{each.cluster}: {each.reason}" for each in facts.policy.decisions if not each.selected]
+    why = (facts.scheduled.is_false and facts.scheduled.message) or "; ".join(refusals[:_NAMED]) or "None has joined"
+    if not progress:
+        return "NoClusters", f"No cluster fits the policy. {why}"
+    return "SchedulingPolicyUnfulfilled", why
+
+
+def _delivery(facts: Facts, progress: Sequence[ClusterStatus]) -> tuple[str, str] | None:
+    if silent := sorted(each.cluster for each in progress if each.cluster in facts.silent_clusters):
+        return "ClusterUnreachable", f"No recent heartbeat from {listed(silent)}"
+    unfinished = sorted((each for each in progress if not each.done), key=lambda each: each.cluster)
+    # A cluster that fails is the cause of the others' waiting, so it is named first.
+    for position, stage in enumerate(facts.stages[1:], start=2):
+        stuck = [each for each in unfinished if len(each.conditions) == position and has_failed(each.conditions[-1])]
+        if stuck:
+            others = f" (also on {listed([each.cluster for each in stuck[1:]])})" if stuck[1:] else ""
+            return stage.false, f"{stuck[0].cluster}: {stuck[0].conditions[-1].message}{others}"
+    behind = sorted(each.cluster for each in progress if not _is_updated(facts, each))
+    if facts.placement.external and behind:
+        return "RolloutControlledByExternalController", f"Waiting for a staged run to update {listed(behind)}"
+    if moving := [each.cluster for each in unfinished if not each.conditions[0].is_false]:
+        return "RolloutInProgress", f"Waiting for {listed(moving)}"
+    if unfinished:
+        return "RolloutNotStartedYet", f"{listed(behind)}: {unfinished[0].conditions[0].message}"
+    return None
+
+
+def _remainder(facts: Facts) -> tuple[str, str] | None:
+    if not (leaving := {each.cluster for each in facts.bindings if not each.is_selected}):
+        return None
+    why = next((f": {each.message}" for each in facts.holds if not leaving.isdisjoint(each.clusters)), "")
+    return "RemovalPending", f"Still to be removed from {listed(sorted(leaving))}{why}"
+
+
+def has_failed(condition: Condition) -> bool:
+    return condition.is_false and condition.reason not in UNANSWERED
+
+
+def _is_updated(facts: Facts, progress: ClusterStatus) -> bool:
+    if not facts.placement.external:
+        return progress.updated
+    return progress.binding is not None and has_latest_release(facts, progress.binding)
+
+
+def has_latest_release(facts: Facts, binding: Binding) -> bool:
+    wanted = facts.desired_release(binding.cluster) if facts.desired_release else None
+    return binding.state == BOUND and wanted is not None and binding.release.satisfies(wanted)

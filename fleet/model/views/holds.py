@@ -1,0 +1,29 @@
+"""The changes that wait, as a placement's status lists them."""
+
+from typing import NamedTuple, Self
+
+from fleet.api.meta import Json
+
+
+class HeldChange(NamedTuple):
+    """One change that waits on several clusters for the same reason."""
+
+    action: str
+    cause: str
+    reason: str
+    message: str
+    clusters: tuple[str, ...]
+
+    @classmethod
+    def from_wire(cls, raw: Json) -> Self:
+        action, cause, reason, message = (raw.get(field, "") for field in cls._fields[:4])
+        return cls(action, cause, reason, message, tuple(raw.get("clusters") or ()))
+
+    def to_wire(self) -> Json:
+        return self._asdict() | {"clusters": list(self.clusters)}
+
+    @property
+    def in_words(self) -> str:
+        if self.action == "Remove":
+            return "Its drain is held" if self.cause == "Drain" else "Its removal is held"
+        return "Its first release is held" if self.action == "Bind" else "Its update is held"

@@ -1,0 +1,80 @@
+"""Placements of both families."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from fleet.api.canonical import canonical_json, fingerprint
+from fleet.api.conditions import Conditions, find, read_conditions
+from fleet.api.meta import Json, Meta
+from fleet.api.strategy import ApplyStrategy, RollingUpdate
+from fleet.model.views.holds import HeldChange
+from fleet.model.views.packed import Packed
+
+
+@dataclass(slots=True)
+class Placement:
+    meta: Meta
+    selectors: list[Json]
+    selectors_digest: str
+    policy: Json | None
+    external: bool
+    rolling_update: RollingUpdate
+    apply_strategy: ApplyStrategy
+    abandons: bool
+    report_back: Json | None
+    """The strategy as a Work carries it, or None when nothing is mirrored."""
+    history_limit: int
+    copies_status: bool
+    conditions: Conditions
+    holds: tuple[HeldChange, ...]
+    """From the status, if that describes the current spec."""
+    status: Packed
+
+    @classmethod
+    def of(cls, obj: Json) -> Self:
+        spec, status = obj["spec"], obj.get("status") or {}
+        strategy = spec.get("strategy") or {}
+        report_back = strategy.get("reportBackStrategy") or {}
+        meta = Meta.of(obj)
+        observed = status.get("observedGeneration") == meta.generation
+        return cls(
+            meta=meta,
+            selectors=spec["resourceSelectors"],
+            selectors_digest=fingerprint(canonical_json(spec["resourceSelectors"]))[:16],
+            policy=spec.get("policy"),
+            external=strategy.get("type") == "External",
+            rolling_update=RollingUpdate.from_wire(strategy.get("rollingUpdate")),
+            apply_strategy=ApplyStrategy.from_wire(strategy.get("applyStrategy")),
+            abandons=(strategy.get("deleteStrategy") or {}).get("propagationPolicy") == "Abandon",
+            report_back=report_back if report_back.get("type") == "Mirror" else None,
+            history_limit=spec.get("revisionHistoryLimit") or 10,
+            copies_status=spec.get("statusReportingScope") == "NamespaceAccessible" and not meta.namespace,
+            conditions=read_conditions(status),
+            holds=tuple(map(HeldChange.from_wire, status.get("holds") or ())) if observed else (),
+            status=Packed(status),
+        )
+
+    @property
+    def placement_type(self) -> str:
+        return placement_type(self.policy)
+
+    @property
+    def condition_prefix(self) -> str:
+        return "ResourcePlacement" if self.meta.namespace else "ClusterResourcePlacement"
+
+    @property
+    def has_invalid_selectors(self) -> bool:
+        """As the hub has reported for the current spec."""
+        scheduled = find(self.conditions, f"{self.condition_prefix}Scheduled", self.meta.generation)
+        return scheduled is not None and scheduled.reason == "InvalidResourceSelectors"
+
+
+def requested_by(policy: Json | None) -> int | None:
+    """How many clusters a policy asks for. None for PickAll."""
+    if policy is None or placement_type(policy) == "PickAll":
+        return None
+    return len(set(policy.get("clusterNames") or ())) or policy.get("numberOfClusters") or 0
+
+
+def placement_type(policy: Json | None) -> str:
+    return (policy or {}).get("placementType") or "PickAll"

@@ -1,0 +1,1 @@
+"""A binding's Works, and its status from theirs."""
