@@ -100,6 +100,10 @@ class SimulatedCluster:
         )
         self._hub.patch_status(work, {"conditions": overall, "manifestConditions": manifests})
 
+    def fall_silent(self):
+        """Its last heartbeat becomes three periods old, which is too recent to make it ineligible."""
+        self.report(age=180)
+
 
 def _condition(type_, status, reason, at):
     return {"type": type_, "status": str(status), "reason": reason, "message": "", "lastTransitionTime": at}

@@ -1,7 +1,7 @@
 import pytest
 
 from fleet.api.meta import Key, ObjectId
-from fleet.model.overrides.matching import belongs_to, reachable, release_for, rule_matches
+from fleet.model.overrides.matching import belongs_to, override_keys, reachable, release_for, rule_matches
 from fleet.model.overrides.patching import OverrideFailed, overridden
 from fleet.model.views.binding import Release
 from tests.harness.objects import envelope, rule
@@ -116,3 +116,10 @@ def test_new_content_under_an_old_name_is_a_new_release():
     before, after = (release_for("s", [override("o", SHOP, rule(("add", "/x", n)))], {}) for n in (1, 2))
     assert not before.satisfies(after)
     assert before._replace(inputs=None).satisfies(after), "a binding taken over from KubeFleet is not rolled"
+
+
+@pytest.mark.parametrize("edits", [0, 2, 10])
+def test_overrides_apply_in_the_order_of_their_names_however_often_one_is_edited(edits):
+    listed = tuple(sorted([f"web-{edits}", "web-1-0"]))
+    release = Release("web-0-snapshot", listed, tuple(Key("app", name) for name in listed))
+    assert [key.name for key in override_keys(release)] == [f"web-{edits}", "web-1-0"] * 2

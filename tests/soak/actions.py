@@ -60,8 +60,7 @@ def change_policy(scene, rng, app):
 
 @on_an_app
 def evict(scene, rng, app):
-    # Until the fleet has been at rest, the hub may not have heard of the budget.
-    if not (_can_be_evicted(app) and app.settled):
+    if not _can_be_evicted(app):
         return None
     clusters = rng.sample(sorted(scene.members), rng.randint(1, 2))
     for cluster in clusters:

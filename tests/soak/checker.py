@@ -1,5 +1,6 @@
 """Watches the hub and the members directly, and holds each change against the invariants."""
 
+import time
 from contextlib import ExitStack
 from functools import partial
 
@@ -14,6 +15,7 @@ HUB_KINDS = [
         for family in (kinds.CLUSTER_SCOPED, kinds.NAMESPACED)
         for kind in (family.placement, family.policy_snapshot, family.resource_snapshot, family.binding)
     ),
+    kinds.INTERNAL_MEMBER_CLUSTER,
     kinds.WORK,
     kinds.EVICTION,
     kinds.DISRUPTION_BUDGET,
@@ -64,11 +66,15 @@ class Checker(ExitStack):
         due = sorted((each for each in taken if each.version <= now), key=lambda each: each.version)
         replay(self.world, due, self.history, self._invariants)
 
+    def _follows(self, metadata):
+        """The scene's objects, and the members' heartbeats."""
+        return metadata["name"].startswith(self._prefix) or metadata["name"] in self._clusters
+
     def _record(self, cluster, kind, change, obj):
         metadata = obj["metadata"]
-        if metadata["name"].startswith(self._prefix):
+        if self._follows(metadata):
             metadata.pop("managedFields", None)
-            self._unchecked.append(Event(int(metadata["resourceVersion"]), cluster, change, obj))
+            self._unchecked.append(Event(int(metadata["resourceVersion"]), cluster, change, obj, time.time()))
             self._versions[cluster, kind][metadata["uid"]] = (
                 None if change == "DELETED" else metadata["resourceVersion"]
             )
@@ -76,5 +82,5 @@ class Checker(ExitStack):
     def _has_heard_all(self, cluster, kind):
         listed = [each["metadata"] for each in self._clusters[cluster].list(kind)]
         heard = {uid: version for uid, version in self._versions[cluster, kind].copy().items() if version}
-        assert heard == {m["uid"]: m["resourceVersion"] for m in listed if m["name"].startswith(self._prefix)}
+        assert heard == {m["uid"]: m["resourceVersion"] for m in listed if self._follows(m)}
         return True

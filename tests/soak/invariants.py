@@ -35,10 +35,10 @@ def one_live_binding_per_cluster(world, event):
 
 
 def max_unavailable_holds(world, event):
-    if not _disrupts(world, event) or _is_eviction(event):
+    if not _disrupts(world, event) or _is_eviction(world, event):
         return None
     target = min(world.targets[event.app])
-    floor = target - _limit(world, event.app, "maxUnavailable", target) - len(world.evictions[event.app])
+    floor = target - _limit(world, event.app, "maxUnavailable", target)
     if len(left := world.serving(event.app) - {_cluster(event)}) < floor:
         return f"{event.app} was left with {len(left)} serving clusters, and maxUnavailable asks for {floor}"
     return None
@@ -52,23 +52,16 @@ def max_surge_holds(world, event):
         return None
     target = max(world.targets[event.app])
     ceiling = target + _limit(world, event.app, "maxSurge", target)
-    if len(occupied := world.serving(event.app) | {_cluster(event)}) > ceiling:
+    if len(occupied := (world.serving(event.app) - world.silent(event)) | {_cluster(event)}) > ceiling:
         return f"{event.app} was put on {len(occupied)} clusters, and maxSurge allows {ceiling}"
     return None
 
 
 def disruption_budgets_hold(world, event):
     budget = world.live("ResourcePlacementDisruptionBudget", event.app)
-    if not budget or not _disrupts(world, event) or not _is_eviction(event):
+    if not budget or not _disrupts(world, event) or not _is_eviction(world, event):
         return None
-    evictions = world.evictions[event.app]
-    asked_at = min(
-        (each.version for each in evictions if each.obj["spec"]["clusterName"] == _cluster(event)), default=0
-    )
-    # The rollout may have taken a cluster while the eviction's delete was on its way.
-    updating = {each["spec"]["targetCluster"] for each in world.bindings(event.app)}
-    in_flight = {cluster for cluster in updating if world.last_serving.get((event.app, cluster), -1) > asked_at}
-    left, floor = (world.serving(event.app) | in_flight) - {_cluster(event)}, budget["spec"]["minAvailable"]
+    left, floor = world.serving(event.app) - {_cluster(event)}, budget["spec"]["minAvailable"]
     if len(left) < floor:
         return f"an eviction left {event.app} with {len(left)} serving clusters, and its budget asks for {floor}"
     return None
@@ -113,8 +106,9 @@ def _is_live(event):
     return not event.going and event.obj["spec"]["state"] != "Unscheduled"
 
 
-def _is_eviction(event):
-    return event.going and event.obj["spec"]["state"] != "Unscheduled"
+def _is_eviction(world, event):
+    """The hub notes on an eviction which binding it is about to delete."""
+    return event.going and event.obj["metadata"]["uid"] in world.evicted
 
 
 def _must_stay(world, app, cluster):
@@ -122,12 +116,17 @@ def _must_stay(world, app, cluster):
 
 
 def _disrupts(world, event):
-    """Whether this takes an available cluster from a placement that lives on."""
+    """Whether this removes a copy that has ever served, or updates one that has served on its present release."""
     old = world.before(event)
-    if event.kind != "ResourceBinding" or not old or is_terminating(old) or not holds(old, "Available"):
+    if (
+        event.kind != "ResourceBinding"
+        or not old
+        or is_terminating(old)
+        or not world.live("ResourcePlacement", event.app)
+    ):
         return False
-    updated = old["spec"]["resourceSnapshotName"] != event.obj["spec"]["resourceSnapshotName"]
-    return (updated or event.going) and world.live("ResourcePlacement", event.app)
+    served, had = world.served.get(old["metadata"]["uid"]), old["spec"]["resourceSnapshotName"]
+    return served is not None if event.going else served == had != event.obj["spec"]["resourceSnapshotName"]
 
 
 def _limit(world, app, field, target):

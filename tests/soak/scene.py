@@ -23,8 +23,6 @@ class App:
     contents: dict = field(default_factory=dict)
     """The value of each ConfigMap and the image of each Deployment, by kind and name."""
     deleted: bool = False
-    settled: bool = False
-    """Whether the fleet has been at rest since it was launched."""
 
     @property
     def namespaced(self):
@@ -143,5 +141,3 @@ class Scene(ExitStack):
                 self.checker.check()
         if self.checker:
             self.checker.world.at_rest()
-        for app in self.apps:
-            app.settled = True

@@ -1,10 +1,12 @@
 """Each invariant can fail: a short history that breaks it, and the nearest one that does not."""
 
+import copy
 from contextlib import nullcontext
 
 import pytest
 
 from fleet.api import names
+from fleet.model.views.eviction import Receipt
 from tests.harness import config_map, pick_all, pick_fixed, pick_n
 from tests.soak.checker import Violation, replay
 from tests.soak.invariants import INVARIANTS
@@ -37,7 +39,9 @@ def snapshot(value="value"):
 
 def evicted(cluster):
     eviction = on_hub("ClusterResourcePlacementEviction", f"from-{cluster}", {"clusterName": cluster})
-    return [eviction, binding(cluster, change="DELETED")]
+    judged = copy.deepcopy(eviction)
+    judged[2]["metadata"] |= Receipt(f"from-{cluster}", "", True, "", binding=cluster).to_patch()["metadata"]
+    return [eviction, judged, binding(cluster, change="DELETED")]
 
 
 def scheduled_then_bound(cluster):
@@ -81,6 +85,26 @@ def test_an_invariant_tells_right_from_wrong(invariant, broken):
     events = [Event(version, *each) for version, each in enumerate(start + (wrong if broken else right))]
     with pytest.raises(Violation, match=f"^{invariant}: ") if broken else nullcontext():
         replay(World({name: {} for name in "abc"}), events, [])
+
+
+RACES = {
+    "an update beside an eviction": ("max_unavailable_holds", [*evicted("a"), binding("b", "1", None)]),
+    "an eviction beside an update": (
+        "disruption_budgets_hold",
+        [evicted("a")[0], binding("b", "1", None), *evicted("a")[1:]],
+    ),
+    "an eviction of a failing copy": (
+        "disruption_budgets_hold",
+        [*evicted("a"), binding("b", "0", None), *evicted("b")],
+    ),
+}
+
+
+@pytest.mark.parametrize(("invariant", "events"), RACES.values(), ids=RACES)
+def test_no_race_is_excused(invariant, events):
+    history = [Event(version, *each) for version, each in enumerate([*ON_ALL, BUDGET, *events])]
+    with pytest.raises(Violation, match=f"^{invariant}: "):
+        replay(World({name: {} for name in "abc"}), history, [])
 
 
 def test_no_general_invariant_lacks_a_case():

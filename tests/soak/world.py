@@ -4,6 +4,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from fleet.api import names
+from fleet.api.members import member_agent
+from fleet.api.meta import Meta
+from fleet.model.views.eviction import Receipt
 from tests.harness.conditions import condition
 
 HUB = "hub"
@@ -15,6 +18,8 @@ class Event(NamedTuple):
     cluster: str
     change: str
     obj: dict
+    at: float = 0.0
+    """When the checker heard of it."""
 
     @property
     def kind(self):
@@ -47,6 +52,10 @@ class Event(NamedTuple):
 
 def _conditions(obj):
     return obj.get("status", {}).get("conditions") or []
+
+
+def _heartbeat(internal):
+    return (member_agent(internal.get("status") or {}) or {}).get("lastReceivedHeartbeat")
 
 
 def is_terminating(obj):
@@ -85,14 +94,15 @@ class World:
         """Each (cluster, name, content) that there has been."""
         self.served = {}
         """The snapshot that each binding was last available with, by UID."""
-        self.last_serving = {}
-        """The version at which each (placement, cluster) last stopped serving."""
+        self.evicted = set()
+        """The UIDs of the bindings that evictions have been allowed to delete."""
+        self.silent_from = {}
+        """By cluster, when it will have missed two heartbeats."""
         self.at_rest()
 
     def at_rest(self):
         self.may_leave = defaultdict(set)
         """The clusters that each placement has been given a reason to leave."""
-        self.evictions = defaultdict(list)
         self.targets = defaultdict(list)
         for name, placement in self.objects[HUB, "ResourcePlacement"].items():
             self.targets[name].append(wanted(placement["spec"]["policy"], self.members))
@@ -117,15 +127,16 @@ class World:
             if self.served.get(each["metadata"]["uid"], False) == each["spec"].get("resourceSnapshotName")
         }
 
+    def silent(self, event):
+        return {cluster for cluster, at in self.silent_from.items() if at < event.at}
+
     def apply(self, event):
-        old, serving = self.before(event), self.serving(event.app) if event.kind == "ResourceBinding" else set()
+        old = self.before(event)
         if event.change == "DELETED":
             self.objects[event.cluster, event.kind].pop(event.name, None)
         else:
             self.objects[event.cluster, event.kind][event.name] = event.obj
             self._note(event, old)
-        for cluster in serving and serving - self.serving(event.app):
-            self.last_serving[event.app, cluster] = event.version
 
     def _note(self, event, old):
         spec = event.obj.get("spec", {})
@@ -135,7 +146,10 @@ class World:
                 self.may_leave[event.name] |= self._given_up(old["spec"]["policy"], spec["policy"])
         elif event.kind == "ResourcePlacementEviction" and not old:
             self.may_leave[event.app].add(spec["clusterName"])
-            self.evictions[event.app].append(event)
+        elif event.kind == "ResourcePlacementEviction" and (receipt := Receipt.on(Meta.of(event.obj))):
+            self.evicted.add(receipt.binding)
+        elif event.kind == "InternalMemberCluster" and (not old or _heartbeat(old) != _heartbeat(event.obj)):
+            self.silent_from[event.name] = event.at + 2 * spec["heartbeatPeriodSeconds"]
         elif event.kind == "ResourceBinding" and holds(event.obj, "Available"):
             self.served[event.obj["metadata"]["uid"]] = spec["resourceSnapshotName"]
         elif event.kind == "ResourceSnapshot":
