@@ -201,3 +201,33 @@ metadata:
 spec:
   policyName: fleet-member-names
   validationActions: [Warn]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fleet-protected-placements
+  labels:
+    app.kubernetes.io/part-of: fleet
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [placement.kubernetes-fleet.io]
+        apiVersions: ["*"]
+        operations: [DELETE]
+        resources: [clusterresourceplacements, resourceplacements]
+  validations:
+    - expression: >-
+        oldObject.metadata.?annotations[?'fleetctl.dev/protect'].orValue('') != 'true' &&
+        oldObject.metadata.?labels[?'fleetctl.dev/protect'].orValue('') != 'true'
+      message: the placement is protected; take fleetctl.dev/protect off it first
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fleet-protected-placements
+  labels:
+    app.kubernetes.io/part-of: fleet
+spec:
+  policyName: fleet-protected-placements
+  validationActions: [Deny]

@@ -632,7 +632,7 @@ spec:
                       description: Bind, Update or Remove.
                     cause:
                       type: string
-                      description: 'Who wants it: Rollout, Run, Unscheduled, Move, Descheduling or Drain.'
+                      description: 'Who wants it: Rollout, Run, Unscheduled, Move, Descheduling, Drain or Deletion.'
                     reason:
                       type: string
                     message:
@@ -641,9 +641,22 @@ spec:
                       items:
                         type: string
                       type: array
+                    token:
+                      type: string
+                      description: 'For the reason RemovalHeld: what the annotation fleetctl.dev/confirm-removal must hold for it to go ahead.'
+                    objects:
+                      items:
+                        type: string
+                      type: array
+                      description: The first 200 of the objects that a held revision would drop.
                   type: object
                 type: array
                 description: Absent while nothing waits.
+              misplacedClusters:
+                items:
+                  type: string
+                type: array
+                description: Chosen clusters whose labels no longer meet the required affinity. The next edit of the policy drops them.
               conditions:
                 items:
                   properties:

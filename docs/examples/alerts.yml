@@ -21,6 +21,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The placement {{ $labels.placement }} is not Ready. The message of that condition says why."
+      - alert: FleetRemovalIsHeld
+        expr: fleet_placement_removal_held == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A change would remove much of {{ $labels.placement }}. Undo it, or run `fleetctl confirm`."
       - alert: FleetPlacementIsUnavailable
         expr: >-
           fleet_placement_clusters{state="available"} == 0

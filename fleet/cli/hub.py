@@ -32,6 +32,7 @@ def hub(
     allowed_propagating_apis: Annotated[str, typer.Option(help="The only APIs placed, in the same form.")] = "",
     enable_workload: Annotated[bool, typer.Option(help="The hub runs pods, so its volume claims stay here.")] = False,
     enable_cluster_inventory_apis: Annotated[bool, typer.Option(help="Export members as ClusterProfiles.")] = True,
+    removal_brake: Annotated[bool, typer.Option(help="Hold large removals until someone confirms them.")] = True,
     leader_elect: process_flags.LeaderElect = True,
     leader_lease_duration: process_flags.LeaseDuration = 15,
     leader_renew_deadline: process_flags.RenewDeadline = 10,
@@ -58,6 +59,7 @@ def hub(
         cluster_unhealthy_threshold=cluster_unhealthy_threshold,
         reservation_ttl=reservation_ttl,
         export_cluster_profiles=enable_cluster_inventory_apis,
+        removal_brake=removal_brake,
         propagation=PropagationRules.from_flags(
             skipped_propagating_namespaces, skipped_propagating_apis, allowed_propagating_apis, enable_workload
         ),

@@ -24,6 +24,7 @@ COMMANDS = {
     "export": ("fleet.cli.export:export", "Save a hub's state, to plan against offline."),
     "run": ("fleet.cli.run:app", "Start, follow and stop staged update runs."),
     "approve": ("fleet.cli.approve:approve", "Let a staged update run go on."),
+    "confirm": ("fleet.cli.confirm:confirm", "Let a large removal that is held go ahead."),
     "history": ("fleet.cli.history:history", "List the revisions of a placement."),
     "cordon": ("fleet.cli.drain:cordon", "Keep new placements off a cluster."),
     "uncordon": ("fleet.cli.drain:uncordon", "Let a cluster take placements again."),

@@ -36,6 +36,8 @@ def print_status(status: Json, *, wide: bool) -> None:
     print_headline(status)
     if status["revision"] is not None:
         line(f"Revision {status['revision']} has {counted(status['objects'], 'object')}")
+    if clusters := listed(status["misplaced"]):
+        line(Tinted(f"The labels of {clusters} no longer meet its affinity; the next policy edit drops them", "yellow"))
     if status["clusters"]:
         line()
         line("Clusters: ", ", ".join(f"{count} {state}" for state, count in status["states"].items()))

@@ -32,6 +32,8 @@ class Copy:
     """When a rolling update starts to trust it, if it is Serving."""
     silent: bool = False
     terminating: bool = False
+    awaits_decision: bool = False
+    """Someone other than the hub has deleted its binding. Its objects are still there."""
     marked: bool = False
     """It is being replaced, or has been."""
     only_compares: bool = False
@@ -51,6 +53,7 @@ class Copy:
             binding.requests,
             silent=silent,
             terminating=binding.meta.terminating,
+            awaits_decision=binding.awaits_decision and not cluster_left,
             marked=binding.is_marked,
             cluster_left=cluster_left,
         )

@@ -45,7 +45,11 @@ def decide(state: PlacementState, intents: Iterable[Intent], rules: Rules) -> Pl
 
 def summarize(held: Iterable[tuple[Intent, Hold]]) -> tuple[HeldChange, ...]:
     """For the placement's status."""
-    clusters: dict[tuple[str, str, str, str], set[str]] = defaultdict(set)
+    clusters: dict[tuple[Action, Cause, Hold], set[str]] = defaultdict(set)
     for intent, hold in held:
-        clusters[intent.action.value, intent.cause.value, hold.reason, hold.message].add(intent.copy.cluster)
-    return tuple(HeldChange(*change, tuple(sorted(names))) for change, names in sorted(clusters.items()))
+        clusters[intent.action, intent.cause, hold._replace(look_again_at=None)].add(intent.copy.cluster)
+    changes = (
+        HeldChange(action.value, cause.value, hold.reason, hold.message, tuple(sorted(names)), hold.token, hold.objects)
+        for (action, cause, hold), names in clusters.items()
+    )
+    return tuple(sorted(changes))

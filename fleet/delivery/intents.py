@@ -33,7 +33,7 @@ class Cause(StrEnum):
     DRAIN = "Drain"
     DELETION = "Deletion"
     CLEANUP = "Cleanup"
-    """The binding stands for nothing that runs, so removing it deletes no object."""
+    """The binding goes and its Works, if it has any, stay. So no object is deleted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,10 @@ class Hold(NamedTuple):
     """Copies that wait alike share it, and it is stored in their bindings. So it has no count that moves as they go."""
     look_again_at: float | None = None
     """For a hold that can end with no change to the placement, its bindings or its clusters."""
+    token: str = ""
+    """For a hold that a person can confirm."""
+    objects: tuple[str, ...] = ()
+    """Some of those that it keeps from being deleted."""
 
 
 class Granted:

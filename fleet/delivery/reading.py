@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from fleet.api import names
 from fleet.api.meta import Key
@@ -11,40 +12,51 @@ from fleet.model.state import FleetState
 from fleet.model.views.placement import Placement, requested_by
 
 
-def read_placement(
-    fleet: FleetState,
-    key: Key,
-    now: float,
-    *,
-    seen_to_go: bool = False,
-    descheduled: Collection[str] = (),
-    also_draining: str = "",
-) -> PlacementState:
-    """Only a hub's memory knows that it saw the placement deleted, and which bindings its descheduler asks to remove.
+@dataclass(frozen=True, slots=True)
+class Circumstances:
+    """What a decision depends on, and a FleetState does not hold."""
 
-    `also_draining` supposes a drain of that cluster.
-    """
+    brake: bool = True
+    """The hub's flag."""
+    in_deleted_namespace: bool = False
+    missing_crd: str = ""
+    descheduled: Collection[str] = ()
+    """The bindings that the descheduler asks to remove."""
+    also_draining: str = ""
+    """Supposes a drain of this cluster."""
+
+
+_ORDINARY = Circumstances()
+
+
+def read_placement(fleet: FleetState, key: Key, now: float, given: Circumstances = _ORDINARY) -> PlacementState:
     placement, policy = fleet.placements.get(key), fleet.latest_policy(key)
     period = placement.rolling_update.unavailable_period if placement else 0
     copies, draining = [], set()
     for binding in sorted(fleet.bindings_of[key], key=lambda each: each.meta.key):
         cluster, silent = fleet.cluster(binding.cluster), fleet.liveness.is_silent(binding.cluster, now)
         copies.append(Copy.of(binding, period, silent=silent, cluster_left=cluster is None or cluster.meta.terminating))
-        if cluster is not None and (cluster.drain_until > now or binding.cluster == also_draining):
+        if cluster is not None and (cluster.drain_until > now or binding.cluster == given.also_draining):
             draining.add(binding.cluster)
+    state = PlacementState(
+        key,
+        placement,
+        copies,
+        now,
+        fleet,
+        fleet.scheduler_view,
+        in_deleted_namespace=given.in_deleted_namespace,
+        missing_crd=given.missing_crd,
+    )
     if placement is None:
-        return PlacementState(key, None, copies, now, fleet.scheduler_view, deleted=seen_to_go)
+        return replace(state, deleted=fleet.arrivals.saw_go(key, now))
 
     desired, current = fleet.releases.latest(key), _has_current_selection(fleet, placement)
     # Selectors that are invalid change nothing, so the last revision goes on being delivered.
     usable = desired is not None and not desired.waiting_for and (current or placement.has_invalid_selectors)
     verdict = policy.verdict if policy else None
-    return PlacementState(
-        key,
-        placement,
-        copies,
-        now,
-        fleet.scheduler_view,
+    return replace(
+        state,
         requested=policy.wanted if policy else requested_by(placement.policy),
         fulfilled=verdict.is_true if verdict else None,
         has_policy=policy is not None,
@@ -54,7 +66,8 @@ def read_placement(
         budget=fleet.disruption_budgets.get(key),
         draining=draining,
         tenants=_tenants(fleet, placement, draining),
-        descheduled=descheduled,
+        brake=given.brake and placement.has_brake,
+        descheduled=given.descheduled,
         duplicates=_duplicates(fleet, key, copies),
     )
 

@@ -1,14 +1,21 @@
 """The decision on everything that follows from the state alone. Evictions and staged runs are asked for one by one."""
 
 from fleet.delivery.decide import Plan, Rules, decide
-from fleet.delivery.rules import RULES
+from fleet.delivery.rules import RULES, cluster_loss, mass_deletion
 from fleet.delivery.state import PlacementState
-from fleet.delivery.strategies import deletion, descheduling, drain, duplicates, rolling_update
+from fleet.delivery.strategies import deleted_bindings, deletion, descheduling, drain, duplicates, rolling_update
+from fleet.model.views.losses import RecentLosses
 
-_STRATEGIES = (duplicates, drain, descheduling, rolling_update)
+_STRATEGIES = (deleted_bindings, duplicates, drain, descheduling, rolling_update)
 """What a person or a policy has asked for comes before the rollout, which can wait."""
 
 
 def plan_delivery(state: PlacementState, rules: Rules = RULES) -> Plan:
-    strategies = (deletion,) if state.deleted else _STRATEGIES
+    strategies = (deleted_bindings, deletion) if state.deleted else _STRATEGIES
     return decide(state, (intent for each in strategies for intent in each.propose(state)), rules)
+
+
+def brake_memory(state: PlacementState) -> RecentLosses:
+    """What the placement's annotation must say before any plan for this state is carried out."""
+    memory = state.placement.recent_losses if state.placement else RecentLosses()
+    return mass_deletion.remember(state, memory) if state.deleted else cluster_loss.remember(state, memory)

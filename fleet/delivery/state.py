@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from fleet.api.meta import Key
 from fleet.api.strategy import RollingUpdate
 from fleet.delivery.copies import Copy
+from fleet.model.state import FleetState
 from fleet.model.views.binding import UNSCHEDULED, Release
 from fleet.model.views.disruption_budget import DisruptionBudget
 from fleet.model.views.placement import Placement
@@ -24,8 +25,9 @@ class PlacementState:
     copies: Sequence[Copy]
     """In the order of their bindings' names."""
     now: float
+    fleet: FleetState
+    """For the rules that look into revisions, or at other placements."""
     scheduler_view: FleetView
-    """For what depends on other placements or on clusters' labels."""
     requested: int | None = None
     """How many clusters the policy asks for. None for PickAll."""
     fulfilled: bool | None = True
@@ -37,6 +39,11 @@ class PlacementState:
     has_current_selection: bool = True
     """Whether the latest revision was made with the placement's present selectors."""
     deleted: bool = False
+    brake: bool = True
+    """Whether large removals wait for a confirmation."""
+    in_deleted_namespace: bool = False
+    missing_crd: str = ""
+    """One of Fleet's own CRDs that is gone, or being deleted."""
     budget: DisruptionBudget | None = None
     draining: Collection[str] = ()
     """The clusters, among those of its copies, that someone has asked to empty."""

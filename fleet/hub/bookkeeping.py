@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from fleet.api import names
 from fleet.api.meta import Json
 from fleet.hub.informers import Informers, TwinInformers
 from fleet.model.views.binding import Binding
@@ -21,7 +22,10 @@ class BindingBookkeeping:
 
     async def reschedule(self, binding: Binding, before: scheduled.Binding, after: scheduled.Binding) -> None:
         """Writes the scheduler's own fields."""
-        await self._bindings.patch(binding, after.patch_from(before))
+        patch = after.patch_from(before)
+        if binding.is_restored:  # The edit raises its generation, which was the only sign of that.
+            patch.setdefault("metadata", {}).setdefault("annotations", {})[names.RESTORED] = "true"
+        await self._bindings.patch(binding, patch)
 
     async def withdraw(self, binding: Binding) -> None:
         """Deletes a binding unless it has run."""

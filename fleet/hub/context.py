@@ -7,11 +7,13 @@ from fleet.api import kinds
 from fleet.api.meta import Key
 from fleet.api.signal import Signal
 from fleet.api.store import Bare, Whole
+from fleet.delivery.reading import Circumstances, read_placement
+from fleet.delivery.state import PlacementState
 from fleet.hub.bookkeeping import BindingBookkeeping
 from fleet.hub.conclusions import Conclusions
 from fleet.hub.contact import ContactWatch
-from fleet.hub.deleted import DeletedPlacements
 from fleet.hub.informers import Informers, TwinInformers
+from fleet.hub.installation import Installation
 from fleet.hub.settings import Settings
 from fleet.model.state import FleetState
 from fleet.model.status.facts import Snapshotted
@@ -69,7 +71,7 @@ class Hub:
         self.groups = informers.open(kinds.GROUP, Whole.of)
 
         self.contact = ContactWatch(self.state, self.clusters, manager)
-        self.deleted = DeletedPlacements(self.state.placements)
+        self.installation = Installation(client, manager)
         self.reschedule = Signal[Key]()
         """Asks the scheduler for a cycle."""
         self.snapshotted = Conclusions[Snapshotted]()
@@ -81,6 +83,16 @@ class Hub:
         self.being_planned: dict[Key, set[Release]] = {}
         """By run, the releases of a plan that has yet to be stored."""
         self.state.placements.on_change(self._forget_conclusions)
+
+    def read_placement(self, key: Key) -> PlacementState:
+        namespace = self.namespaces.get(Key("", key.namespace))
+        given = Circumstances(
+            brake=self.settings.removal_brake,
+            in_deleted_namespace=namespace is not None and namespace.meta.terminating,
+            missing_crd=self.installation.missing_crd,
+            descheduled=self.descheduled.get(key) or (),
+        )
+        return read_placement(self.state, key, clock.now(), given)
 
     def releases_in_use(self, placement: Key) -> set[Release]:
         """Their snapshots must be kept."""

@@ -11,6 +11,7 @@ from fleet.api.conditions import UNKNOWN, Condition, find
 from fleet.hub.context import Hub
 from fleet.model.health import Health
 from fleet.model.views.cluster import MemberCluster
+from fleet.model.views.holds import REMOVAL_HELD
 from fleet.model.views.placement import Placement
 from fleet.runtime import clock
 from fleet.runtime.manager import Manager
@@ -42,18 +43,22 @@ class StateMetrics(Collector):
         ready = GaugeMetricFamily("fleet_placement_ready", "1 while Ready for the current spec.", labels=labels)
         reason = GaugeMetricFamily("fleet_placement_reason", "The reason of Ready.", labels=[*labels, "reason"])
         clusters = GaugeMetricFamily("fleet_placement_clusters", "Clusters, by state.", labels=[*labels, "state"])
+        held = GaugeMetricFamily(
+            "fleet_placement_removal_held", "1 while a removal waits to be confirmed.", labels=labels
+        )
         state, now = self._hub.state, clock.now()
         for placement in placements:
             key = placement.meta.key
             condition = find(placement.conditions, "Ready", placement.meta.generation) or _UNREPORTED
             selected = [each for each in state.bindings_of[key] if each.is_selected]
             ready.add_metric(key, condition.is_true)
+            held.add_metric(key, condition.reason == REMOVAL_HELD)
             reason.add_metric([*key, condition.reason], 1)
             clusters.add_metric([*key, "selected"], len(selected))
             clusters.add_metric(
                 [*key, "available"], sum(state.health(each, now) is Health.SERVING for each in selected)
             )
-        return [ready, reason, clusters]
+        return [ready, reason, clusters, held]
 
 
 def _heartbeats(clusters: Iterable[MemberCluster]) -> Metric:

@@ -12,7 +12,11 @@ from fleet.api.envelopes import is_envelope
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
 from fleet.hub.context import Hub
+from fleet.hub.installation import ENVELOPES
 from fleet.hub.selection.live import LiveSelections, NotYet
+from fleet.hub.selection.repacking import identities_in
+from fleet.model.lineage import circumstances, next_lineage
+from fleet.model.recent_drops import note_on_next
 from fleet.model.selection.chunks import split
 from fleet.model.selection.inventory import Entry
 from fleet.model.selection.rules import order
@@ -27,6 +31,7 @@ from fleet.model.views.snapshots import (
     resource_hash,
 )
 from fleet.model.views.work import MAX_MANIFEST_BYTES
+from fleet.runtime import clock
 from fleet.runtime.controller import for_each
 
 
@@ -51,7 +56,7 @@ class Revisions:
         async with self._locks.setdefault(key, asyncio.Lock()):
             if not self.is_current(key, entries):
                 await self._store(placement, entries)
-            await self._note_selectors(placement)
+            await self._note_selection(placement)
             await self._tidy(key)
         if (revision := self._hub.state.latest_revision(key)) is None:
             raise NotYet("The new revision was changed as soon as it was made.")
@@ -61,11 +66,16 @@ class Revisions:
         async with self._locks.setdefault(placement, asyncio.Lock()):
             await self._tidy(placement)
 
-    async def _note_selectors(self, placement: Placement) -> None:
-        """Other selectors can select the same objects, and then make no new revision."""
-        master, noted = self._hub.state.newest_master(placement.meta.key), _selectors_note(placement)
+    async def _note_selection(self, placement: Placement) -> None:
+        """Other selectors or flags can select the same objects, and then make no new revision."""
+        master, noted = self._hub.state.newest_master(placement.meta.key), self._selection_note(placement)
         if master is not None and not noted.items() <= master.meta.annotations.items():
             await self._snapshots.patch(master, {"metadata": {"annotations": noted}})
+
+    def _selection_note(self, placement: Placement) -> dict[str, str]:
+        hub = self._hub
+        selected_under = circumstances(placement, hub.settings.propagation, map(hub.installation.uid_of, ENVELOPES))
+        return {names.SELECTORS_DIGEST: placement.selectors_digest, names.SELECTED_UNDER: selected_under}
 
     async def _store(self, placement: Placement, entries: list[Entry]) -> None:
         key = placement.meta.key
@@ -95,7 +105,13 @@ class Revisions:
             names.RESOURCE_HASH: resource_hash(bodies),
             names.SNAPSHOT_COUNT: str(len(chunks)),
             names.ENVELOPE_COUNT: str(sum(is_envelope(entry.id) for entry in entries)),
-        } | _selectors_note(placement)
+        } | self._selection_note(placement)
+        if lineage := next_lineage(master if previous else None, annotations[names.SELECTED_UNDER], index):
+            annotations[names.LINEAGE] = lineage
+        if previous is not None:
+            annotations |= note_on_next(
+                previous.master, len(previous.identities), len(identities_in(entries, bodies)), clock.now()
+            )
         kept = sorted([*(each.index or 0 for each in self._hub.state.masters(key)), index])
         if len(kept) > placement.history_limit:
             annotations[names.PRUNE_BELOW] = str(kept[-placement.history_limit])
@@ -162,10 +178,6 @@ class Revisions:
 
     async def _delete(self, snapshot: ResourceSnapshot) -> None:
         await self._snapshots.delete(snapshot, any_version=True)
-
-
-def _selectors_note(placement: Placement) -> dict[str, str]:
-    return {names.SELECTORS_DIGEST: placement.selectors_digest}
 
 
 def _starts_of(previous: Revision | None, entries: list[Entry]) -> list[int]:

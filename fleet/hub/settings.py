@@ -15,4 +15,5 @@ class Settings:
     cluster_unhealthy_threshold: float = 60.0
     reservation_ttl: float = 300.0
     export_cluster_profiles: bool = True
+    removal_brake: bool = True
     propagation: PropagationRules = field(default_factory=PropagationRules)

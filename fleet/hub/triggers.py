@@ -8,6 +8,7 @@ from fleet.model.views.binding import Binding
 from fleet.model.views.cluster import MemberCluster
 from fleet.model.views.placement import Placement
 from fleet.model.views.snapshots import PolicySnapshot, ResourceSnapshot
+from fleet.model.views.work import Work
 
 _Part = Binding | PolicySnapshot | ResourceSnapshot
 
@@ -50,3 +51,22 @@ def on_cluster_departure(hub: Hub, wake: Callable[[Binding], None]) -> None:
                 wake(binding)
 
     hub.clusters.on_change(changed)
+
+
+def on_emptying_change(hub: Hub, wake: Callable[[Key], None]) -> None:
+    """Call `wake` with a placement when one of its Works starts to be deleted, or has gone."""
+
+    def changed(old: Work | None, new: Work | None) -> None:
+        was, is_ = (each is not None and each.meta.terminating for each in (old, new))
+        if was != is_ and (work := new or old) and work.binding:
+            wake(work.placement)
+
+    def cluster_changed(cluster: str) -> None:
+        for work in hub.state.works_on[cluster]:
+            changed(None, work)
+
+    hub.state.works.on_change(changed)
+    hub.contact.changed.subscribe(cluster_changed)
+    hub.state.clusters.on_change(
+        lambda old, new: cluster_changed(old.meta.name) if old and not hub.state.is_member(old.meta.name) else None
+    )

@@ -8,7 +8,7 @@ from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Meta
 from fleet.api.times import format_time
 from fleet.delivery.intents import Cause
-from fleet.delivery.reading import read_placement
+from fleet.delivery.reading import Circumstances, read_placement
 from fleet.delivery.standing import plan_delivery
 from fleet.insight import needs
 from fleet.insight.departures import BEING_REMOVED, Step, departures, left_behind
@@ -39,7 +39,7 @@ def forecast(fleet: FleetState, cluster: str, now: float) -> list[Json]:
     rows = []
     for key, step, why in departures(fleet, cluster, now):
         if step is Step.ASKED:
-            state = read_placement(fleet, key, now, also_draining=cluster)
+            state = read_placement(fleet, key, now, Circumstances(also_draining=cluster))
             held = [
                 x
                 for intent, x in plan_delivery(state).held

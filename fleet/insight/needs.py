@@ -45,7 +45,7 @@ def decisions(scope: Scope) -> Iterator[Source]:
 
 
 def delivery(scope: Scope, fleet: FleetState) -> Iterator[Source]:
-    """For `status_of`, `deliveries` and `readiness`."""
+    """For `status_of` and `deliveries`."""
     yield from decisions(scope)
     yield from scope.children(lambda family: family.resource_snapshot, _LATEST)
     for master in fleet.resource_snapshots.values():
@@ -72,6 +72,12 @@ def explanation(key: Key, fleet: FleetState) -> Iterator[Source]:
     yield from delivery(Scope(*key), fleet)
     if (placement := fleet.scheduler_view.placements.get(key)) and placement.policy.extended:
         yield from scheduling(fleet)
+
+
+def readiness(key: Key, fleet: FleetState) -> Iterator[Source]:
+    """For `wait`, which also asks whether the scheduler or the descheduler is about to act."""
+    yield from explanation(key, fleet)
+    yield Source(kinds.DESCHEDULING_POLICY)
 
 
 def everything(fleet: FleetState) -> Iterator[Source]:

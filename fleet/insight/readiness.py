@@ -4,16 +4,26 @@ from fleet.api.conditions import Condition
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
 from fleet.api.wording import listed
+from fleet.descheduling.findings import Inspector
+from fleet.descheduling.policy import Policy, governing
 from fleet.insight.selected import Selected
 from fleet.insight.status import State, deliveries, facts_of, identity_of, stored_ready
 from fleet.model.state import FleetState
 from fleet.model.status.clusters import cluster_statuses
-from fleet.model.status.facts import Snapshotted
+from fleet.model.status.facts import Facts, Snapshotted
 from fleet.model.status.ready import ready_condition
 from fleet.model.views.placement import Placement
 from fleet.model.views.snapshots import Revision
+from fleet.scheduler.cycle import schedule
 
-_SETTLED = ("SnapshotFailed", "SelectionUncertain", "InvalidResourceSelectors", "NothingSelected", "Terminating")
+_SETTLED = (
+    "SnapshotFailed",
+    "SelectionUncertain",
+    "InvalidResourceSelectors",
+    "NothingSelected",
+    "Terminating",
+    "RemovalHeld",
+)
 """What only the hub can tell."""
 
 
@@ -34,6 +44,8 @@ def readiness(fleet: FleetState, key: Key, selected: Selected | None, now: float
     elif selected is not None and stored.reason not in _SETTLED:
         computed = ready_condition(facts, cluster_statuses(facts))
         verdict = stored if computed.is_true or stored.reason == "NotObserved" else computed
+    if verdict.is_true and (unseen := _unseen_by_hub(fleet, placement, facts, now)):
+        verdict = Condition("Ready", "False", "SchedulePending", unseen)
     return identity_of(key) | {
         "ready": verdict.is_true,
         "reason": verdict.reason,
@@ -42,6 +54,29 @@ def readiness(fleet: FleetState, key: Key, selected: Selected | None, now: float
         "unchecked": sorted(map(str, selected.forbidden)) if selected else [],
         "clusters": [each for each in deliveries(fleet, facts) if each["state"] != State.READY],
     }
+
+
+def _unseen_by_hub(fleet: FleetState, placement: Placement, facts: Facts, now: float) -> str:
+    """What follows from the clusters' labels and taints as they are now, and has yet to show on the hub."""
+    key, view = placement.meta.key, fleet.scheduler_view
+    if list(facts.misplaced) != (placement.status.unpack().get("misplacedClusters") or []):
+        return "The hub has yet to see that the clusters' labels have changed"
+    if (scheduled := view.placements.get(key)) is None:
+        return ""
+    changes = schedule(scheduled, view, now, silent=fleet.liveness.silent(now)).changes
+    if clusters := sorted({each.cluster for change in changes for each in change if each}):
+        return f"The scheduler has yet to decide on {listed(clusters)}"
+    stored = fleet.descheduling_policies.values()
+    policies = governing((Policy.from_wire(each.body) for each in stored), placement.meta.labels, scheduled.policy.type)
+    findings = Inspector(view).findings(scheduled, [trigger for trigger, x in policies.items() if not x.dry_run], ())
+    known = {
+        move["bindingUID"] for each in stored for move in each.status.get("moves") or () if "finishedAt" not in move
+    }
+    if moving := {x.binding.cluster for x in findings if not x.standby and x.binding.uid not in known} | {
+        x.cluster for x in facts.bindings if x.is_marked
+    }:
+        return f"The descheduler is about to move it off {listed(sorted(moving))}, or is doing so"
+    return ""
 
 
 def _snapshotted(placement: Placement, revision: Revision | None, selected: Selected) -> Snapshotted:

@@ -41,9 +41,9 @@ def facts_of(fleet: FleetState, placement: Placement, now: float, snapshotted: S
 
 def stored_ready(placement: Placement) -> Condition:
     """The hub's word, unless that is about an earlier spec."""
-    if placement.meta.terminating:
-        return Condition("Ready", "False", "Terminating", "The placement is being deleted")
     unseen = Condition("Ready", UNKNOWN, "NotObserved", "The hub has yet to report on the current spec")
+    if placement.meta.terminating:
+        unseen = Condition("Ready", "False", "Terminating", "The placement is being deleted")
     return find(placement.conditions, "Ready", placement.meta.generation) or unseen
 
 
@@ -63,6 +63,7 @@ def status_of(fleet: FleetState, key: Key, now: float) -> Json:
     return headline(placement) | {
         "revision": facts.revision and facts.revision.index,
         "objects": facts.revision and len(facts.revision.ids),
+        "misplaced": list(facts.misplaced),
         "states": dict(Counter(each["state"] for each in clusters)),
         "clusters": clusters,
     }
@@ -90,6 +91,8 @@ def deliveries(fleet: FleetState, facts: Facts) -> list[Json]:
 
 def _state(fleet: FleetState, facts: Facts, binding: Binding, progress: ClusterStatus | None) -> tuple[State, str, str]:
     silence = _silence(fleet, binding.cluster) if binding.cluster in facts.silent_clusters else ""
+    if binding.awaits_decision or (facts.placement.meta.terminating and not binding.meta.terminating):
+        return State.REMOVING, "Deleting", "It has been deleted, and the hub has yet to remove its objects"
     if binding.meta.terminating:
         return State.REMOVING, "Deleting", silence or "Its objects are being removed"
     if not binding.is_selected:
@@ -113,14 +116,16 @@ def _state(fleet: FleetState, facts: Facts, binding: Binding, progress: ClusterS
 
 def _with_hold(row: Json, binding: Binding, facts: Facts, hold: HeldChange | None) -> Json:
     row["health"] = health_of(binding, silent=binding.cluster in facts.silent_clusters).value
-    if hold is None or binding.meta.terminating:
+    if hold is None or (binding.meta.terminating and not binding.awaits_decision):
         return row
     # A binding that a rolling update holds says why itself, and sooner than the placement's status does.
     if row["reason"] != "RolloutNotStartedYet":
         waits = f"{hold.in_words}: {hold.message}"
         said = "" if row["state"] in (State.REMOVING, State.HELD) else row["message"]
         row["message"] = ". ".join(filter(None, (said, waits)))
-    return row | {"hold": {field: value for field, value in hold.to_wire().items() if field != "clusters"}}
+    return row | {
+        "hold": {field: value for field, value in hold.to_wire().items() if field not in ("clusters", "objects")}
+    }
 
 
 def _silence(fleet: FleetState, name: str) -> str:

@@ -23,11 +23,10 @@ async def wait_until_ready(
 ) -> list[Json]:
     """The `readiness` of each, once all are ready together or the time is up. Outlasts a hub that is briefly away."""
     deadline = time.monotonic() + timeout
-    scopes = [needs.Scope(*key) for key in keys]
     try:
         async with (
             asyncio.timeout(timeout + _LAST_LOOK_SECONDS),
-            follow(client, lambda fleet: (each for s in scopes for each in needs.delivery(s, fleet))) as live,
+            follow(client, lambda fleet: (each for key in keys for each in needs.readiness(key, fleet))) as live,
         ):
             return await _follow(client, live, keys, deadline, tell)
     except TimeoutError:

@@ -47,7 +47,7 @@ def health_of(binding: Binding, *, silent: bool) -> Health:
     availability = availability_of(binding)
     if could_not_be_sent(binding):
         serving = availability in (Availability.AVAILABLE, Availability.EARLIER_STILL_SERVES)
-    elif not _has_answered(binding):
+    elif not has_answered(binding):
         return Health.UNKNOWN
     else:
         serving = availability is Availability.EARLIER_STILL_SERVES and _only_refuses(binding)
@@ -88,7 +88,7 @@ def counts_from(binding: Binding, unavailable_period: int) -> float:
     return 0.0
 
 
-def _has_answered(binding: Binding) -> bool:
+def has_answered(binding: Binding) -> bool:
     answer = binding.fresh("Applied") or binding.fresh("DiffReported")
     return answer is not None and answer.reason not in UNANSWERED
 
@@ -109,8 +109,7 @@ def _history(binding: Binding, *, sent: bool) -> History:
 
 def _assumed_history(binding: Binding, present: str) -> History:
     """For a binding with none stored. In doubt it has served, which is what the budgets protect."""
-    # The scheduler creates a binding and a second write binds it. One that was created bound comes from a backup.
-    just_bound = binding.meta.generation > 1 and find(binding.conditions, "Overridden") is None
+    just_bound = not binding.is_restored and find(binding.conditions, "Overridden") is None
     if just_bound or not binding.has_run or find(binding.conditions, "DiffReported"):
         return History(present, Availability.NEVER)
     if (available := find(binding.conditions, "Available")) and available.is_true:

@@ -88,6 +88,7 @@ class FleetObjects:
         self.bindings_on = self.bindings.index(lambda each: [each.cluster])
         self.works_on = self.works.index(lambda each: [each.cluster])
         self.works_of = self.works.index(lambda each: [(each.placement, each.cluster)] if each.binding else [])
+        self.deleted_works_of = self.works.index(lambda x: [x.placement] if x.binding and x.meta.terminating else [])
         self.unfinished_runs_of = self.runs.index(lambda each: [] if each.ending else [each.placement])
 
         self._revisions: dict[Key, dict[str, Revision | None]] = {}
@@ -134,6 +135,10 @@ class FleetObjects:
     def latest_revision(self, placement: Key) -> Revision | None:
         master = self.newest_master(placement)
         return self.revision(placement, master.meta.name) if master and master.latest else None
+
+    def being_emptied(self, placement: Key) -> set[str]:
+        """The members that have yet to remove objects of the placement, whether or not their bindings are gone."""
+        return {work.cluster for work in self.deleted_works_of[placement] if self.is_member(work.cluster)}
 
     def releases_in_use(self, placement: Key) -> set[Release]:
         """Those that a cluster has, or that a staged run has yet to roll out."""

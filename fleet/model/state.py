@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from fleet.model.arrivals import Arrivals
 from fleet.model.health import Health, health_of
 from fleet.model.liveness import Liveness
 from fleet.model.objects import FleetObjects, Supplier
@@ -15,9 +16,10 @@ class FleetState(FleetObjects):
     """The cached objects, and what is kept in step with them. It has no way to write: its supplier fills it."""
 
     def __init__(self, supplier: Supplier, clock: Callable[[], float], reservation_ttl: float = DEFAULT_TTL) -> None:
-        """`clock` only stamps the arrival of heartbeats. Every question takes its own `now`."""
+        """`clock` only stamps what arrives. Every question takes its own `now`."""
         super().__init__(supplier)
         self.liveness = Liveness(self.clusters, self.internal_clusters, clock)
+        self.arrivals = Arrivals(self, clock)
         self.releases = Releases(self)
         self.scheduler_cache = SchedulerCache(self, reservation_ttl)
         self.scheduler_view = self.scheduler_cache.view

@@ -12,6 +12,7 @@ from fleet.model.health import Health
 from fleet.model.views.binding import BOUND, SCHEDULED, UNSCHEDULED, Release
 from fleet.model.views.disruption_budget import DisruptionBudget
 from tests.hub.builders import placement
+from tests.insight.builders import state_with
 from tests.scheduler.builders import NOW, fleet_of
 
 WEB, OLD, NEW = Key("", "web"), Release("web-0-snapshot"), Release("web-1-snapshot")
@@ -58,7 +59,13 @@ def state_of(copies, requested=None, *, unavailable=1, surge=1, external=False, 
     rolling = {"rollingUpdate": {"maxUnavailable": unavailable, "maxSurge": surge}}
     policy = policy or (None if requested is None else {"placementType": "PickN", "numberOfClusters": requested})
     made = placement(strategy={"type": "External"} if external else rolling, policy=policy)
-    defaults = {"placement": made, "scheduler_view": fleet_of(), "desired": lambda _: NEW}
+    defaults = {
+        "placement": made,
+        "fleet": state_with(),
+        "brake": False,
+        "scheduler_view": fleet_of(),
+        "desired": lambda _: NEW,
+    }
     return PlacementState(key=WEB, copies=copies, now=NOW, requested=requested, **defaults | fields)
 
 

@@ -2,6 +2,7 @@
 
 from fleet.api import kinds
 from tests.harness import eventually
+from tests.harness.kube import Refused
 from tests.soak.world import is_terminating
 
 # What is owned comes before its owner, so that losing them leaves the garbage collector nothing to do.
@@ -42,15 +43,20 @@ def _finalize(hub, namespace):
     return hub.request("PUT", f"{path}/finalize", hub.refresh(namespace) | {"spec": {}})
 
 
-def restore(hub, objects, rng):
-    """In random order, but for namespaces, which must exist before their contents."""
+def restore(hub, objects, rng, *, keep_owners=False):
+    """In random order, but for namespaces, which must exist before their contents. What exists is passed over."""
+    fields = (*_KEPT, "ownerReferences") if keep_owners else _KEPT
     shuffled = rng.sample(objects, len(objects))
     for obj in sorted(shuffled, key=lambda each: each["kind"] != "Namespace"):
         if not is_terminating(obj):
-            metadata = {field: value for field, value in obj["metadata"].items() if field in _KEPT}
+            metadata = {field: value for field, value in obj["metadata"].items() if field in fields}
             body = {field: value for field, value in obj.items() if field != "status"} | {"metadata": metadata}
             # What belongs to the shared members must outlive the test.
-            (hub if _is_the_tests_own(obj) else hub.scoped()).create(body)
+            try:
+                (hub if _is_the_tests_own(obj) else hub.scoped()).create(body)
+            except Refused as refusal:
+                if refusal.status != 409:
+                    raise
 
 
 def _is_the_tests_own(obj):

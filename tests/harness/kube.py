@@ -185,6 +185,8 @@ class Kube:
         while self._created:
             obj = self._created.pop()
             with suppress(Refused):
+                if obj["kind"].endswith("ResourcePlacement"):  # The tests' deletions add up to bursts.
+                    admin.patch(obj, {"metadata": {"annotations": {"fleetctl.dev/brake": "off"}}})
                 admin.delete(obj, preconditions={"uid": obj["metadata"]["uid"]}, propagationPolicy="Background")
                 if obj["kind"] == "MemberCluster":  # One that lingered would be picked by the next test's placements.
                     admin.force_delete(obj)

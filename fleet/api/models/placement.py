@@ -122,10 +122,14 @@ class Hold(Model):
     action: str | None = None
     """Bind, Update or Remove."""
     cause: str | None = None
-    """Who wants it: Rollout, Run, Unscheduled, Move, Descheduling or Drain."""
+    """Who wants it: Rollout, Run, Unscheduled, Move, Descheduling, Drain or Deletion."""
     reason: str | None = None
     message: str | None = None
     clusters: list[str] | None = None
+    token: str | None = None
+    """For the reason RemovalHeld: what the annotation fleetctl.dev/confirm-removal must hold for it to go ahead."""
+    objects: list[str] | None = None
+    """The first 200 of the objects that a held revision would drop."""
 
 
 class PlacementStatus(Model):
@@ -134,6 +138,8 @@ class PlacementStatus(Model):
     summary: Summary | None = None
     holds: list[Hold] | None = None
     """Absent while nothing waits."""
+    misplaced_clusters: list[str] | None = None
+    """Chosen clusters whose labels no longer meet the required affinity. The next edit of the policy drops them."""
     conditions: Conditions | None = None
     """Ready gives the overall answer; the others follow the steps of a rollout."""
     observed_resource_index: str | None = None

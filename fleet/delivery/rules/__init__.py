@@ -3,11 +3,16 @@
 from fleet.delivery.decide import Rules
 from fleet.delivery.intents import Cause
 from fleet.delivery.rules import (
+    cluster_loss,
     contact,
     disruption_budget,
+    handover,
+    installation,
     last_copy,
+    mass_deletion,
     max_surge,
     max_unavailable,
+    object_loss,
     predecessor,
     replacement,
     scheduler_consent,
@@ -15,17 +20,28 @@ from fleet.delivery.rules import (
     tenants,
 )
 
-_BEFORE_ANY_RELEASE = (predecessor.check, scheduler_consent.check, contact.check)
+_MODULES = {
+    Cause.ROLLOUT: (object_loss, predecessor, scheduler_consent, contact, max_unavailable, max_surge, handover),
+    # A run sets its own pace, with the maxConcurrency of each stage.
+    Cause.RUN: (
+        mass_deletion,
+        object_loss,
+        cluster_loss,
+        predecessor,
+        scheduler_consent,
+        contact,
+        successors,
+        handover,
+    ),
+    Cause.UNSCHEDULED: (mass_deletion, cluster_loss, max_unavailable, replacement),
+    Cause.MOVE: (mass_deletion, disruption_budget, max_unavailable, replacement, successors),
+    Cause.DESCHEDULING: (last_copy, disruption_budget, cluster_loss),
+    Cause.EVICTION: (disruption_budget,),
+    Cause.DRAIN: (tenants, disruption_budget, max_unavailable, last_copy),
+    Cause.DELETION: (mass_deletion, handover),
+}
 
 RULES: Rules = {
-    Cause.ROLLOUT: (*_BEFORE_ANY_RELEASE, max_unavailable.check, max_surge.check),
-    # A run sets its own pace, with the maxConcurrency of each stage.
-    Cause.RUN: (*_BEFORE_ANY_RELEASE, successors.check),
-    Cause.UNSCHEDULED: (max_unavailable.check, replacement.check),
-    Cause.MOVE: (disruption_budget.check, max_unavailable.check, replacement.check, successors.check),
-    Cause.DESCHEDULING: (last_copy.check, disruption_budget.check),
-    Cause.EVICTION: (disruption_budget.check,),
-    Cause.DRAIN: (tenants.check, disruption_budget.check, max_unavailable.check, last_copy.check),
-    Cause.DELETION: (),
     Cause.CLEANUP: (),
+    **{cause: [each.check for each in (installation, *modules)] for cause, modules in _MODULES.items()},
 }

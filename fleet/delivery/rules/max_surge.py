@@ -23,7 +23,7 @@ def _takes_surge(copy: Copy) -> bool:
     """A copy that may go only once its replacement serves must not keep that replacement out."""
     if not copy.has_run or copy.is_unbound or copy.cluster_left or copy.only_compares or copy.silent or copy.marked:
         return False
-    if copy.is_down and not copy.is_selected:
+    if copy.awaits_decision or (copy.is_down and not copy.is_selected):
         return False
     # One that is still starting does count, or a move would pass the limit while it starts.
     return copy.serves or not (copy.refused or copy.unsent)

@@ -8,5 +8,6 @@ from fleet.delivery.state import PlacementState
 
 def propose(state: PlacementState) -> Iterator[Intent]:
     for copy in state.copies if state.deleted else ():
-        if not copy.terminating:
+        # Once the placement itself has gone, as when its finalizers were taken off, nobody could confirm a removal.
+        if not copy.terminating and (state.placement is not None or not copy.has_run):
             yield Intent(Action.REMOVE, copy, Cause.DELETION)

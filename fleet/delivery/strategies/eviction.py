@@ -70,7 +70,7 @@ def judge(state: PlacementState, cluster: str, rules: Rules = RULES) -> Verdict:
 def _refusal(state: PlacementState, copy: Copy, hold: Hold) -> Verdict:
     if hold.reason == disruption_budget.INVALID:
         return Verdict(False, MISCONFIGURED, hold.message)
-    advice = f"{state.key} cannot spare {copy.cluster}: {hold.message}. Evict again then"
+    advice = f"{state.key} cannot spare {copy.cluster}: {hold.message}"
     return Verdict(False, f"Eviction is blocked {_by_budget(state)}", advice)
 
 

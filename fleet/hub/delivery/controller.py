@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable
 
 from fleet.api.meta import Key
+from fleet.api.names import RECENT_LOSSES
 from fleet.delivery.decide import Plan, summarize
 from fleet.delivery.intents import Action, Cause, Hold, Intent
-from fleet.delivery.reading import read_placement
 from fleet.delivery.rules import scheduler_consent
-from fleet.delivery.standing import plan_delivery
+from fleet.delivery.standing import brake_memory, plan_delivery
 from fleet.delivery.state import PlacementState
 from fleet.hub.context import Hub, LeftBehind
 from fleet.hub.delivery.evictions import Evictions
@@ -50,10 +50,12 @@ class DeliveryController:
             self._report(key, Plan(held=held))
 
     async def _deliver(self, key: Key, held: list[tuple[Intent, Hold]]) -> None:
-        hub, state = self._hub, self._read(key)
-        if state.deleted and (state.placement.abandons if state.placement else hub.deleted.abandons(key)):
-            await self._writer.abandon(key)
-            state = self._read(key)
+        hub, state = self._hub, self._hub.read_placement(key)
+        while state.placement and (memory := brake_memory(state)) != state.placement.recent_losses:
+            await hub.placements.patch(
+                state.placement, {"metadata": {"annotations": {RECENT_LOSSES: memory.to_annotation()}}}
+            )
+            state = hub.read_placement(key)
         plan = plan_delivery(state)
         held += plan.held
         if state.placement is not None and not state.is_external and not state.deleted:
@@ -62,11 +64,6 @@ class DeliveryController:
             clusters = filter(None, map(hub.state.cluster, state.draining))
             self._look_again(key, min(each.drain_until for each in clusters))
         await self._writer.carry_out(state, plan.granted)
-
-    def _read(self, key: Key) -> PlacementState:
-        hub = self._hub
-        descheduled = hub.descheduled.get(key) or ()
-        return read_placement(hub.state, key, clock.now(), seen_to_go=key in hub.deleted, descheduled=descheduled)
 
     def _tell_work_generation(self, state: PlacementState, plan: Plan) -> None:
         """It writes `RolloutStarted` along with the rest of a binding's status, which saves a write."""

@@ -4,7 +4,6 @@ from fleet.api import kinds
 from fleet.api.conditions import stamped, write_conditions
 from fleet.api.meta import Key
 from fleet.api.selectors import is_label_value
-from fleet.delivery.reading import read_placement
 from fleet.delivery.strategies.eviction import Verdict, judge
 from fleet.hub.context import Hub
 from fleet.hub.delivery.writer import DeliveryWriter
@@ -56,7 +55,7 @@ class Evictions:
         if (cluster := hub.state.cluster(eviction.cluster)) is not None:
             await hub.clusters.refresh(cluster.meta.key)
         while True:
-            state = read_placement(hub.state, Key("", eviction.placement), clock.now())
+            state = hub.read_placement(Key("", eviction.placement))
             verdict, meta = judge(state, eviction.cluster), eviction.meta
             binding = verdict.removal and hub.state.bindings.get(Key("", verdict.removal.copy.name))
             receipt = Receipt(meta.name, meta.uid, *verdict[:2], binding.meta.uid if binding else "")

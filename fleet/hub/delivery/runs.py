@@ -6,7 +6,6 @@ from fleet.api import names
 from fleet.api.conditions import TRUE, Condition, stamped, with_condition, write_conditions
 from fleet.api.meta import Key
 from fleet.delivery.intents import Hold, Intent
-from fleet.delivery.reading import read_placement
 from fleet.delivery.runs.machine import Ask
 from fleet.delivery.runs.surroundings import Surroundings
 from fleet.delivery.strategies.staged_run import take_step
@@ -68,10 +67,9 @@ class Runs:
         return None
 
     async def _step(self, run: Run, stored: RunProgress, held: list[tuple[Intent, Hold]]) -> float | None:
-        fleet, draft, now = self._hub.state, self._drafts.get(run.meta.key), clock.now()
+        state, draft = self._hub.read_placement(run.placement), self._drafts.get(run.meta.key)
         before = draft.progress if draft and draft.continues(run.meta.uid, stored) else stored
-        state = read_placement(fleet, run.placement, now)
-        step, plan = take_step(run, before, Surroundings.read(fleet, run.placement, now), state)
+        step, plan = take_step(run, before, Surroundings.read(state.fleet, state.key, state.now), state)
         held += plan.held
         try:
             await self._writer.carry_out(state, plan.granted, {UPDATED_BY: run.meta.name})

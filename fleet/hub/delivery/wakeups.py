@@ -22,12 +22,29 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
             soon(binding.placement)
 
     def placement_changed(old: Placement | None, new: Placement | None) -> None:
-        if old and new and old.has_invalid_selectors != new.has_invalid_selectors:
+        """Annotations confirm removals, and switch the brake off."""
+        if (
+            old
+            and new
+            and (old.meta.annotations != new.meta.annotations or old.has_invalid_selectors != new.has_invalid_selectors)
+        ):
             wake(new.meta.key)
 
     def cluster_changed(old: MemberCluster | None, new: MemberCluster | None) -> None:
         if old and new and old.drain_until != new.drain_until:
             wake_all_on(new.meta.name)
+        elif old and new and old.meta.labels != new.meta.labels:
+            for binding in (each for each in state.bindings_on[new.meta.name] if hub.descheduled.get(each.placement)):
+                soon(binding.placement)
+
+    def wake_all(_: object) -> None:
+        for key in {each.placement for each in state.bindings.values()}:
+            wake(key)
+
+    def namespace_changed(old: View | None, new: View | None) -> None:
+        if old and new and new.meta.terminating and not old.meta.terminating:
+            for placement in (each for each in state.placements.values() if each.meta.namespace == new.meta.name):
+                wake(placement.meta.key)
 
     def binding_changed(old: Binding | None, new: Binding | None) -> None:
         """On a cluster that is being drained, the placement that brought a namespace may be waiting for this one."""
@@ -59,6 +76,8 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
     on_contact_change(hub, soon)
     on_cluster_departure(hub, lambda binding: soon(binding.placement))
     hub.descheduled.on_change(lambda placement, _old, _new: wake(placement))
+    hub.installation.changed.subscribe(wake_all)
+    hub.namespaces.on_change(namespace_changed)
     state.placements.on_change(placement_changed)
     state.clusters.on_change(cluster_changed)
     state.bindings.on_change(binding_changed)

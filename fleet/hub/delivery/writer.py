@@ -5,7 +5,8 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from fleet.api import names
-from fleet.api.meta import EMPTY, Json, Key
+from fleet.api.kinds import NAMESPACE, family_of
+from fleet.api.meta import EMPTY, Json, Key, Meta
 from fleet.delivery.intents import Action, Cause, Intent
 from fleet.delivery.rules.scheduler_consent import objection
 from fleet.delivery.state import PlacementState
@@ -31,22 +32,34 @@ class DeliveryWriter:
         `annotations` go on the bindings that get a release.
         """
         judged = [(each, self._bindings.get(Key(state.key.namespace, each.copy.name))) for each in intents]
+        removals = [
+            x for x, _ in judged if x.action is Action.REMOVE and x.copy.has_run and x.cause is not Cause.CLEANUP
+        ]
+        if removals:
+            await self._require_deliberate(state, removals)
 
         async def write(order: tuple[Intent, Binding | None]) -> None:
             intent, binding = order
             if binding is None:
                 return
             if intent.action is Action.REMOVE:
-                await self._remove(binding, intent.cause)
+                await self._remove(binding, intent.cause, state)
             else:
                 await self._change(binding, intent, state, annotations)
 
         await for_each(judged, write)
 
-    async def abandon(self, placement: Key) -> None:
-        """Marks the bindings of a deleted placement, so that their objects stay on the members when they go."""
-        unmarked = [x for x in self._hub.state.bindings_of[placement] if names.ABANDON not in x.meta.annotations]
-        await for_each(unmarked, lambda each: self._hub.bindings.annotate(each, {names.ABANDON: "true"}))
+    async def _require_deliberate(self, state: PlacementState, removals: list[Intent]) -> None:
+        """A placement or a binding also goes when its CRD or its namespace does, and those watches may be behind."""
+        hub, family = self._hub, family_of(state.key.namespace)
+        deleted = [family.placement] * state.deleted + [family.binding] * any(x.copy.awaits_decision for x in removals)
+        for kind in deleted:
+            if not await hub.installation.is_intact(kind):
+                raise Conflict(409, f"The CRD of {kind} is being deleted.")
+        if deleted and state.key.namespace and not state.in_deleted_namespace:
+            namespace = await hub.client.find(NAMESPACE, Key("", state.key.namespace))
+            if namespace is None or Meta.of(namespace).terminating:
+                raise Conflict(409, f"The namespace {state.key.namespace} is being deleted.")
 
     async def _change(
         self, binding: Binding, intent: Intent, state: PlacementState, annotations: Mapping[str, str]
@@ -69,11 +82,22 @@ class DeliveryWriter:
         with self._hub.state.scheduler_cache.assuming(contended, _as_bound) if contended else nullcontext():
             await self._bindings.patch(binding, patch)
 
-    async def _remove(self, binding: Binding, cause: Cause) -> None:
+    async def _remove(self, binding: Binding, cause: Cause, state: PlacementState) -> None:
+        """The decision goes on the binding first. Work generation removes no Work of a binding without one."""
+        notes: dict[str, str | None] = {}
+        if binding.has_run and cause is Cause.CLEANUP:
+            notes = {names.WORKS_STAY: binding.meta.uid, names.REMOVAL_DECIDED: None}
+        elif binding.has_run and state.deleted and state.placement and state.placement.abandons:
+            notes = {names.ABANDON: "true"}
+        elif binding.has_run:
+            notes = {names.REMOVAL_DECIDED: binding.meta.uid}
         # The scheduler keeps a place for a binding that was scaled away, but this cluster is meant to become empty.
-        if cause in (Cause.EVICTION, Cause.DRAIN) and RETAIN in binding.meta.annotations and not binding.is_selected:
-            binding = await self._bindings.patch(binding, {"metadata": {"annotations": {RETAIN: None}}})
-        await self._bindings.delete(binding, any_version=cause is Cause.DELETION)
+        if cause in (Cause.EVICTION, Cause.DRAIN) and not binding.is_selected:
+            notes[RETAIN] = None
+        if any(binding.meta.annotations.get(name) != value for name, value in notes.items()):
+            binding = await self._bindings.patch(binding, {"metadata": {"annotations": notes}})
+        if not binding.meta.terminating:
+            await self._bindings.delete(binding)
 
 
 def _release_fields(binding: Binding, release: Release) -> Json:

@@ -10,7 +10,6 @@ import structlog
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Key
-from fleet.delivery.reading import read_placement
 from fleet.descheduling.case import Action, Case, Review, Verb
 from fleet.descheduling.consent import hold_on_removal
 from fleet.descheduling.contact import Contact, Pulse
@@ -130,7 +129,7 @@ class Rounds:
             dropped = [move.now_is(Phase.CANCELLED, "the placement was deleted") for move in previous if move.started]
             return Review([move._replace(finished=now) for move in dropped])
         marks = {each.meta.name: mark for each in bindings if (mark := mark_on(each))}
-        state = cache(lambda: read_placement(self._hub.state, key, clock.now()))
+        state = cache(lambda: self._hub.read_placement(key))
         case = Case(
             placement,
             self._view,

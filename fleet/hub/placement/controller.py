@@ -9,6 +9,7 @@ from fleet.hub.placement.deletion import FINALIZERS, finalize, sweep
 from fleet.hub.placement.policy_snapshots import ensure_policy_snapshot
 from fleet.hub.revisions import Revisions, TooLarge
 from fleet.hub.selection.live import Doubtful, NotYet
+from fleet.hub.triggers import on_emptying_change
 from fleet.model.selection.select import Selection, is_namespace_selector
 from fleet.model.status.facts import Snapshotted
 from fleet.model.views.binding import Binding
@@ -32,8 +33,18 @@ class PlacementController:
         hub.policy_snapshots.on_change(self._snapshot_changed)
         hub.resource_snapshots.on_change(self._snapshot_changed)
         hub.state.bindings.on_change(self._binding_changed)
+        on_emptying_change(hub, self._wake_if_deleted)
+        hub.installation.changed.subscribe(self._wake_deleted)
         revisions.selections.changed.subscribe(lambda key: self._queue.add_after(key, _BURST_SECONDS))
         manager.add_controller("placement", self._queue, self._reconcile, workers=8)
+
+    def _wake_if_deleted(self, key: Key) -> None:
+        if key in self._hub.state.arrivals.deletions:
+            self._queue.add(key)
+
+    def _wake_deleted(self, _: object) -> None:
+        for key in self._hub.state.arrivals.deletions:
+            self._queue.add(key)
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         same = old and new and (old.meta.generation, old.meta.finalizers) == (new.meta.generation, new.meta.finalizers)
@@ -52,7 +63,11 @@ class PlacementController:
         if (binding := new or old) is None:
             return
         if (placement := self._hub.placements.get(binding.placement)) is None or placement.meta.terminating:
-            if old is None or new is None or old.meta.terminating != new.meta.terminating:
+            if (
+                old is None
+                or new is None
+                or (old.meta.terminating, old.meta.finalizers) != (new.meta.terminating, new.meta.finalizers)
+            ):
                 self._queue.add(binding.placement)
         elif old is not None and old.release.snapshot and (new is None or new.release.snapshot != old.release.snapshot):
             master = self._hub.state.newest_master(old.placement)
@@ -98,10 +113,14 @@ class PlacementController:
         selection = self._revisions.selections.select(placement)
         if selection.invalid:
             return verdict._replace(invalid=selection.invalid), None
-        verdict = verdict._replace(unmatched=tuple(selection.unmatched))
+        verdict = verdict._replace(
+            unmatched=tuple(selection.unmatched), uncertain=self._revisions.selections.blind_spot(selection)
+        )
         if placement.external:
             await self._revisions.tidy(key)
             unreleased = not self._revisions.is_current(key, selection.entries)
+            if not unreleased:
+                await self._revisions.snapshot(placement, selection.entries)  # It only notes what it was selected with.
             return verdict._replace(selected=tuple(each.id for each in selection.entries), unreleased=unreleased), None
         if (wait := await self._throttle(key, selection)) > 0:
             return verdict._replace(pending=("ChangesPending", "Changes are being collected for a new revision")), wait

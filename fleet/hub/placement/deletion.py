@@ -5,14 +5,22 @@ from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.hub.context import Hub
 from fleet.model.views.placement import Placement
+from fleet.runtime import clock
 from fleet.runtime.controller import for_each
 
 FINALIZERS = (names.PLACEMENT_FINALIZER, names.SCHEDULER_FINALIZER)
 
 
 async def finalize(hub: Hub, placement: Placement) -> None:
+    """The placement stays until its members are clean, so that `kubectl delete` returns when the workload is gone."""
     key = placement.meta.key
-    if not await _delete_snapshots(hub, key) or set(FINALIZERS).isdisjoint(placement.meta.finalizers):
+    # With its CRD it goes at once, and leaves its bindings for the placement that is applied after a reinstall.
+    if not hub.installation.is_being_deleted(family_of(key.namespace).placement):
+        emptying = hub.state.being_emptied(key)
+        if _has_bindings(hub, key) or emptying - hub.state.liveness.silent(clock.now(), emptying):
+            return
+        await _delete_snapshots(hub, key)
+    if set(FINALIZERS).isdisjoint(placement.meta.finalizers):
         return
     await hub.placements.remove_finalizers(hub.placements.get(key) or placement, *FINALIZERS)
     kind = family_of(key.namespace).placement
@@ -21,19 +29,19 @@ async def finalize(hub: Hub, placement: Placement) -> None:
 
 async def sweep(hub: Hub, key: Key) -> None:
     """Deal with what names a placement that does not exist."""
-    if key in hub.deleted:
+    if hub.state.arrivals.saw_go(key, clock.now()) and not _has_bindings(hub, key):
         await _delete_snapshots(hub, key)
-        return
     for binding in hub.state.bindings_of[key]:
         if not binding.meta.terminating:
             message = f"There is no placement {key}. Create it, or delete this binding to empty {binding.cluster}"
             hub.events.warning(family_of(key.namespace).binding, binding.meta, "PlacementMissing", message)
 
 
-async def _delete_snapshots(hub: Hub, key: Key) -> bool:
-    """Returns False, and deletes none, while a binding has yet to be deleted."""
-    if not all(each.meta.terminating for each in hub.state.bindings_of[key]):
-        return False
+def _has_bindings(hub: Hub, key: Key) -> bool:
+    """Any that has yet to be deleted, or to have its Works deleted."""
+    return any(not x.meta.terminating or names.WORK_FINALIZER in x.meta.finalizers for x in hub.state.bindings_of[key])
+
+
+async def _delete_snapshots(hub: Hub, key: Key) -> None:
     await for_each(hub.state.policy_snapshots_of[key], lambda s: hub.policy_snapshots.delete(s, any_version=True))
     await for_each(hub.state.resource_snapshots_of[key], lambda s: hub.resource_snapshots.delete(s, any_version=True))
-    return True

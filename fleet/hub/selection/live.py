@@ -3,11 +3,14 @@
 from collections import defaultdict
 
 from fleet.api.catalog import Catalog
+from fleet.api.envelopes import is_envelope
 from fleet.api.errors import FleetError
+from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.api.signal import Signal
+from fleet.api.wording import listed
 from fleet.hub.context import Hub
-from fleet.hub.selection.repacking import dropped, homes_of
+from fleet.hub.selection.repacking import homes_of, identities_in
 from fleet.hub.selection.watches import Watches
 from fleet.model.selection.inventory import Entry
 from fleet.model.selection.select import Interest, Selection, interests_in, select
@@ -47,12 +50,21 @@ class LiveSelections:
             self._check_nothing_is_hidden(key, selection)
         return selection
 
+    def blind_spot(self, selection: Selection) -> str:
+        """Why a namespace that it selects whole may hold more. Empty if all that is there can be seen."""
+        unseen = self._watches.unlistable() if selection.expands_namespaces else []
+        return f"The namespace may hold more, as the hub cannot list {listed(unseen)}" if unseen else ""
+
     async def confirm_removals(
         self, placement: Placement, previous: Revision, entries: list[Entry], bodies: list[bytes]
     ) -> None:
         """Raises NotYet or Doubtful if an object that `entries` leave out may only have moved."""
         watches = self._watches
-        homes = await homes_of(dropped(previous, entries, bodies), self._hub.client, watches)
+        dropped = set(previous.identities - identities_in(entries, bodies))
+        for kind in {family_of(id_.namespace).envelope for id_ in previous.ids if dropped and is_envelope(id_)}:
+            if not await self._hub.installation.is_intact(kind):
+                raise Doubtful(f"No new revision is made while the CRD of {kind} is gone or being deleted")
+        homes = await homes_of(dropped, self._hub.client, watches)
         for resource, meta in homes:
             known = watches.inventory.get(resource, meta.key)
             if known is None or known.meta.resource_version < meta.resource_version:

@@ -13,7 +13,6 @@ from fleet.api.kinds import family_of
 from fleet.api.meta import Meta, ObjectId, Resource
 from fleet.hub.selection.watches import Watches
 from fleet.model.selection.inventory import Entry
-from fleet.model.views.snapshots import Revision
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
 
@@ -25,12 +24,12 @@ class Home(NamedTuple):
     meta: Meta
 
 
-def dropped(previous: Revision, entries: list[Entry], bodies: list[bytes]) -> set[ObjectId]:
-    """What reaches members under `previous` and would no longer, without versions."""
+def identities_in(entries: list[Entry], bodies: list[bytes]) -> set[ObjectId]:
+    """What would reach members, without versions."""
     ids = [entry.id for entry in entries]
     envelopes = (body for id_, body in zip(ids, bodies, strict=True) if is_envelope(id_))
     wrapped = [inner for body in envelopes for inner in wrapped_ids(orjson.loads(body))]
-    return _unversioned(previous.placed) - _unversioned(ids) - _unversioned(wrapped)
+    return _unversioned([*(id_ for id_ in ids if not is_envelope(id_)), *wrapped])
 
 
 async def homes_of(gone: set[ObjectId], client: Client, watches: Watches) -> list[Home]:

@@ -22,6 +22,7 @@ from fleet.model.selection.rules import PropagationRules
 from fleet.runtime import clock
 from fleet.runtime.client import Client
 from fleet.runtime.discovery import discover
+from fleet.runtime.errors import Forbidden
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 
@@ -30,6 +31,7 @@ log = structlog.get_logger()
 _REDISCOVER_SECONDS = 30
 _DISCOVERY_LAG_SECONDS = 3
 _TAKEOVER_SECONDS = 2
+_BLIND_SPOT_SECONDS = 1
 _POSITION = Gauge(
     "fleet_selection_resource_version", "How far the hub has followed a kind that can be placed.", ["api", "kind"]
 )
@@ -67,6 +69,7 @@ class Watches:
         self._definitions = manager.add_informer(Informer(client, CRD, _Definition.of))
         self._definitions.on_change(self._definition_changed)
         manager.add_task(self._run, on_standby=True)
+        manager.add_task(self._look_for_blind_spots, on_standby=True)
         manager.add_catch_up(self._take_over)
 
     def watch_also(self, resources: Iterable[Resource]) -> None:
@@ -115,6 +118,25 @@ class Watches:
                 self._behind.remove(resource)
 
         await asyncio.gather(*(catch_up(resource, informer) for resource, (informer, _) in self._informers.items()))
+
+    async def _look_for_blind_spots(self) -> None:
+        """An informer announces no failure."""
+        known: list[str] = []
+        while True:
+            if (unlistable := self.unlistable()) != known:
+                known = unlistable
+                self.kinds_changed.send(self.catalog)
+            await asyncio.sleep(_BLIND_SPOT_SECONDS)
+
+    def unlistable(self) -> list[str]:
+        """The namespaced kinds that could be selected and may not be listed, and the groups that do not answer."""
+        refused = [
+            str(resource)
+            for resource, (informer, _) in self._informers.items()
+            if resource.namespaced and isinstance(informer.error, Forbidden)
+        ]
+        groups = (Resource(group, "", "", "", True) for group in self.catalog.failed_groups)
+        return sorted({*refused, *(f"anything of {each.group}" for each in groups if self._rules.allows_kind(each))})
 
     def _undiscovered(self) -> set[tuple[str, str]]:
         """An API server that has just started lists no custom kinds for a moment."""

@@ -2,21 +2,23 @@
 
 from fleet.api.conditions import Condition, find, is_true, read_conditions, with_condition, write_conditions
 from fleet.api.meta import Json, Key
+from fleet.api.wording import listed
 from fleet.hub.context import Hub
 from fleet.hub.debouncing import Debouncer
 from fleet.hub.pacing import Pacer
 from fleet.hub.status.copies import StatusCopies
-from fleet.hub.triggers import on_contact_change, on_parts_change
+from fleet.hub.triggers import on_contact_change, on_emptying_change, on_parts_change
 from fleet.model.status.build import build_status
 from fleet.model.status.clusters import cluster_statuses
-from fleet.model.status.facts import read_facts
+from fleet.model.status.facts import Snapshotted, read_facts
 from fleet.model.status.ready import ready_condition
+from fleet.model.views.cluster import MemberCluster
 from fleet.model.views.placement import Placement
 from fleet.runtime import clock
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 
-_FINAL_REASONS = ("Ready", "InvalidResourceSelectors", "SnapshotFailed", "SelectionUncertain")
+_FINAL_REASONS = ("Ready", "InvalidResourceSelectors", "SnapshotFailed", "SelectionUncertain", "RemovalHeld")
 _STAGE_EVENTS = {
     "RolloutStarted": "PlacementRolloutStarted",
     "Overridden": "PlacementOverriddenSucceeded",
@@ -39,14 +41,23 @@ class StatusController:
         self._copies.informer.on_change(lambda old, _new: self._wake(Key("", old.meta.name)) if old else None)
         on_parts_change(hub, self._wake)
         on_contact_change(hub, self._wake)
+        on_emptying_change(hub, self._wake)
+        hub.clusters.on_change(self._cluster_changed)
         hub.holds.on_change(lambda placement, _old, _new: self._wake(placement))
         manager.add_controller("placement-status", self._queue, self._reconcile, workers=8)
 
+    def _cluster_changed(self, old: MemberCluster | None, new: MemberCluster | None) -> None:
+        if old and new and old.meta.labels != new.meta.labels:
+            for binding in self._hub.state.bindings_on[new.meta.name]:
+                self._wake(binding.placement)
+
     async def _reconcile(self, key: Key) -> float | None:
         placement, snapshotted = self._hub.placements.get(key), self._hub.snapshotted.get(key)
-        if placement is None or placement.meta.terminating:
+        if placement is None:
             self._pacer.reset(key)
             return None
+        if placement.meta.terminating:
+            snapshotted = Snapshotted(placement.meta.generation)
         if snapshotted is None or snapshotted.generation != placement.meta.generation:
             return None
         holds, now = self._hub.holds.get(key), clock.now()
@@ -61,14 +72,14 @@ class StatusController:
 
         old, again = placement.status.unpack(), None
         status = build_status(facts, progress, ready, old, clock.now())
-        if placement.copies_status and not snapshotted.invalid:
+        if placement.copies_status and not snapshotted.invalid and not placement.meta.terminating:
             copied = await self._copies.sync(placement, status)
             conditions = with_condition(read_conditions(status), copied, placement.meta.generation, clock.now())
             status["conditions"] = write_conditions(conditions)
             again = None if copied.is_true else _COPY_RETRY_SECONDS
         if status != old:
             await self._hub.placements.write_status(placement, status)
-            self._record_events(placement, status)
+            self._record_events(placement, old, status)
         return again
 
     def _delay(self, placement: Placement, ready: Condition, size: int) -> float:
@@ -78,7 +89,7 @@ class StatusController:
             return 0.0
         return self._pacer.wait(placement.meta.key, 0.75 + min(size * 0.03, 10), 10 + min(size * 0.15, 50))
 
-    def _record_events(self, placement: Placement, status: Json) -> None:
+    def _record_events(self, placement: Placement, old_status: Json, status: Json) -> None:
         events, meta = self._hub.events, placement.meta
         kind, old, new = self._hub.placements.of(meta.key).resource, placement.conditions, read_conditions(status)
         # They would add a quarter to the writes of a small placement, and say nothing that its status does not.
@@ -86,11 +97,14 @@ class StatusController:
             type_ = placement.condition_prefix + stage
             if is_true(new, type_, meta.generation) and not is_true(old, type_):
                 events.normal(kind, meta, reason, f"{stage} holds for every selected cluster")
+        if added := sorted({*status.get("misplacedClusters", ())} - {*old_status.get("misplacedClusters", ())}):
+            message = f"The labels of {listed(added)} no longer meet the affinity; the next policy edit drops them"
+            events.warning(kind, meta, "AffinityNoLongerMet", message)
         before, after = find(old, "Ready"), find(new, "Ready")
         if after is not None and (before is None or before.reason != after.reason):
             if after.is_true:
                 events.normal(kind, meta, "PlacementRolloutCompleted", after.message)
             elif after.reason.endswith(
-                ("Failed", "Unreachable", "Uncertain", "Selectors", "Unfulfilled", "NoClusters")
+                ("Failed", "Unreachable", "Uncertain", "Selectors", "Unfulfilled", "NoClusters", "Held")
             ):
                 events.warning(kind, meta, after.reason, after.message)

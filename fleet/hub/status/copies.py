@@ -20,6 +20,7 @@ from fleet.runtime.manager import Manager
 _FIELDS = (
     "conditions",
     "holds",
+    "misplacedClusters",
     "observedGeneration",
     "observedResourceIndex",
     "placementStatuses",

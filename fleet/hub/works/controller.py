@@ -112,26 +112,18 @@ class WorkController:
             marked = await works.patch(work, {"metadata": {"annotations": {names.ABANDON: "true"}}})
             await works.remove_finalizers(marked, names.WORK_FINALIZER)
 
-        async def delete(work: Work) -> None:
-            await works.delete(work, any_version=True)
-
         # A member that leaves keeps what it runs. Its Works go with its namespace.
         if self._hub.state.is_member(binding.cluster):
-            if self._is_abandoned(binding):
+            if binding.awaits_decision:
+                return
+            if names.ABANDON in binding.meta.annotations:
                 # These go first: they may still hold objects that were moving to the others.
                 await for_each(self._sync.works_of(binding, terminating=True), abandon_deleted)
-            await for_each(self._sync.works_of(binding), abandon if self._is_abandoned(binding) else delete)
+                await for_each(self._sync.works_of(binding), abandon)
+            elif binding.removes_works:
+                await for_each(self._sync.works_of(binding), self._sync.remove)
         if (current := self._hub.state.bindings.get(binding.meta.key)) and current.meta.uid == binding.meta.uid:
             await self._hub.bindings.remove_finalizers(current, names.WORK_FINALIZER)
-
-    def _is_abandoned(self, binding: Binding) -> bool:
-        if names.ABANDON in binding.meta.annotations:
-            return True
-        # Deleting a namespace deletes a placement and its bindings in no particular order.
-        placement = self._hub.placements.get(binding.placement)
-        namespace = self._hub.namespaces.get(Key("", binding.meta.namespace))
-        going = any(each is not None and each.meta.terminating for each in (placement, namespace))
-        return placement is not None and placement.abandons and going
 
     def _placement_of(self, key: Key) -> Key:
         binding = self._hub.state.bindings.get(key)

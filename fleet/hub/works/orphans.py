@@ -2,6 +2,7 @@
 
 from fleet.api.kinds import WORK
 from fleet.api.meta import Key
+from fleet.api.names import REMOVAL_DECIDED
 from fleet.hub.context import Hub
 from fleet.model.views.binding import Binding
 from fleet.model.views.work import Work
@@ -30,9 +31,8 @@ class OrphanedWorks:
 
     async def _reconcile(self, key: Key) -> None:
         if (work := self._hub.works.get(key)) and self._is_orphan(work) and self._hub.state.is_member(work.cluster):
-            message = (
-                f"{work.placement} has no binding for {work.cluster}. Delete this Work to remove its objects there"
-            )
+            fix = f"To remove its objects, annotate this Work with {REMOVAL_DECIDED}={work.meta.uid} and delete it"
+            message = f"{work.placement} has no binding for {work.cluster}. {fix}"
             self._hub.events.warning(WORK, work.meta, "BindingMissing", message)
 
     def _is_orphan(self, work: Work) -> bool:

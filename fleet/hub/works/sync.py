@@ -11,6 +11,7 @@ from fleet.api.meta import Json, Key, without_empty
 from fleet.api.strategy import ApplyStrategy
 from fleet.hub.context import Hub
 from fleet.hub.works.renderer import OverrideMissing, Renderer, SnapshotMissing
+from fleet.model.lineage import lineage_of_works
 from fleet.model.overrides.patching import OverrideFailed
 from fleet.model.views.binding import Binding
 from fleet.model.views.work import Work
@@ -35,6 +36,14 @@ class WorkSync:
         """Whether its Works, by their own account, are of its release."""
         wanted, works = release_annotations(binding.release).items(), self.works_of(binding)
         return bool(works) and all(wanted <= work.meta.annotations.items() for work in works)
+
+    async def remove(self, work: Work) -> None:
+        """Delete a Work with its objects. The agent deletes none unless the Work says that the hub decided so."""
+        if work.meta.annotations.get(names.REMOVAL_DECIDED) != work.meta.uid:
+            work = await self._hub.works.patch(
+                work, {"metadata": {"annotations": {names.REMOVAL_DECIDED: work.meta.uid}}}
+            )
+        await self._hub.works.delete(work, any_version=True)
 
     async def sync(self, binding: Binding) -> Synced:
         try:
@@ -65,12 +74,17 @@ class WorkSync:
 
     def _manifests_match(self, binding: Binding, digest: str) -> bool:
         """Judged without rendering, as it is asked at every change of a Work's status."""
-        works = self.works_of(binding)
+        works, lineage = self.works_of(binding), self._lineage(binding)
         return self.was_rolled_out(binding) and all(
             work.meta.annotations.get(names.WORK_SET) == f"{digest}/{len(works)}"
             and work.meta.annotations.get(names.MANIFESTS_DIGEST) == work.digest
+            and lineage in (None, work.meta.annotations.get(names.LINEAGE, ""))
             for work in works
         )
+
+    def _lineage(self, binding: Binding) -> str | None:
+        master = self._hub.resource_snapshots.get(Key(binding.meta.namespace, binding.release.snapshot))
+        return lineage_of_works(binding, master) if master else None
 
     def _is_intact_without_our_marks(self, binding: Binding) -> bool:
         unmarked = all(names.WORK_SET not in work.meta.annotations for work in self.works_of(binding))
@@ -92,7 +106,7 @@ class WorkSync:
             work = wanted[name]
             metadata = {
                 "labels": labels_of(binding, index, work),
-                "annotations": annotations_of(binding, work_set, work),
+                "annotations": annotations_of(binding, work_set, work, self._lineage(binding) or ""),
             }
             if name in by_name:
                 await self._rewrite(binding, by_name[name], work, metadata)
@@ -102,7 +116,7 @@ class WorkSync:
         await for_each(wanted, write, at_once=4)
         # Only now, so that the member already knows where the objects of a dropped Work have gone.
         surplus = [work for name, work in by_name.items() if name not in wanted and not work.meta.terminating]
-        await for_each(surplus, lambda work: self._hub.works.delete(work, any_version=True))
+        await for_each(surplus, self.remove)
         return ""
 
     def _check_owners(self, binding: Binding, existing: Sequence[Work]) -> None:
@@ -151,8 +165,14 @@ class WorkSync:
             spec["workload"] = {"manifests": orjson.Fragment(work.manifests) if work.manifests != b"[]" else None}
         current = {"labels": old.meta.labels, "annotations": old.meta.annotations}
         changed = {part: new for part, new in metadata.items() if not new.items() <= current[part].items()}
-        if names.ABANDON in old.meta.annotations:  # Left by an abandonment that was cut short.
-            changed["annotations"] = metadata["annotations"] | {names.ABANDON: None}
+        # The first two are left by a removal that was cut short.
+        stale = (old.meta.annotations.keys() - metadata["annotations"]) & {
+            names.ABANDON,
+            names.REMOVAL_DECIDED,
+            names.LINEAGE,
+        }
+        if stale:
+            changed["annotations"] = metadata["annotations"] | dict.fromkeys(stale)
         await self._update(old, spec, changed)
 
     async def _update(self, work: Work, spec: Json, metadata: Json) -> None:

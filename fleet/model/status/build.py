@@ -29,7 +29,10 @@ def build_status(facts: Facts, progress: Sequence[ClusterStatus], ready: Conditi
     placement, prefix = facts.placement, facts.placement.condition_prefix
     generation, before = placement.meta.generation, read_conditions(old)
     status = old | {"observedGeneration": generation, "holds": [each.to_wire() for each in facts.holds]}
-    if facts.snapshotted.invalid:
+    status["misplacedClusters"] = list(facts.misplaced)
+    if placement.meta.terminating:
+        conditions = before
+    elif facts.snapshotted.invalid:
         scheduled = Condition(f"{prefix}Scheduled", FALSE, "InvalidResourceSelectors", ready.message)
         conditions = with_condition(before, scheduled, generation, now)
     elif facts.scheduled is None:
@@ -129,7 +132,9 @@ def _cut_to_size(status: Json) -> str:
     """Shorten the two lists in place, keeping what needs attention first. Returns the names of those cut."""
     entries, resources = status.get("placementStatuses") or [], status.get("selectedResources") or []
     entry_bytes, resource_bytes = len(orjson.dumps(entries)), len(orjson.dumps(resources))
-    room = MAX_STATUS_BYTES - len(orjson.dumps(status["holds"])) - 50_000  # The rest is for the conditions.
+    room = (
+        MAX_STATUS_BYTES - len(orjson.dumps([status["holds"], status["misplacedClusters"]])) - 50_000
+    )  # The rest is for the conditions.
     cut = []
     if entry_bytes > (share := max(room - resource_bytes, room * 3 // 4)):
         status["placementStatuses"] = entries = _within(entries, sorted(entries, key=_urgency), share)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fleet.api.conditions import Condition
 from fleet.api.meta import Key, ObjectId
+from fleet.model.affinity import misplaced
 from fleet.model.state import FleetState
 from fleet.model.status.stages import APPLY_STAGES, DIFF_STAGES, Stage
 from fleet.model.views.binding import Binding, Release
@@ -22,6 +23,8 @@ class Snapshotted(NamedTuple):
     """The selectors are at fault, and nothing else of the placement moves."""
     pending: tuple[str, str] | None = None
     """Reason and message, while the latest revision is behind the hub's objects."""
+    uncertain: str = ""
+    """Why a whole namespace may hold objects that the selection lacks."""
     unmatched: tuple[str, ...] = ()
     """The selectors that find nothing."""
     selected: tuple[ObjectId, ...] = ()
@@ -47,6 +50,8 @@ class Facts:
     overrides_pending: Sequence[Key] = ()
     """Overrides that have no snapshot yet, which holds the rollout."""
     holds: Sequence[HeldChange] = ()
+    being_emptied: Collection[str] = ()
+    misplaced: Sequence[str] = ()
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -76,4 +81,6 @@ def read_facts(
         silent_clusters=state.liveness.silent(now, [each.cluster for each in bindings]),
         overrides_pending=desired.waiting_for if desired else (),
         holds=holds,
+        being_emptied=state.being_emptied(key),
+        misplaced=misplaced(state.scheduler_view, key, (each.cluster for each in bindings if each.is_selected)),
     )

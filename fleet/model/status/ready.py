@@ -1,6 +1,6 @@
 """The one answer that pipelines wait for. Pure."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from fleet.api.conditions import FALSE, TRUE, Condition
 from fleet.api.meta import Json
@@ -8,8 +8,9 @@ from fleet.api.wording import listed
 from fleet.model.status.clusters import ClusterStatus
 from fleet.model.status.facts import Facts
 from fleet.model.views.binding import BOUND, UNANSWERED, Binding
+from fleet.model.views.holds import REMOVAL_HELD
 
-_NAMED = 3
+_NAMED, _NAMED_IN_DELETION = 3, 20
 
 
 def summary_of(facts: Facts, progress: Sequence[ClusterStatus]) -> Json:
@@ -23,7 +24,8 @@ def summary_of(facts: Facts, progress: Sequence[ClusterStatus]) -> Json:
 
 
 def ready_condition(facts: Facts, progress: Sequence[ClusterStatus]) -> Condition:
-    blocker = _selection(facts) or _scheduling(facts, progress) or _delivery(facts, progress) or _remainder(facts)
+    blocker = _brake(facts) or _deletion(facts) or _selection(facts) or _scheduling(facts, progress)
+    blocker = blocker or _delivery(facts, progress) or _remainder(facts)
     if blocker is not None:
         return Condition("Ready", FALSE, *blocker)
     if not progress:
@@ -32,12 +34,33 @@ def ready_condition(facts: Facts, progress: Sequence[ClusterStatus]) -> Conditio
     return Condition("Ready", TRUE, "Ready", f"{what} {listed(sorted(each.cluster for each in progress))}")
 
 
+def _brake(facts: Facts) -> tuple[str, str] | None:
+    for hold in facts.holds:
+        if hold.reason == REMOVAL_HELD:
+            return "RemovalHeld", hold.message[:1].upper() + hold.message[1:]
+    return None
+
+
+def _deletion(facts: Facts) -> tuple[str, str] | None:
+    if not facts.placement.meta.terminating:
+        return None
+    remaining = sorted({*facts.being_emptied, *(each.cluster for each in facts.bindings)})
+    waits = f", and waits for {listed(remaining, _NAMED_IN_DELETION)} to be emptied" if remaining else ""
+    return "Terminating", f"The placement is being deleted{waits}{_why_held(facts, remaining)}"
+
+
+def _why_held(facts: Facts, clusters: Collection[str]) -> str:
+    return next((f": {each.message}" for each in facts.holds if not set(clusters).isdisjoint(each.clusters)), "")
+
+
 def _selection(facts: Facts) -> tuple[str, str] | None:
     snapshotted = facts.snapshotted
     if snapshotted.invalid:
         return "InvalidResourceSelectors", f"The selectors are invalid: {snapshotted.invalid}"
     if snapshotted.pending:
         return snapshotted.pending
+    if snapshotted.uncertain:
+        return "SelectionUncertain", snapshotted.uncertain
     selected = snapshotted.selected if facts.placement.external else facts.revision and facts.revision.ids
     if selected is None:
         return "SnapshotPending", "The selected objects have yet to be snapshotted"
@@ -83,10 +106,9 @@ def _delivery(facts: Facts, progress: Sequence[ClusterStatus]) -> tuple[str, str
 
 
 def _remainder(facts: Facts) -> tuple[str, str] | None:
-    if not (leaving := {each.cluster for each in facts.bindings if not each.is_selected}):
-        return None
-    why = next((f": {each.message}" for each in facts.holds if not leaving.isdisjoint(each.clusters)), "")
-    return "RemovalPending", f"Still to be removed from {listed(sorted(leaving))}{why}"
+    if leaving := sorted({*facts.being_emptied, *(each.cluster for each in facts.bindings if not each.is_selected)}):
+        return "RemovalPending", f"Still to be removed from {listed(leaving)}{_why_held(facts, leaving)}"
+    return None
 
 
 def has_failed(condition: Condition) -> bool:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from sys import intern
 from typing import NamedTuple, Self
 
+from fleet.api import names
 from fleet.api.canonical import canonical_json, fingerprint
 from fleet.api.conditions import Condition, Conditions, find, read_conditions
 from fleet.api.meta import Json, Key, Meta
@@ -175,3 +176,20 @@ class Binding:
     def has_run(self) -> bool:
         """Whether it has been given a release, so that its cluster may hold objects."""
         return bool(self.release.snapshot)
+
+    @property
+    def removes_works(self) -> bool:
+        return self.meta.annotations.get(names.REMOVAL_DECIDED) == self.meta.uid
+
+    @property
+    def awaits_decision(self) -> bool:
+        """Someone other than the hub has deleted it, and the hub has yet to say what becomes of its Works."""
+        if not (self.meta.terminating and self.has_run and names.WORK_FINALIZER in self.meta.finalizers):
+            return False
+        notes = self.meta.annotations
+        return not (self.removes_works or names.ABANDON in notes or notes.get(names.WORKS_STAY) == self.meta.uid)
+
+    @property
+    def is_restored(self) -> bool:
+        """The scheduler creates a binding and a second write binds it. One that was created bound is from a backup."""
+        return self.has_run and (self.meta.generation == 1 or names.RESTORED in self.meta.annotations)

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple, Self
 
-from fleet.api.meta import Json
+from fleet.api.meta import Json, without_empty
+
+REMOVAL_HELD = "RemovalHeld"
+"""The reason of every hold that waits for a person to confirm it."""
 
 
 class HeldChange(NamedTuple):
@@ -13,14 +16,17 @@ class HeldChange(NamedTuple):
     reason: str
     message: str
     clusters: tuple[str, ...]
+    token: str = ""
+    objects: tuple[str, ...] = ()
 
     @classmethod
     def from_wire(cls, raw: Json) -> Self:
         action, cause, reason, message = (raw.get(field, "") for field in cls._fields[:4])
-        return cls(action, cause, reason, message, tuple(raw.get("clusters") or ()))
+        clusters, objects = (tuple(raw.get(field) or ()) for field in ("clusters", "objects"))
+        return cls(action, cause, reason, message, clusters, raw.get("token", ""), objects)
 
     def to_wire(self) -> Json:
-        return self._asdict() | {"clusters": list(self.clusters)}
+        return without_empty(self._asdict() | {"clusters": list(self.clusters), "objects": list(self.objects)})
 
     @property
     def in_words(self) -> str:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
+from fleet.api import names
 from fleet.api.canonical import canonical_json, fingerprint
 from fleet.api.conditions import Conditions, find, read_conditions
 from fleet.api.meta import Json, Meta
 from fleet.api.strategy import ApplyStrategy, RollingUpdate
 from fleet.model.views.holds import HeldChange
+from fleet.model.views.losses import RecentLosses
 from fleet.model.views.packed import Packed
 
 
@@ -36,6 +38,7 @@ class Placement:
         strategy = spec.get("strategy") or {}
         report_back = strategy.get("reportBackStrategy") or {}
         meta = Meta.of(obj)
+        abandon = (strategy.get("deleteStrategy") or {}).get("propagationPolicy") == "Abandon"
         observed = status.get("observedGeneration") == meta.generation
         return cls(
             meta=meta,
@@ -45,7 +48,7 @@ class Placement:
             external=strategy.get("type") == "External",
             rolling_update=RollingUpdate.from_wire(strategy.get("rollingUpdate")),
             apply_strategy=ApplyStrategy.from_wire(strategy.get("applyStrategy")),
-            abandons=(strategy.get("deleteStrategy") or {}).get("propagationPolicy") == "Abandon",
+            abandons=abandon or (meta.terminating and meta.annotations.get(names.ABANDON) == "true"),
             report_back=report_back if report_back.get("type") == "Mirror" else None,
             history_limit=spec.get("revisionHistoryLimit") or 10,
             copies_status=spec.get("statusReportingScope") == "NamespaceAccessible" and not meta.namespace,
@@ -61,6 +64,19 @@ class Placement:
     @property
     def condition_prefix(self) -> str:
         return "ResourcePlacement" if self.meta.namespace else "ClusterResourcePlacement"
+
+    @property
+    def has_brake(self) -> bool:
+        # YAML reads a bare `off` as false, and some tools write that out as text.
+        return self.meta.annotations.get(names.BRAKE, "").lower() not in ("off", "false")
+
+    @property
+    def confirmed_tokens(self) -> list[str]:
+        return self.meta.annotations.get(names.CONFIRM_REMOVAL, "").replace(",", " ").split()
+
+    @property
+    def recent_losses(self) -> RecentLosses:
+        return RecentLosses.parse(self.meta.annotations.get(names.RECENT_LOSSES))
 
     @property
     def has_invalid_selectors(self) -> bool:

@@ -188,6 +188,11 @@ class Revision:
         wrapped = [id_ for each in self.snapshots for id_ in each.wrapped]
         return frozenset([id_ for id_ in self.ids if not is_envelope(id_)] + wrapped)
 
+    @cached_property
+    def identities(self) -> frozenset[ObjectId]:
+        """Those objects without their versions, since a change of version leaves an object what it is."""
+        return frozenset(id_._replace(version="") for id_ in self.placed)
+
 
 def owned_by(placement: Meta) -> list[Json]:
     kind = family_of(placement.namespace).placement

@@ -41,12 +41,14 @@ def labels_of(binding: Binding, index: int, work: Rendered) -> dict[str, str]:
     return without_empty(labels)
 
 
-def annotations_of(binding: Binding, work_set: str, work: Rendered) -> dict[str, str]:
+def annotations_of(binding: Binding, work_set: str, work: Rendered, lineage: str = "") -> dict[str, str]:
     annotations = {
         **release_annotations(binding.release),
         names.WORK_SET: work_set,
         names.MANIFESTS_DIGEST: work.digest,
     }
+    if lineage:
+        annotations[names.LINEAGE] = lineage
     if work.envelope and names.label_value(work.envelope.name) != work.envelope.name:
         annotations[names.FULL_ENVELOPE_NAME] = work.envelope.name
     return annotations

@@ -1,0 +1,29 @@
+"""What the rules of the brake share. They hold the removals that a typo or a failed fetch could have caused."""
+
+from collections.abc import Iterable
+
+from fleet.api.canonical import canonical_json, fingerprint
+from fleet.api.meta import Key
+from fleet.delivery.intents import Hold
+from fleet.delivery.state import PlacementState
+from fleet.model.views.holds import REMOVAL_HELD
+
+_OBJECTS_SHOWN = 200
+
+
+def token_for(placement: Key, *removed: object) -> str:
+    """It depends on nothing that the hub assigns, so `fleetctl plan` can print it before the change is applied."""
+    return fingerprint(canonical_json([str(placement), *removed]))[:12]
+
+
+def is_confirmed(state: PlacementState, token: str) -> bool:
+    return state.placement is not None and token in state.placement.confirmed_tokens
+
+
+def confirm_command(placement: Key) -> str:
+    return f"fleetctl confirm {placement.name}" + (f" -n {placement.namespace}" if placement.namespace else "")
+
+
+def held(state: PlacementState, what: str, token: str, objects: Iterable[str] = ()) -> Hold:
+    message = f"{what}. Undo the change to keep it all, or run `{confirm_command(state.key)}` to go ahead"
+    return Hold(REMOVAL_HELD, message, token=token, objects=tuple(objects)[:_OBJECTS_SHOWN])

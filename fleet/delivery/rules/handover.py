@@ -1,0 +1,87 @@
+"""Objects that move to another placement, as in a rename, stay until that placement has claimed them on the member."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+from fleet.api import names
+from fleet.api.conditions import find
+from fleet.api.meta import Key
+from fleet.delivery.drops import Drops, Objects, objects_of
+from fleet.delivery.intents import Action, Granted, Hold, Intent
+from fleet.delivery.state import PlacementState
+from fleet.model.health import has_answered
+from fleet.model.state import FleetState
+from fleet.model.views.binding import Binding
+
+_SETTLE_SECONDS = 2.0
+"""The other half of such a change may be applied a second later."""
+_LONGEST_SECONDS = 30.0
+"""For a placement that was edited at about the same time to show what it selects, and where."""
+_POLL_SECONDS = 0.25
+
+
+def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
+    copy, drops = intent.copy, state.derived(Drops)
+    abandons = state.deleted and (state.placement is None or state.placement.abandons)
+    if not copy.has_run or copy.cluster_left or abandons:
+        return None
+    if intent.action is Action.REMOVE and state.deleted:
+        dropped = drops.objects_of(copy.release)
+    elif intent.release is None or not (dropped := drops.between(copy.release, intent.release)):
+        return None
+    if hold := state.derived(_settling_once)(dropped):
+        return hold
+    for binding, wanted in drops.wanted_by_others(dropped, copy.cluster) if state.brake and not copy.silent else ():
+        if not _has_claimed(state.fleet, binding, wanted):
+            message = f"the placement {binding.placement} places some of the same objects, and has yet to deliver them"
+            return Hold("AwaitingHandover", message, state.now + _POLL_SECONDS)
+    return None
+
+
+def _settling_once(state: PlacementState) -> Callable[[Objects], Hold | None]:
+    return cache(partial(_settling, state))
+
+
+def _settling(state: PlacementState, dropped: Objects) -> Hold | None:
+    since, edits = _dropped_at(state, dropped), state.fleet.arrivals.edits
+    hold = Hold("Settling", "another placement may be about to take its objects over", since + _SETTLE_SECONDS)
+    if state.now < since + _SETTLE_SECONDS:
+        return hold
+    nearby = (key for key, at in edits.items() if abs(at - since) <= 2 * _SETTLE_SECONDS and key != state.key)
+    if state.now < since + _LONGEST_SECONDS and not all(_is_taken_up(state.fleet, key) for key in nearby):
+        return hold._replace(look_again_at=state.now + _POLL_SECONDS)
+    return None
+
+
+def _dropped_at(state: PlacementState, dropped: Objects) -> float:
+    """When the hub heard of the deletion, or of the first of the latest revisions that have none of these objects."""
+    fleet, since = state.fleet, 0.0
+    if state.deleted:
+        return deletion.seen_at if (deletion := fleet.arrivals.deletions.get(state.key)) else since
+    for master in sorted(fleet.masters(state.key), key=lambda each: each.index or 0, reverse=True):
+        revision = fleet.revision(state.key, master.meta.name)
+        if revision is None or not dropped.isdisjoint(revision.identities):
+            break
+        since = fleet.arrivals.revisions.get(master.meta.key, since)
+    return since
+
+
+def _is_taken_up(fleet: FleetState, key: Key) -> bool:
+    """Whether its latest revision and its bindings are those of its present spec, or will not be without help."""
+    placement, policy, master = fleet.placements.get(key), fleet.latest_policy(key), fleet.newest_master(key)
+    if placement is None or placement.has_invalid_selectors or placement.external:
+        return True
+    scheduled = policy is not None and policy.placement_generation == placement.meta.generation and policy.verdict
+    notes = master.meta.annotations if master else {}
+    # The hub has reported on a placement that it can take no further, such as one whose selection is uncertain.
+    stuck = (ready := find(placement.conditions, "Ready", placement.meta.generation)) and ready.reason not in (
+        "ChangesPending",
+        "SchedulePending",
+        "SnapshotPending",
+    )
+    return bool(stuck or (scheduled and notes.get(names.SELECTORS_DIGEST) == placement.selectors_digest))
+
+
+def _has_claimed(fleet: FleetState, binding: Binding, wanted: Objects) -> bool:
+    """The agent hands an object over only to a Work that it has seen."""
+    return has_answered(binding) and wanted <= objects_of(fleet, binding.placement, binding.release)

@@ -1,0 +1,73 @@
+"""The brake on a release that would empty a cluster, drop a Namespace, or drop most of the objects."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+from fleet.api.kinds import NAMESPACE
+from fleet.api.wording import listed
+from fleet.delivery import brake
+from fleet.delivery.drops import Drops, Objects
+from fleet.delivery.intents import Granted, Hold, Intent
+from fleet.delivery.state import PlacementState
+from fleet.model.recent_drops import is_much, recent_drops
+from fleet.model.selection.rules import order
+from fleet.model.views.binding import Release
+from fleet.model.views.snapshots import index_in
+
+
+def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
+    copy, drops = intent.copy, state.derived(Drops)
+    if intent.release is None or not state.brake or (copy.only_compares and not copy.has_served):
+        return None
+    before, after = copy.release, intent.release
+    if not copy.has_run:
+        # A new cluster loses nothing itself, but once it served the shrunken revision an old one could be emptied.
+        before, after = Release(state.derived(_newest_running)), Release(after.snapshot)
+    if not (dropped := drops.between(before, after)):
+        return None
+    if handed_over := [wanted for _, wanted in drops.wanted_by_others(dropped, copy.cluster)]:
+        dropped = dropped.difference(*handed_over)
+    return state.derived(_judge_once)(before, after, dropped) if dropped else None
+
+
+def _judge_once(state: PlacementState) -> Callable[[Release, Release, Objects], Hold | None]:
+    return cache(partial(_judge, state))
+
+
+def _judge(state: PlacementState, before: Release, after: Release, dropped: Objects) -> Hold | None:
+    drops = state.derived(Drops)
+    had, has = drops.objects_of(before), drops.objects_of(after)
+    earlier = _dropped_lately(state, before) if len(has) < len(had) else 0
+    names = [str(each) for each in sorted(dropped, key=order)]
+    if not has:
+        what = "leave nothing on the clusters"
+    elif any((each.group, each.kind) == (NAMESPACE.group, NAMESPACE.kind) for each in dropped):
+        what = "delete a Namespace"
+    elif is_much(len(dropped) + earlier, len(had) + earlier):
+        what = f"delete {len(dropped)} of {len(had)} objects" + f", after {earlier} in the last ten minutes" * bool(
+            earlier
+        )
+    else:
+        return None
+    # An override can withhold the same objects from more clusters later, and that is another removal.
+    by_override = not dropped <= drops.between(Release(before.snapshot), Release(after.snapshot))
+    token = brake.token_for(
+        state.key, [list(x) for x in sorted(dropped)], after.inputs.digest if by_override and after.inputs else ""
+    )
+    if brake.is_confirmed(state, token):
+        return None
+    return brake.held(state, f"the new release would {what}: it lacks {listed(names)}", token, names)
+
+
+def _newest_running(state: PlacementState) -> str:
+    return max((each.release.snapshot for each in state.copies), key=index_in)
+
+
+def _dropped_lately(state: PlacementState, running: Release) -> int:
+    """Counted back from the revision that followed, so that a hold does not end by the passing of time."""
+    masters = sorted(state.fleet.masters(state.key), key=lambda each: each.index or 0)
+    for position, master in enumerate(masters):
+        if master.meta.name == running.snapshot:
+            changed_at = next((each.meta.created for each in masters[position + 1 :]), state.now)
+            return sum(count for _, count in recent_drops(master, changed_at))
+    return 0

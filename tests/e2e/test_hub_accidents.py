@@ -1,0 +1,179 @@
+"""Accidents on the hub that are no decision to delete, and statuses that must not claim too much."""
+
+import random
+
+import pytest
+import yaml
+
+from fleet.api import kinds
+from fleet.manifests.shipped import shipped
+from tests.faults import answers, backup
+from tests.faults.proxy import Proxy
+from tests.harness import config_map, eventually, pick_all, pick_fixed, pick_n
+from tests.harness.builders import manifest, placement, selector
+from tests.harness.in_process import against
+from tests.harness.objects import envelope, rolling
+
+CRP, BINDING = kinds.CLUSTER_SCOPED.placement, kinds.CLUSTER_SCOPED.binding
+PROD = {"env": "prod"}
+
+
+def uids(fleet, *objects):
+    """Of the test's namespace and these objects in it, on each member that has them and is not deleting them."""
+    wanted = [
+        ("Namespace", fleet.name, ""),
+        *((kind, name, fleet.name) for kind, name in objects or [("ConfigMap", "settings")]),
+    ]
+    found = {(member, *each): kube.find(*each) for member, kube in fleet.members.items() for each in wanted}
+    return {
+        key: obj["metadata"]["uid"] for key, obj in found.items() if obj and "deletionTimestamp" not in obj["metadata"]
+    }
+
+
+def edit_and_wait(fleet, name=None):
+    """Whatever an accident had set off has happened by the time that a later edit has arrived."""
+    value = f"edit-{random.random()}"
+    fleet.hub.apply(config_map("settings", fleet.name, {"key": value}))
+    for member in eventually(lambda: fleet.bindings(name)):
+        eventually(lambda m=member: fleet.members[m].get("ConfigMap", "settings", fleet.name)["data"]["key"] == value)
+    fleet.wait_ready(name)
+
+
+@pytest.mark.alone
+def test_deleting_fleets_crds_deletes_nothing(fleet, hub, name):
+    wrapped = config_map("wrapped", name)
+    fleet.app(config_map("settings", name), box := envelope("box", name, wrapped=wrapped))
+    fleet.place(pick_all(PROD))
+    fleet.wait_ready()
+    before = uids(fleet, *(objects := [("ConfigMap", "settings"), ("ConfigMap", "wrapped")]))
+    for kind in (kinds.WORK, BINDING, CRP, kinds.NAMESPACED.envelope):
+        hub.delete((kinds.CRD, str(kind)))
+        try:
+            eventually(lambda kind=kind: not hub.find(kinds.CRD, str(kind)))
+        finally:
+            crd = yaml.safe_load(shipped(f"apis/crds/{kind}.yaml").read_text())
+            eventually(lambda crd=crd: hub.scoped().create(crd))
+        if kind == CRP:
+            eventually(lambda: fleet.place(pick_all(PROD)))
+        edit_and_wait(fleet)
+        assert uids(fleet, *objects) == before, kind
+    hub.create(box)
+
+
+def test_deleting_bindings_and_works_by_hand_deletes_nothing(fleet, hub):
+    fleet.app()
+    fleet.place(pick_all(PROD))
+    fleet.wait_ready()
+    before = uids(fleet)
+    for kind in (BINDING, kinds.WORK):
+        deleted = {hub.delete(each)["metadata"]["uid"] for each in fleet.children(kind)}
+        eventually(
+            lambda kind=kind, deleted=deleted: deleted.isdisjoint(x["metadata"]["uid"] for x in fleet.children(kind))
+        )
+        edit_and_wait(fleet)
+        assert uids(fleet) == before, kind
+
+
+@pytest.mark.parametrize("deletion_first", [True, False])
+def test_a_renamed_placement_keeps_its_objects(fleet, hub, name, deletion_first):
+    fleet.app()
+    old = fleet.place(pick_all(PROD))
+    fleet.wait_ready()
+    before = uids(fleet)
+    steps = [
+        lambda: hub.delete(old) and fleet.wait_for("Ready", False, "Terminating", "member-2, member-3"),
+        lambda: hub.create(placement(f"{name}-new", pick_all(PROD), selectors=[selector("Namespace", name)])),
+    ]
+    for step in steps if deletion_first else reversed(steps):
+        step()
+    eventually(lambda: not hub.find(CRP, name))
+    edit_and_wait(fleet, f"{name}-new")
+    assert uids(fleet) == before
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_restore_under_a_running_hub_deletes_nothing(fleet, hub, sandbox, name, seed):
+    fleet.app(*(config_map(each, name) for each in ("settings", "second", "third")))
+    fleet.place(pick_n(2))
+    fleet.wait_ready()
+    saved = [each for each in backup.take(hub, {name}, name) if each["kind"] != "MemberCluster"]
+    hub.create(config_map("later", name))
+    objects = [("ConfigMap", each) for each in ("settings", "second", "third", "later")]
+    eventually(lambda: len(uids(fleet, *objects)) == 10)
+    before = uids(fleet, *objects)
+
+    sandbox.hub_process.kill()
+    backup.lose(hub, [each for each in backup.take(hub, {name}, name) if each["kind"] != "MemberCluster"])
+    sandbox.start_hub()
+    # The worst order has the placement first, and the hub acts on it before any of the rest is back.
+    first = [each for each in saved if each["kind"] in ("Namespace", CRP.kind)]
+    backup.restore(hub, first, random.Random(seed))
+    fleet.wait_ready()
+    backup.restore(hub, [each for each in saved if each not in first], random.Random(seed), keep_owners=seed == 2)
+    edit_and_wait(fleet)
+    assert uids(fleet, *objects) == before
+
+
+@pytest.mark.controls_hub
+def test_what_a_change_of_the_hubs_flags_stops_selecting_stays(fleet, sandbox, name):
+    request = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    fleet.app(config_map("settings", name), manifest("v1", "PersistentVolumeClaim", "data", name, spec=request))
+    fleet.place(pick_fixed("member-2"))
+    claim = eventually(lambda: fleet.members["member-2"].get("PersistentVolumeClaim", "data", name))
+    eventually(lambda: fleet.placement()["status"]["observedResourceIndex"] == "0")
+    sandbox.start_hub(["--enable-workload"])
+    eventually(lambda: len(fleet.wait_ready()["status"]["selectedResources"]) == 2)
+    eventually(lambda: "ownerReferences" not in fleet.members["member-2"].refresh(claim)["metadata"])
+    kept = fleet.members["member-2"].refresh(claim)
+    assert (kept["metadata"]["uid"], "deletionTimestamp" in kept["metadata"]) == (claim["metadata"]["uid"], False)
+
+
+def test_ready_and_a_deletion_wait_for_a_member_that_still_has_its_copy(hub_only, hub, name):
+    fleet = hub_only
+    stays, dropped = fleet.simulate("a"), fleet.simulate("b")
+    fleet.app()
+    with stays.answering(), dropped.answering():
+        placed = fleet.place(pick_fixed(stays.name, dropped.name))
+        fleet.wait_ready()
+    hub.patch(placed, {"spec": {"policy": pick_fixed(stays.name)}})
+    eventually(lambda: len(fleet.children(BINDING)) == 1)
+    fleet.wait_for("Ready", False, "RemovalPending", dropped.name)
+
+    hub.delete(placed)
+    eventually(lambda: not fleet.children(BINDING))
+    fleet.wait_for("Ready", False, "Terminating", f"{stays.name}, {dropped.name} to be emptied")
+    stays.release(*stays.works())
+    dropped.fall_silent()
+    eventually(lambda: not hub.find(CRP, name))
+    assert "deletionTimestamp" in dropped.works()[0]["metadata"]
+
+
+@pytest.mark.controls_hub
+def test_ready_is_false_while_the_hub_may_not_list_a_kind(hub_only, sandbox):
+    fleet = hub_only
+    with Proxy(sandbox) as link:
+        refusal = link.inject(answers.refuse(403), lambda call: call.resource == "deployments")
+        sandbox.start_hub(server=link.url)
+        cluster = fleet.simulate("a", answer_works=True)
+        fleet.app()
+        fleet.hub.create(placement(fleet.name, pick_fixed(cluster.name)))
+        fleet.wait_for("Ready", False, "SelectionUncertain", "deployments.apps")
+        link.remove(refusal)
+        fleet.wait_ready()
+
+
+@pytest.mark.controls_hub
+def test_wait_does_not_pass_before_the_hub_has_seen_a_label_or_a_taint(hub_only, hub_process, sandbox, name):
+    fleet, ctl = hub_only, against(sandbox.kubeconfig("hub"))
+    taint = {"key": "new", "effect": "NoSchedule"}
+    a, b = fleet.simulate("a", PROD, answer_works=True), fleet.simulate("b", PROD, taints=[taint], answer_works=True)
+    fleet.app()
+    fleet.place(pick_all(fleet.simulated_labels | PROD), strategy=rolling(1))
+    fleet.wait_ready()
+    for change in (b.taint, lambda: a.label({"env": None})):
+        hub_process.pause()
+        change()
+        assert ctl("wait", name, "--timeout", "0").returncode == 3
+        hub_process.resume()
+        assert ctl("wait", name, "--timeout", "30s").returncode == 0
