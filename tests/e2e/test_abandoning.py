@@ -14,6 +14,7 @@ def abandon(works, suffix="a"):
     works.delete(suffix)
 
 
+@pytest.mark.controls_agent
 def test_an_object_that_was_leaving_its_envelope_stays(fleet, works):
     settings = config_map("settings", fleet.name)
     fleet.app(box := envelope("box", fleet.name, settings=settings))
@@ -42,6 +43,7 @@ def test_the_objects_of_a_deleted_work_that_waited_for_its_siblings_stay(works):
     assert (works.uid(moving), works.owners(moving)) == (uid, [])
 
 
+@pytest.mark.controls_agent
 def test_they_stay_too_if_the_agent_finds_a_namesake_of_the_placement_when_it_returns(works, sandbox):
     moving = config_map("moving", works.namespace())
     works.applied(work_set="old/2", binding="first")
@@ -57,6 +59,7 @@ def test_they_stay_too_if_the_agent_finds_a_namesake_of_the_placement_when_it_re
 
 
 @pytest.mark.parametrize("seen", ["never", "comparing"])
+@pytest.mark.controls_agent
 def test_deleting_a_later_work_of_the_same_name_removes_nothing(works, sandbox, seen):
     space = works.namespace()
     maps = [config_map(each, space) for each in ("one", "two")]

@@ -8,6 +8,8 @@ from tests.harness import config_map, deployment, eventually, namespace
 from tests.harness.admission import ACCEPTED, assert_verdict, cases, new, refusal
 from tests.harness.builders import manifest
 
+pytestmark = pytest.mark.alone
+
 RBAC = "rbac.authorization.k8s.io"
 MEMBER_NAMESPACE = "fleet-member-guarded"
 PERSON = ("dev", "testers")

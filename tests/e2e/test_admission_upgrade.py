@@ -12,6 +12,8 @@ from tests.harness import eventually, pick_all
 from tests.harness.admission import ACCEPTED, assert_verdict, cases, new, refusal
 from tests.harness.builders import selector
 
+pytestmark = pytest.mark.xdist_group("upgrade")
+
 CRP, CRO = CLUSTER_SCOPED.placement, CLUSTER_SCOPED.override
 SELECTORS = {"resourceSelectors": [selector("Namespace", "web")]}
 BAD_SELECTORS = {"resourceSelectors": [selector("Namespace", labelSelector={"matchLabels": {"-": "-"}})]}

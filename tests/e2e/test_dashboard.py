@@ -19,6 +19,8 @@ from tests.harness.builders import manifest
 from tests.harness.cli import FLEETCTL, assert_explained, fleetctl
 from tests.harness.staged import APPROVAL, Staged, stage
 
+pytestmark = pytest.mark.alone
+
 RBAC = "rbac.authorization.k8s.io/v1"
 
 

@@ -3,6 +3,7 @@
 import re
 from contextlib import ExitStack
 
+import pytest
 from playwright.sync_api import expect
 
 from fleet.api import kinds
@@ -11,6 +12,8 @@ from tests.dashboard.generated import GeneratedHub, served, waiting_run
 from tests.harness.browser import browser as browser
 from tests.harness.browser import visit
 from tests.insight.builders import binding, condition, member, placed, stored
+
+pytestmark = pytest.mark.xdist_group("page")
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
 FAILING = ("Applied", "NotAllWorkHaveBeenApplied", MARKUP)

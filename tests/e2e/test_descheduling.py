@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import pytest
+
 from fleet.api import kinds
 from fleet.api.meta import Key
 from fleet.scheduler.annotations import REPLACE
@@ -14,6 +16,7 @@ TAINT = {"key": "retiring", "effect": "NoSchedule"}
 ROUNDS = "fleet_descheduler_round_seconds_count"
 
 
+@pytest.mark.controls_hub
 def test_a_lowered_limit_moves_nothing_until_a_policy_asks_and_then_exactly_one_member(fleet):
     fleet.app()
     for suffix in "abc":
@@ -54,6 +57,7 @@ def test_a_lowered_limit_moves_nothing_until_a_policy_asks_and_then_exactly_one_
     assert census() == {"c": 2, "b": 2, "a": 1}
 
 
+@pytest.mark.controls_hub
 def test_the_old_copy_stays_without_a_destination_and_for_good_if_its_replacement_never_comes_up(fleet):
     fleet.app()
     a = fleet.simulate("a", answer_works=True)
@@ -77,6 +81,7 @@ def test_the_old_copy_stays_without_a_destination_and_for_good_if_its_replacemen
     eventually(lambda: "MoveCancelled" in event_reasons(fleet, web))
 
 
+@pytest.mark.controls_hub
 def test_the_budget_holds_the_old_copy_until_it_is_raised(fleet):
     fleet.app()
     _, b = (fleet.simulate(suffix, answer_works=True) for suffix in "ab")
@@ -90,6 +95,7 @@ def test_the_budget_holds_the_old_copy_until_it_is_raised(fleet):
     wait_on(fleet, "a", name=web)
 
 
+@pytest.mark.controls_hub
 def test_pick_all_leaves_clusters_within_its_budget_and_a_rate_limit_that_outlives_the_hub(fleet):
     fleet.app()
     clusters = [fleet.simulate(suffix, {"env": "prod"}, answer_works=True) for suffix in "abc"]
@@ -111,6 +117,7 @@ def test_pick_all_leaves_clusters_within_its_budget_and_a_rate_limit_that_outliv
     wait_on(fleet, "c")
 
 
+@pytest.mark.controls_hub
 def test_a_namespaced_placement_is_spread_again_when_a_cluster_changes_its_zone(fleet):
     fleet.app()
     zones = {"a": "x", "b": "y", "c": "x", "d": "y"}

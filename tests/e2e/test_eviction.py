@@ -3,6 +3,8 @@
 import json
 import time
 
+import pytest
+
 from fleet.api import kinds
 from fleet.api.meta import Key
 from fleet.api.times import format_time
@@ -26,6 +28,7 @@ def budget(fleet, **spec):
     return fleet.hub.apply(kinds.DISRUPTION_BUDGET.new(Key("", fleet.name), spec=spec))
 
 
+@pytest.mark.controls_hub
 def test_evictions_that_arrive_together_never_pass_the_budget(hub_only, hub, hub_process):
     policy = pick_n(4, hub_only.simulated_labels, requests={"cpu": "1"}, reservation={"key": "k", "retain": True})
     for cluster in placed(hub_only, "abcd", policy, capacity={"cpu": "4", "memory": "4Gi"}):
@@ -43,6 +46,7 @@ def test_evictions_that_arrive_together_never_pass_the_budget(hub_only, hub, hub
     assert not [each for each in hub.list(kinds.CAPACITY_RESERVATION) if hub_only.name in each["spec"]["clusterName"]]
 
 
+@pytest.mark.controls_hub
 def test_a_copy_does_not_return_to_a_cluster_that_was_tainted_just_before_its_eviction(hub_only, hub, sandbox):
     with Proxy(sandbox) as link:
         sandbox.start_hub(server=link.url)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 import yaml
 
 from fleet.api import kinds
@@ -12,6 +13,8 @@ from tests.harness.cli import assert_explained, fleetctl
 from tests.harness.descheduling import deschedule, metric, wait_moves
 from tests.harness.scheduling import uids
 from tests.harness.staged import verdict
+
+pytestmark = pytest.mark.alone
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples" / "descheduling"
 

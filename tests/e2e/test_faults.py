@@ -12,6 +12,8 @@ from tests.harness import assert_condition, consistently, eventually, pick_all, 
 from tests.soak.checker import Violation
 from tests.soak.scene import Scene
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture(scope="module")
 def proxied(sandbox):

@@ -133,6 +133,7 @@ def test_works_count_though_their_binding_is_seen_to_go_before_they_are_seen_to_
     assert (result.returncode, states(result)) == (3, {name: "Removing"})
 
 
+@pytest.mark.controls_hub
 def test_an_eviction_that_was_never_judged_is_withdrawn(hub_only, ctl, sandbox, name):
     cluster = hub_only.simulate("a", answer_works=True)
     hub_only.app()

@@ -52,6 +52,7 @@ def test_a_broken_image_is_traced_from_the_budget_to_the_object(fleet, ctl, name
     assert f"member-1: Deployment {name}/web" in late.stderr.splitlines()[-1]
 
 
+@pytest.mark.controls_hub
 def test_wait_never_passes_on_the_state_from_before_an_apply(fleet, ctl, sandbox, name):
     fleet.app()
     fleet.place(pick_fixed("member-1"))
@@ -74,6 +75,7 @@ def test_wait_never_passes_on_the_state_from_before_an_apply(fleet, ctl, sandbox
     assert placed["metadata"]["labels"]["overridden"] == "yes"
 
 
+@pytest.mark.controls_hub
 def test_wait_skips_the_kinds_that_the_hub_skips(hub_only, ctl, sandbox, name):
     sandbox.start_hub(["--skipped-propagating-apis=v1/Secret"])
     hub_only.simulate("a", answer_works=True)
@@ -94,6 +96,7 @@ def test_a_namespaced_placement_with_a_revision_in_parts(hub_only, ctl, name):
     assert_explained(ctl("status", name), "no ClusterResourcePlacement", "-n")
 
 
+@pytest.mark.controls_hub
 def test_capacity_and_its_refusals_agree_with_the_hub(hub_only, ctl, name):
     hub, ours = hub_only.hub, hub_only.simulated_labels
     big = hub_only.simulate("big", capacity={"cpu": "10"}, answer_works=True)
@@ -162,6 +165,7 @@ def test_wait_and_watch_announce_a_lost_hub_and_outlast_it(hub_only, sandbox, na
             assert any(each["ready"] for each in statuses)
 
 
+@pytest.mark.controls_hub
 def test_get_moves_shows_what_a_dry_run_would_move(hub_only, ctl, name):
     clusters = {each.name: each for each in (hub_only.simulate(suffix, answer_works=True) for suffix in "ab")}
     hub_only.app()

@@ -73,6 +73,7 @@ def beside_a_healthy_member(fleet, name):
     return odd, work, others_are_served
 
 
+@pytest.mark.controls_hub
 def test_nonsense_in_a_members_status_stops_nobody_and_is_forgotten(fleet, name, beside_a_healthy_member):
     odd, work, others_are_served = beside_a_healthy_member
     internal = (kinds.INTERNAL_MEMBER_CLUSTER, odd.name, odd.namespace)
@@ -96,6 +97,7 @@ def test_nonsense_in_a_members_status_stops_nobody_and_is_forgotten(fleet, name,
     eventually(lambda: odd.answer(*odd.works()) or assert_condition(fleet.placement(f"{name}-odd"), "Ready"))
 
 
+@pytest.mark.controls_hub
 def test_a_flood_of_status_costs_the_hub_a_bounded_number_of_writes(fleet, name, beside_a_healthy_member):
     odd, _, others_are_served = beside_a_healthy_member
     hub, hub_process, stop = fleet.hub, fleet.sandbox.hub_process, threading.Event()

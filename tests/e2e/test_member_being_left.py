@@ -2,6 +2,8 @@
 
 from contextlib import contextmanager
 
+import pytest
+
 from fleet.api import names
 from tests.faults.answers import Held
 from tests.faults.proxy import Proxy
@@ -36,6 +38,7 @@ def test_an_object_that_leaves_the_work_stays(works):
         assert (works.uid(settings), works.owners(settings)) == (uid, [])
 
 
+@pytest.mark.controls_agent
 def test_a_pass_that_is_under_way_gives_no_more_objects_an_owner_that_is_going(works, sandbox):
     settings = config_map("settings", works.name)
     with Proxy(sandbox, MEMBER) as link:

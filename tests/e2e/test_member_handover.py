@@ -46,12 +46,14 @@ def handing_over(works, link, *third):
     eventually(lambda: not works.find())
 
 
+@pytest.mark.controls_agent
 def test_an_heir_that_looks_too_early_still_removes_the_object_in_the_end(works, link):
     with handing_over(works, link):
         works.put(suffix="b")
     eventually(lambda: is_going(works.live(namespace(works.name))))
 
 
+@pytest.mark.controls_agent
 def test_an_heir_that_is_deleted_meanwhile_passes_the_object_on(works, link):
     with handing_over(works, link, config_map("other", works.name)):
         works.delete("b", wait=False)
@@ -60,6 +62,7 @@ def test_an_heir_that_is_deleted_meanwhile_passes_the_object_on(works, link):
     assert works.owners(namespace(works.name)) == ["c"]
 
 
+@pytest.mark.controls_agent
 def test_an_heir_that_is_abandoned_meanwhile_leaves_the_object_without_an_owner(works, link):
     with handing_over(works, link):
         works.hub.patch(works.find("b"), {"metadata": {"annotations": {names.ABANDON: "true"}}})
@@ -68,6 +71,7 @@ def test_an_heir_that_is_abandoned_meanwhile_leaves_the_object_without_an_owner(
     assert works.owners(namespace(works.name)) == []
 
 
+@pytest.mark.controls_agent
 def test_a_new_owner_that_is_written_after_its_request_has_failed_is_not_forgotten(works, link):
     on_its_way, reading = [], asyncio.Lock()
 
@@ -92,6 +96,7 @@ def test_a_new_owner_that_is_written_after_its_request_has_failed_is_not_forgott
     eventually(lambda: is_going(works.live(namespace(works.name))))
 
 
+@pytest.mark.controls_agent
 def test_a_namespace_stays_while_an_object_in_it_is_between_two_works_of_another_placement(works, link):
     space, moving = namespace(works.name), config_map("moving", works.name)
     works.applied(space)

@@ -95,6 +95,7 @@ def test_every_member_reports_its_health_version_authority_and_nodes(fleet, repo
     assert values == {"k8s.io/k8s-version": version, "kubernetes-fleet.io/node-count": nodes}
 
 
+@pytest.mark.controls_agent
 def test_namespaces_and_gpus_reach_the_hub_without_waiting_for_a_heartbeat(fleet, reported, rare_heartbeats, name):
     works = Works(fleet)
     works.applied(namespace(name))
@@ -110,6 +111,7 @@ def test_namespaces_and_gpus_reach_the_hub_without_waiting_for_a_heartbeat(fleet
     eventually(lambda: "nvidia.com/gpu" not in reported()["resourceUsage"]["capacity"])
 
 
+@pytest.mark.controls_agent
 def test_usage_is_sampled_after_a_workload_becomes_available(fleet, reported, rare_heartbeats):
     works = Works(fleet)
     works.put(deployment("web", works.namespace(), replicas=2, requests={"cpu": "125m"}))
@@ -123,6 +125,7 @@ def test_usage_is_sampled_after_a_workload_becomes_available(fleet, reported, ra
     eventually(settled)
 
 
+@pytest.mark.controls_agent
 def test_a_provider_is_a_plugin_and_keeps_its_last_values_when_it_fails(sandbox, reported, tmp_path):
     (tmp_path / "carbon.py").write_text(PROVIDER)
     (info := tmp_path / "carbon-1.dist-info").mkdir()
@@ -137,6 +140,7 @@ def test_a_provider_is_a_plugin_and_keeps_its_last_values_when_it_fails(sandbox,
     eventually(lambda: "example.com/carbon" not in reported()["properties"])
 
 
+@pytest.mark.controls_agent
 def test_heartbeats_follow_the_hubs_clock(sandbox, reported, tmp_path):
     sandbox.start_agent(MEMBER, env=clock_off_by(-3600, tmp_path))
     status = eventually(
@@ -148,6 +152,7 @@ def test_heartbeats_follow_the_hubs_clock(sandbox, reported, tmp_path):
     eventually(lambda: parse_time(reported()["resourceUsage"]["observationTime"]) > time.time() - 600)
 
 
+@pytest.mark.controls_agent
 def test_an_unhealthy_member_keeps_beating_and_passes_off_no_old_usage_as_new(sandbox, reported):
     beats = {}
 

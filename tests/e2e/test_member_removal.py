@@ -32,6 +32,7 @@ def test_a_dropped_object_is_removed_whatever_its_last_result(works, maps):
     assert not works.live(two)
 
 
+@pytest.mark.controls_agent
 def test_an_object_is_not_forgotten_while_discovery_leaves_its_kind_out(works, maps, sandbox):
     group = f"{works.name}.example.com"
     gadget = widget(group, works.name)
@@ -54,6 +55,7 @@ def test_a_copy_that_someone_made_with_our_owner_reference_is_no_left_over(works
 
 
 @pytest.mark.parametrize("surviving", ["our record", "KubeFleet's record"])
+@pytest.mark.controls_agent
 def test_an_object_is_not_forgotten_by_an_agent_that_died_before_reporting_it(works, maps, sandbox, surviving):
     work = works.applied(*maps[:2])
     eventually(lambda: works.applied_work()["status"])
@@ -94,6 +96,7 @@ def test_a_work_stays_until_an_object_with_a_finalizer_is_gone(works, maps):
     assert not works.applied_work()
 
 
+@pytest.mark.controls_agent
 def test_a_work_that_vanishes_without_its_finalizer_leaves_its_objects_to_its_successor(works, maps, sandbox):
     work = works.applied(maps[0])
     before = works.live(maps[0])
@@ -195,6 +198,7 @@ def test_a_namespace_or_a_crd_is_not_deleted_from_under_another_work(works, name
     eventually(lambda: is_going(works.live(containers[0])))
 
 
+@pytest.mark.alone
 def test_deleting_the_members_namespace_on_the_hub_removes_nothing_from_the_member(works, maps, sandbox):
     works.applied(maps[0])
     before = works.live(maps[0])

@@ -126,6 +126,7 @@ def test_report_diff_writes_nothing_to_the_member_and_reports_only_news(works, s
     assert "diffDetails" not in works.entry("DiffReported", "NoDiffFound")
 
 
+@pytest.mark.controls_agent
 def test_report_diff_finds_an_object_that_its_watch_has_missed_and_warns_of_the_takeover(works, settings, sandbox):
     with Proxy(sandbox, MEMBER) as link:
         sandbox.start_agent(MEMBER, server=link.url)

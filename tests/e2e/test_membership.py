@@ -1,5 +1,7 @@
 """Joining, leaving and ClusterProfiles, as the hub sees them."""
 
+import pytest
+
 from tests.faults.rig import clock_off_by
 from tests.harness import assert_condition, eventually, pick_all, pick_fixed, pick_n, states
 from tests.harness.builders import manifest
@@ -46,6 +48,7 @@ def test_a_name_that_cannot_be_a_namespace_says_so(hub_only):
     eventually(lambda: not hub.find("MemberCluster", cluster["metadata"]["name"]))
 
 
+@pytest.mark.alone
 def test_a_member_that_leaves_keeps_its_objects_and_adopts_them_when_it_returns(fleet):
     name, member = fleet.app(), fleet.members["member-3"]
     fleet.place(pick_all())
@@ -63,6 +66,7 @@ def test_a_member_that_leaves_keeps_its_objects_and_adopts_them_when_it_returns(
     assert member.get("ConfigMap", "settings", name)["metadata"]["uid"] == uid
 
 
+@pytest.mark.controls_hub
 def test_a_silent_member_is_replaced_at_once_and_removed_by_force(hub_only, tmp_path):
     fleet, hub = hub_only, hub_only.hub
     spare, silent = (fleet.simulate(suffix, answer_works=True) for suffix in "ab")
@@ -76,7 +80,7 @@ def test_a_silent_member_is_replaced_at_once_and_removed_by_force(hub_only, tmp_
     assert hub.get("InternalMemberCluster", silent.name, silent.namespace)["spec"]["state"] == "Leave"
     assert "deletionTimestamp" not in silent.works()[0]["metadata"]
 
-    fleet.sandbox.start_hub(env=clock_off_by(25, tmp_path))  # The shortest wait that the flag allows is 30 s.
+    fleet.sandbox.start_hub(env=clock_off_by(27, tmp_path))  # The shortest wait that the flag allows is 30 s.
     eventually(lambda: not hub.find("MemberCluster", silent.name))
     eventually(lambda: event_messages(hub, silent.object, "MemberClusterForceDeleted"))
 
@@ -91,6 +95,7 @@ def test_a_cluster_that_vanishes_without_leaving_frees_its_name(hub_only):
     eventually(lambda: not fleet.hub.find("Namespace", cluster.namespace))
 
 
+@pytest.mark.controls_hub
 def test_members_are_exported_once_the_hub_has_the_cluster_profile_crd(fleet):
     hub, kind = fleet.hub, "multicluster.x-k8s.io/v1alpha1/ClusterProfile"
     hub.create(custom_kind("multicluster.x-k8s.io", "ClusterProfile", ("v1alpha1",), annotations=UNAPPROVED))

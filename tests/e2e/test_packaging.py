@@ -87,6 +87,7 @@ def test_an_object_too_large_for_a_work_is_named_and_the_last_revision_stays(fle
     fleet.wait_ready()
 
 
+@pytest.mark.controls_hub
 def test_an_object_that_changes_its_wrapping_is_in_every_revision_though_a_watch_lags(hub_only):
     fleet, name = hub_only, hub_only.app()
     plain = config_map("settings", name)

@@ -2,6 +2,8 @@
 
 import base64
 
+import pytest
+
 from tests.harness import config_map, consistently, eventually, namespace, pick_all, pick_fixed, pick_n, states
 from tests.harness.builders import manifest, selector
 from tests.harness.objects import PREFIX, custom_kind, entries, event_messages, names_of
@@ -62,6 +64,7 @@ def test_a_namespace_reaches_every_member_and_its_deletion_leaves_nothing_behind
     assert fleet.hub.find("ConfigMap", "settings", name)
 
 
+@pytest.mark.controls_hub
 def test_the_policy_snapshot_has_kubefleets_hash_and_old_ones_are_pruned(hub_only):
     fleet = hub_only
     placement = fleet.place(pick_all(), revisionHistoryLimit=2)
@@ -113,6 +116,7 @@ def test_a_revision_past_the_limit_stays_until_no_cluster_runs_it(fleet):
     eventually(lambda: revisions(fleet) == [f"{fleet.name}-1-snapshot"])
 
 
+@pytest.mark.controls_hub
 def test_changes_are_collected_and_an_undone_change_leaves_no_trace(hub_only):
     fleet = hub_only
     fleet.app()
@@ -219,6 +223,7 @@ def test_a_successor_of_the_same_name_waits_for_the_leftovers_and_says_so(fleet)
     assert "deletionTimestamp" not in member.get("ConfigMap", "settings", name)["metadata"]
 
 
+@pytest.mark.controls_hub
 def test_a_placement_deleted_while_the_hub_is_down_is_cleaned_up(fleet):
     fleet.app()
     placement = fleet.place(ONE)
@@ -245,6 +250,7 @@ def test_abandoned_objects_outlive_the_placement_and_can_be_taken_over(fleet):
     assert member.get("ConfigMap", "settings", name)["metadata"]["uid"] == uid
 
 
+@pytest.mark.controls_agent
 def test_objects_abandoned_while_the_agent_is_down_are_no_left_overs_of_a_namesake(fleet):
     name, member = fleet.app(), fleet.members["member-1"]
     placement = fleet.place(ONE, strategy={"deleteStrategy": {"propagationPolicy": "Abandon"}})

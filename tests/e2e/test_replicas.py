@@ -11,6 +11,8 @@ from tests.faults.scraping import sample
 from tests.harness import eventually, pick_fixed
 from tests.soak.scene import Scene
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.fixture
 def scene(fleet):

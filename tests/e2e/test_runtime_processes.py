@@ -67,6 +67,7 @@ def test_a_port_in_use(refused, sandbox):
 
 
 @pytest.mark.parametrize("program", ["hub", "member"])
+@pytest.mark.alone
 def test_a_process_is_ready_only_with_full_caches_and_exits_0_on_sigterm(sandbox, hub, program):
     def get(address, path):
         try:

@@ -40,6 +40,7 @@ def test_clusters_share_no_objects(member, members, hub, name):
     assert members["member-2"].find("Namespace", name) is None
 
 
+@pytest.mark.alone
 def test_no_process_of_fleet_is_an_administrator(sandbox):
     own = (sandbox.hub_kubeconfig(), sandbox.agent_hub_kubeconfig("member-1"))
     users = []
@@ -67,6 +68,7 @@ def test_the_harness_watches_counts_and_impersonates(member, name):
     eventually(lambda: (member.writes() - before)["configmaps"] >= 3)
 
 
+@pytest.mark.alone
 def test_an_api_server_comes_back_with_its_objects(sandbox, members, name):
     members["member-3"].create(namespace(name))
     sandbox.api_server("member-3").restart()

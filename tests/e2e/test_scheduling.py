@@ -125,6 +125,7 @@ def test_a_resource_placement_with_a_dot_in_its_name_waits_for_its_namespace(fle
     fleet.wait_ready(**where)
 
 
+@pytest.mark.controls_hub
 def test_heartbeats_run_no_cycle_and_a_restart_writes_nothing(fleet):
     a, b, _ = three(fleet)
     fleet.simulate("silent", age=900)
@@ -153,6 +154,7 @@ def test_heartbeats_run_no_cycle_and_a_restart_writes_nothing(fleet):
     assert eventually(settled)[1] == before[1]
 
 
+@pytest.mark.controls_hub
 def test_a_placement_deleted_while_the_hub_is_down_leaves_no_binding(fleet):
     three(fleet)
     created = fleet.place(pick_n(2, fleet.simulated_labels))

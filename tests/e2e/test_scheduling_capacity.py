@@ -34,6 +34,7 @@ def delete(fleet, name):
 
 
 @pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.controls_hub
 def test_of_ten_placements_with_room_for_six_four_wait_and_a_deletion_admits_one(fleet, killed):
     sized(fleet, "a", 7), sized(fleet, "b", 7)
     hub = fleet.sandbox.hub_process
@@ -127,6 +128,7 @@ def test_a_booking_waits_for_room_keeps_rivals_out_and_is_claimed_by_its_key(fle
     eventually(lambda: not reservations_on(fleet, a))
 
 
+@pytest.mark.controls_hub
 def test_expiry_survives_a_restart_unchanged_and_wakes_those_who_wait(fleet):
     a = sized(fleet, "a", 8)
     spec = {"clusterName": a.name, "requests": {"cpu": "4"}, "key": "nobody"}
@@ -143,6 +145,7 @@ def test_expiry_survives_a_restart_unchanged_and_wakes_those_who_wait(fleet):
     assert wait_phase(fleet, lasting, "Available")["expiresAt"] == expires
 
 
+@pytest.mark.controls_hub
 def test_room_retained_on_a_deletion_while_the_hub_is_down_goes_to_the_successor_and_not_the_rival(fleet):
     a = sized(fleet, "a", 8)
     retains = {"key": fleet.name, "retain": True}

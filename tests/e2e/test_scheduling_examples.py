@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from fleet.api import kinds
@@ -18,6 +19,7 @@ def apply(fleet, path):
     return [fleet.hub.create(each) for each in yaml.safe_load_all((EXAMPLES / path).read_text())]
 
 
+@pytest.mark.alone
 def test_the_scheduling_examples(fleet):
     def placed(name):
         fleet.wait_ready(name)
@@ -63,6 +65,7 @@ def install(package, site):
         subprocess.run(command, check=True)
 
 
+@pytest.mark.controls_hub
 def test_the_example_plugin_is_found_by_its_entry_point_and_its_fault_stops_one_placement(hub_only, tmp_path):
     fleet = hub_only
     fleet.app()

@@ -60,6 +60,7 @@ def shows(printed: str, expected: str) -> bool:
     return re.search(pattern, " ".join(printed.split())) is not None
 
 
+@pytest.mark.alone
 def test_the_tutorial_does_what_it_says(shell: dict[str, str], fleet: Fleet) -> None:
     for block, after in pairwise([*blocks(ROOT / "docs/tutorial.md"), Block("", "", "")]):
         if block.language == "sh" and not block.note.startswith("Not run"):
