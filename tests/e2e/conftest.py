@@ -1,29 +1,47 @@
 """One sandbox of a hub and three members serves every test here. Fleet's own processes start on first need."""
 
+import gc
 import re
 import secrets
-import shutil
+import sys
+from contextlib import nullcontext
 
 import pytest
 
-from fleet.sandbox.sandbox import Sandbox
 from tests.harness import Fleet, Kube, waiting
+from tests.harness.attached import AttachedSandbox
 from tests.harness.hub_progress import HubProgress
-from tests.harness.shared import OPTIONS, SharedSandbox
+from tests.harness.roles import Shift, role_of
+from tests.harness.shared import SharedSandbox, running_sandbox
 from tests.harness.works import Works
 
 
 @pytest.fixture(scope="session")
-def shared(tmp_path_factory):
-    with Sandbox.start(tmp_path_factory.mktemp("sandbox"), OPTIONS) as sandbox:
-        yield SharedSandbox(sandbox)
-    shutil.rmtree(sandbox.folder.etcd)
+def shift_worker(pytestconfig):
+    """None unless the tests run side by side."""
+    return pytestconfig.pluginmanager.get_plugin("shifts")
+
+
+@pytest.fixture(scope="session")
+def shared(shift_worker, tmp_path_factory):
+    # Fault proxies run in this process, and a Lease's renewal through one must not wait for the collector or the GIL.
+    gc.freeze()
+    sys.setswitchinterval(0.001)
+    folder = shift_worker.sandbox_folder if shift_worker else tmp_path_factory.mktemp("sandbox")
+    with nullcontext() if shift_worker else running_sandbox(folder):
+        yield SharedSandbox(AttachedSandbox.attach(folder), side_by_side=shift_worker is not None)
 
 
 @pytest.fixture(scope="session")
 def sandbox(shared):
     """For stopping, pausing and starting processes. All of that is undone after the test."""
     return shared.sandbox
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _up_to_date(shared):
+    """A module's fixtures can start processes, so they must know what other workers have started."""
+    shared.sandbox.supervisor.refresh()
 
 
 @pytest.fixture(scope="session")
@@ -98,17 +116,25 @@ def works(fleet):
 
 
 @pytest.fixture(autouse=True)
-def _supervised(shared, monkeypatch):
-    shared.begin_test()
+def _supervised(shared, shift_worker, monkeypatch, request):
+    role = role_of(request.node)
+    if shift_worker and role.shift is not Shift.ALONE:
+        # Joining takes both the hub process and the agents, and a lead may be about to stop one of them.
+        shift_worker.once_a_shift(lambda: shared.ensure(hub=True, agents=True))
     monkeypatch.setattr(waiting, "give_up_checks", [shared.fail_if_dead])
-    yield
-    shared.restore()
+    if role.leads:  # The whole run waits for these, and they leave the processors time to look more often.
+        monkeypatch.setattr(waiting, "longest_pause", 0.1)
+    with shared.test(role):
+        yield
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     result = yield
     item.funcargs["shared"].fail_if_crashed()
+    for obj in item.funcargs["hub"].created if "hub" in item.funcargs else ():
+        if why := role_of(item).overstepped_by(obj):
+            pytest.fail(f"{why} ({obj['metadata']['name']}); mark this test controls_hub.", pytrace=False)
     return result
 
 

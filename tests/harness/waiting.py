@@ -6,6 +6,7 @@ import time
 from tests.harness.kube import Refused
 
 TIMEOUT = float(os.environ.get("FLEET_TEST_TIMEOUT", 30))
+longest_pause = 0.25
 give_up_checks = []
 """Each is called between attempts, and raises when waiting longer is pointless."""
 
@@ -31,7 +32,7 @@ def eventually(check, timeout=None):
         for give_up_check in give_up_checks:
             give_up_check()
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.25)
+        pause = min(pause * 1.5, longest_pause)
 
 
 def consistently(check, seconds=1.0):

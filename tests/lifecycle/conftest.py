@@ -1,4 +1,4 @@
-"""These tests start sandboxes of their own, so `make test` runs them after the shared one has gone."""
+"""These tests start sandboxes of their own, so `make test` runs them one at a time, before the shared one."""
 
 from contextlib import suppress
 
