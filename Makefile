@@ -3,6 +3,8 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 ENV := .venv/.synced
+# The tests mostly wait, so more of them than cores can run at once. With 0 they run one after another.
+WORKERS ?= 4
 PYTEST := $(BIN)/pytest -q $(ARGS)
 
 # Trust the system's certificate authorities, as pip does, so that a company's proxy works.
@@ -20,13 +22,15 @@ install: $(ENV) ## Install Fleet and its tools into .venv
 demo: $(ENV) ## Watch Fleet work on a local fleet (ARGS=--keep leaves it running)
 	@$(BIN)/fleetctl demo $(ARGS)
 
-test: test-unit test-e2e test-lifecycle ## Run every test
+test: bytecode ## Run every test
+	$(PYTEST) -n $(if $(filter 0,$(WORKERS)),0,2) tests --ignore=tests/e2e
+	$(PYTEST) -n $(WORKERS) tests/e2e
 
 test-unit: $(ENV) ## Run the tests that need no API server
 	$(PYTEST) tests --ignore=tests/e2e --ignore=tests/lifecycle
 
 test-e2e: bytecode ## Run the tests that share one sandbox (ARGS='-k rollout' picks some)
-	$(PYTEST) tests/e2e
+	$(PYTEST) -n $(WORKERS) tests/e2e
 
 test-lifecycle: bytecode ## Run the tests that start sandboxes of their own
 	$(PYTEST) tests/lifecycle
