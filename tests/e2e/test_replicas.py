@@ -12,6 +12,8 @@ from tests.harness import eventually, pick_fixed
 from tests.soak.scene import Scene
 
 pytestmark = pytest.mark.alone
+# A hub that takes over reopens every watch, and a renewal can wait for seconds behind their handshakes at the proxy.
+HUB_LEASE = (*SHORT_LEASE, "--leader-lease-duration=8s", "--leader-renew-deadline=7s")
 
 
 @pytest.fixture
@@ -28,7 +30,7 @@ def replicas(sandbox, scene):
         def start_one(program, suffix):
             link = stack.enter_context(Proxy(sandbox))
             if program == "hub":
-                process = sandbox.start_hub(SHORT_LEASE, server=link.url, name=f"fleet-hub{suffix}")
+                process = sandbox.start_hub(HUB_LEASE, server=link.url, name=f"fleet-hub{suffix}")
             else:
                 process = sandbox.start_agent(
                     "member-1", SHORT_LEASE, hub_server=link.url, name=f"member-1-agent{suffix}"
