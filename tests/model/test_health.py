@@ -30,6 +30,8 @@ REPORTS = {
     "compares": Synced([work("w", "DiffReported")]),
     "unsent+up": Synced([UP], override_error="no such field"),
     "unsent+down": Synced([DOWN], override_error="no such field"),
+    "unsent+refuses": Synced([work("w", "Applied=False/No", manifests=[REFUSAL])], override_error="no such field"),
+    "unsent+refuses+down": Synced([work("w", "Applied=False/No", manifests=[REFUSAL, CRASH])], override_error="no"),
     "unsent": Synced([], override_error="no such field"),
 }
 
@@ -80,6 +82,8 @@ STORIES = {
     "a new apply strategy is a new release": ("up ServerSideApply refuses", "Serving", True),
     "a failing override leaves the old Works serving": ("up update unsent+up", "Serving", False),
     "whose health still counts": ("up update unsent+up unsent+down", "Degraded", False),
+    "also after a refusal": ("up update refuses update unsent+refuses+down", "Degraded", True),
+    "which alone leaves them serving": ("up update refuses update unsent+refuses", "Serving", False),
     "and its mending is an update": ("up update unsent+up update down", "Degraded", True),
     "a failing override on a first release": ("unsent", "NeverServed", True),
     "reporting differences counts as serving": ("ReportDiff compares", "Serving", False),

@@ -68,9 +68,15 @@ def _report(synced: Synced) -> Report:
     if synced.waiting or not applied or None in applied:
         return Report.NOTHING
     if not all(each and each.is_true for each in applied):
-        return Report.REFUSED
+        # With no Works sent, the binding lists no failed objects, so only its history can say that the pods are down.
+        return Report.UNAVAILABLE if synced.failed and any(map(_has_unavailable, synced.works)) else Report.REFUSED
     available = [work.fresh("Available") for work in synced.works]
     return Report.AVAILABLE if all(each and each.is_true for each in available) else Report.UNAVAILABLE
+
+
+def _has_unavailable(work: Work) -> bool:
+    failures = map(failure_of, work.problems.unpack() if work.problems else ())
+    return any(each and each["type"] == "Available" for each in failures)
 
 
 def _stages(binding: Binding, synced: Synced) -> tuple[list[Condition], tuple[str, ...], bool]:
