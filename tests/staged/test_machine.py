@@ -151,6 +151,18 @@ def test_a_cluster_that_the_scheduler_holds_keeps_its_turn():
     assert (model.bound, model.message) == ([], "Updating stage one; a waits because its gang is incomplete")
 
 
+@pytest.mark.parametrize(
+    ("state", "conditions", "announced"),
+    [("Bound", (), ["a"]), ("Bound", true("RolloutStarted"), []), ("Scheduled", (), [])],
+    ids=["never announced", "announced", "not bound"],
+)
+def test_a_held_cluster_is_sent_what_an_earlier_run_gave_it_so_that_it_can_report(state, conditions, announced):
+    model = one_stage()
+    model.bindings["a"] = binding("a", state, conditions)
+    model.objections["a"] = "the member has yet to report"
+    assert [each.cluster for each in model.step().announce] == announced
+
+
 def test_a_cluster_bound_just_before_a_kill_is_followed_by_a_stop():
     model = one_stage()
     model.step(lose_status=True)

@@ -125,6 +125,9 @@ class _Pass:
             raise _Abort(f"{cluster.name} needs {lost}, which was deleted")
         elif why := self._held.get(binding.meta.name):
             self._waiting[cluster.name] = why
+            # Nothing else would finish what an earlier run left half written, and until then no report can come.
+            if binding.state == BOUND and binding.fresh("RolloutStarted") is None:
+                self._step.announce.append(binding)
         else:
             self._step.bind.append((binding, cluster.release))
             self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
