@@ -4,6 +4,7 @@ import pytest
 
 from fleet.api.conditions import Condition
 from fleet.delivery.runs.plan import Absent, Unfit, plan, stages_for
+from fleet.scheduler.annotations import REPLACE
 from tests.harness.staged import APPROVAL, stage, timed
 from tests.staged.model import Model, binding, new_run, placement, policy_snapshot
 
@@ -63,6 +64,17 @@ def test_only_what_is_absent_is_waited_for(change, error):
     assert plan(new_run(), **good).cluster_count == 1
     with pytest.raises(error):
         plan(new_run(), **good | change)
+
+
+@pytest.mark.parametrize(
+    ("its_policy", "requests", "updated"), [("web-0", None, "ab"), ("old", None, "b"), ("web-0", {"cpu": "1"}, "b")]
+)
+def test_a_copy_that_is_being_replaced_is_left_out_once_it_is_behind_the_policy(its_policy, requests, updated):
+    marked, policy = replace(binding("a", annotations={REPLACE: "x"}), policy_snapshot=its_policy), policy_snapshot(1)
+    policy.policy["requests"] = requests
+    bindings, strategy = [marked, binding("b", "Scheduled")], {"stages": [stage("one")]}
+    planned = plan(new_run(), placement(), policy, bindings, strategy, CLUSTERS.get)
+    assert "".join(each.name for each in planned.clusters()) == updated
 
 
 def test_the_recorded_strategy_has_no_wait_time_on_an_approval():

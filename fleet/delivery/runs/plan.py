@@ -11,7 +11,7 @@ from fleet.api.selectors import InvalidSelector, LabelSelector
 from fleet.api.times import parse_duration
 from fleet.api.wording import listed
 from fleet.model.views.binding import UNSCHEDULED, Binding, Release
-from fleet.model.views.placement import Placement
+from fleet.model.views.placement import Placement, placement_type
 from fleet.model.views.run import AFTER, BEFORE, Run, request_name
 from fleet.model.views.run_status import (
     APPROVAL,
@@ -23,7 +23,9 @@ from fleet.model.views.run_status import (
     TaskProgress,
 )
 from fleet.model.views.snapshots import PolicySnapshot
+from fleet.scheduler.amounts import covers
 from fleet.scheduler.annotations import REPLACE
+from fleet.scheduler.policy import Policy
 
 Labels = Mapping[str, str]
 _INTEGER = re.compile(r"[-+]?[0-9]+")
@@ -81,7 +83,7 @@ def _as_recorded(strategy: Json) -> Json:
 
 def _split(name: str, policy: PolicySnapshot, bindings: Collection[Binding]) -> tuple[set[str], set[str]]:
     """The clusters to update, and those to empty."""
-    live = [each for each in bindings if each.is_selected]
+    live = [each for each in bindings if each.is_selected and not _is_left_behind(each, policy)]
     if policy.verdict is None:
         raise Absent(f"the placement {name} has not been scheduled")
     if not policy.verdict.is_true:
@@ -98,6 +100,14 @@ def _split(name: str, policy: PolicySnapshot, bindings: Collection[Binding]) -> 
     if policy.wanted is not None and not staying <= policy.wanted <= len(selected):
         raise Absent(f"the placement {name} asks for {policy.wanted} clusters and has {len(selected)}")
     return selected, dropped
+
+
+def _is_left_behind(binding: Binding, policy: PolicySnapshot) -> bool:
+    """The scheduler gives a copy that is being replaced no new policy and no more room. A run must not wait for it."""
+    if not binding.is_marked or placement_type(policy.policy) != "PickN":
+        return False
+    requests = Policy.from_wire(policy.policy).requests
+    return binding.policy_snapshot != policy.meta.name or not covers(binding.requests, requests)
 
 
 def stages_for(run: str, strategy: Json, clusters: Mapping[str, Labels]) -> list[StageProgress]:
