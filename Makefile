@@ -40,6 +40,9 @@ bench-large: $(ENV) ## Grow one hub to 100,000 bindings, or as far as memory las
 soak: $(ENV) ## Run random actions and faults under a checker (SEED= repeats a run)
 	$(BIN)/python -m tests.soak $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS)) $(if $(STEPS),--steps $(STEPS)) $(if $(SABOTAGE),--sabotage $(SABOTAGE))
 
+simulate: $(ENV) ## Check the budgets in a simulated fleet (SEED= repeats a run, ACTIONS= sets its length)
+	$(BIN)/python -m tests.simulation $(if $(SEED),--seed $(SEED)) $(if $(ACTIONS),--actions $(ACTIONS))
+
 lint: $(ENV) ## Check style, types, import layers and generated files
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

@@ -1,0 +1,72 @@
+"""All that can happen in a step, with weights. An action takes the world and one of its placements."""
+
+from typing import NamedTuple
+
+from tests.simulation import faults, members, users
+from tests.simulation.hub import delivery, placements, scheduling, works
+
+CONTROLLERS = {
+    scheduling.schedule: 50,
+    placements.plan_run: 15,
+    delivery.deliver: 70,
+    delivery.advance_run: 40,
+    works.generate_works: 90,
+    members.answer: 60,
+    placements.clean_up: 5,
+}
+EDITS = {
+    users.release: 8,
+    users.start_run: 2,
+    users.edit_policy: 6,
+    users.scale: 3,
+    users.edit_limits: 2,
+    users.edit_apply_strategy: 1,
+    users.edit_budget: 2,
+    users.mark: 3,
+    users.unmark: 1,
+    users.delete_placement: 0.3,
+}
+"""Nobody makes these to a placement that is being deleted."""
+TROUBLES = {
+    users.evict: 5,
+    users.drain: 2,
+    faults.fail_pods: 5,
+    faults.disconnect: 2,
+    faults.resize_cluster: 2,
+    faults.restart_hub: 0.5,
+}
+RELIEFS = {users.uncordon: 3, faults.recover_pods: 5, faults.reconnect: 3, faults.pass_time: 4}
+
+
+class Theme(NamedTuple):
+    """What an episode dwells on. A rule that matters only in a rare situation needs one that brings that about."""
+
+    weights: dict
+    external: float = 0.25
+    """The chance that a placement is rolled out by staged runs."""
+    policies: tuple[str, ...] = ("PickAll", "PickAll", "PickN", "PickN", "PickN", "PickFixed")
+    cpus: tuple[int, ...] = (0, 0, 0, 2, 5)
+    """What a policy may request."""
+
+
+def anything(random):
+    """With every action at once, a placement is seldom well enough to have a budget to spend."""
+    return Theme({action: weight for action, weight in (EDITS | TROUBLES).items() if random.random() < 0.65})
+
+
+def staged_moves(_random):
+    """Runs are left alone until they come to empty the old clusters, while the new ones keep failing."""
+    edits = {users.edit_policy: 8, users.mark: 3, users.start_run: 3, users.evict: 3}
+    flapping = {faults.fail_pods: 15, faults.recover_pods: 25, faults.pass_time: 15}
+    busy = {delivery.advance_run: 130, placements.plan_run: 50, delivery.deliver: 5, members.answer: 100}
+    return Theme(edits | flapping | busy, external=1, policies=("PickFixed", "PickFixed", "PickN"), cpus=(0,))
+
+
+def scarce_room(_random):
+    weights = {users.edit_policy: 10, users.release: 8, users.evict: 5, faults.resize_cluster: 20}
+    return Theme(weights, external=0.4, cpus=(1, 2, 4, 5))
+
+
+def pick_theme(random):
+    theme = random.choice((anything, anything, anything, anything, staged_moves, scarce_room))(random)
+    return theme._replace(weights=CONTROLLERS | RELIEFS | theme.weights)

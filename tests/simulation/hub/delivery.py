@@ -1,0 +1,102 @@
+"""Stands in for `fleet.hub.delivery`. Every write that it makes is checked before it lands."""
+
+from fleet.api import names
+from fleet.api.conditions import stamped
+from fleet.api.kinds import family_of
+from fleet.api.meta import Key
+from fleet.delivery.intents import Action
+from fleet.delivery.reading import read_placement
+from fleet.delivery.runs.surroundings import Surroundings
+from fleet.delivery.standing import plan_delivery
+from fleet.delivery.strategies.eviction import judge
+from fleet.delivery.strategies.staged_run import take_step
+from fleet.model.views.binding import BOUND
+from fleet.model.views.run import UPDATED_BY
+from fleet.model.views.snapshots import index_in
+from fleet.model.works.status import BindingStatus
+from tests.simulation.hub.scheduling import follow
+from tests.simulation.hub.works import STARTED
+from tests.simulation.invariants import check_health, check_refused_eviction
+from tests.simulation.truth import Change, Version
+
+_LOST = 0.07
+
+
+def deliver(world, placement):
+    _carry_out(world, placement, plan_delivery(_read(world, placement), world.rules).granted)
+
+
+def evict(world, placement, cluster):
+    verdict = judge(_read(world, placement), cluster.name, world.rules)
+    world.note(placement, f"evict {cluster.name}: {verdict.message}")
+    if not verdict.executed:
+        check_refused_eviction(placement, cluster)
+    _carry_out(world, placement, [verdict.removal] if verdict.removal else [])
+
+
+def advance_run(world, placement):
+    key, fleet = placement.key, world.fleet
+    if (run := fleet.runs.get(Key(key.namespace, placement.run))) is None or run.progress is None:
+        return
+    around = Surroundings.read(fleet, key, world.truth.now)
+    step, plan = take_step(run, run.progress, around, _read(world, placement), world.rules)
+    all_landed = _carry_out(world, placement, plan.granted, run.meta.name)
+    if world.mishap(_LOST):
+        return
+    for judged, release in [(each, each.release) for each in step.announce] + step.bind:
+        _announce(world, fleet.bindings.get(judged.meta.key), release)
+    if all_landed and step.progress != run.progress:
+        world.api.write_status(family_of(key.namespace).run, run.meta.key, step.progress.to_wire())
+
+
+def holds(world, placement):
+    """For the report of a failure."""
+    state = read_placement(world.fleet, placement.key, world.truth.now, descheduled=placement.descheduled)
+    plan = plan_delivery(state, world.rules)
+    return [f"{intent.action} {intent.copy.cluster} ({intent.cause}): {hold.message}" for intent, hold in plan.held]
+
+
+def _read(world, placement):
+    state = read_placement(world.fleet, placement.key, world.truth.now, descheduled=placement.descheduled)
+    for copy in state.copies:
+        check_health(placement, placement.copies[copy.name], copy.health.value, world.truth.now)
+    return state
+
+
+def _carry_out(world, placement, intents, run=""):
+    """Returns whether every write landed."""
+    landing = [each for each in intents if not world.mishap(_LOST)]
+    for intent in landing:
+        _write(world, placement, intent, run)
+    return len(landing) == len(intents)
+
+
+def _write(world, placement, intent, run):
+    namespace, copy = placement.key.namespace, placement.copies[intent.copy.name]
+    kind, key = family_of(namespace).binding, Key(namespace, copy.name)
+    if intent.action is Action.REMOVE:
+        world.check(Change("Remove", intent.cause.value, placement, copy))
+        world.api.delete(kind, key)
+        follow(world, placement, copy.name)
+        return
+    patch = {"spec": {"applyStrategy": intent.strategy.to_patch()}}
+    if intent.release:
+        finalizers = world.fleet.bindings.get(key).meta.finalizers_with(names.WORK_FINALIZER)
+        patch["spec"] |= {"state": BOUND, **intent.release.to_wire()}
+        patch["metadata"] = {"finalizers": finalizers} | ({"annotations": {UPDATED_BY: run}} if run else {})
+    if intent.release or copy.given:  # Otherwise nothing reaches the member.
+        revision = placement.revisions[index_in(intent.release.snapshot)] if intent.release else copy.given.revision
+        version = Version(revision, intent.strategy.type)
+        world.check(Change(intent.action.value, intent.cause.value, placement, copy, version))
+        copy.give(version, world.truth.now, run)
+    world.api.patch(kind, key, patch)
+    follow(world, placement, copy.name)
+
+
+def _announce(world, binding, release):
+    if binding.release != release or binding.has("RolloutStarted"):
+        return
+    others = [each for each in binding.conditions if each.type != STARTED.type]
+    conditions = (*stamped([STARTED], (), binding.meta.generation, world.truth.now), *others)
+    status = BindingStatus(conditions, binding.problems, binding.history)
+    world.api.write_status(family_of(binding.meta.namespace).binding, binding.meta.key, status.to_wire())

@@ -1,0 +1,244 @@
+"""What the contract forbids. Each function is asked before every change lands, and says what is wrong with it."""
+
+import math
+
+INVARIANTS = []
+
+
+class Violation(AssertionError):
+    def __init__(self, placement, message):
+        super().__init__(message)
+        self.placement = placement
+
+
+def invariant(function):
+    INVARIANTS.append(function)
+    return function
+
+
+def objection(change, truth):
+    for each in INVARIANTS:
+        if why := each(change, truth):
+            return f"{each.__name__}: {why}"
+    return None
+
+
+def amount(limit, total):
+    return math.ceil(int(limit[:-1]) * total / 100) if isinstance(limit, str) else limit
+
+
+def _others_serving(change, truth):
+    return sum(each.serves(truth.now) for each in change.others)
+
+
+def _removes_what_has_served(change, *causes):
+    """Only a NeverServed copy may be removed without asking a budget."""
+    return change.action == "Remove" and change.cause in causes and change.copy.has_served
+
+
+def _is_rolling_update(change):
+    """A copy that has not been available on its present release gets the next one without budget."""
+    return change.action == "Update" and change.cause == "Rollout" and change.copy.proven
+
+
+def _has_room(placement, copy, truth):
+    neighbours = (
+        each for other in truth.placements.values() if other is not placement for each in other.copies.values()
+    )
+    taken = sum(each.cpus for each in neighbours if each.cluster is copy.cluster and each.given and each.stays)
+    return not placement.cpus or taken + placement.cpus <= copy.cluster.cpus
+
+
+def causes_to_remove(placement, copy):
+    """Who has asked for this copy to go. An eviction is asked for on the spot."""
+    if placement.deleted:
+        return ["Deletion"]
+    causes = []
+    if copy.dropped:
+        causes.append("Move" if copy.marked else "Run" if placement.external else "Unscheduled")
+    comes_back = placement.type == "PickFixed" and copy.cluster.name in placement.cluster_names
+    if copy.cluster.draining and not comes_back and (placement.external or not copy.dropped):
+        causes.append("Drain")
+    if copy.marked and copy.name in placement.descheduled:
+        causes.append("Descheduling")
+    return causes
+
+
+@invariant
+def someone_asked(change, truth):
+    placement, copy = change.placement, change.copy
+    if change.action == "Remove":
+        if change.cause != "Eviction" and change.cause not in causes_to_remove(placement, copy):
+            return "nobody asked for that"
+    elif change.cause != ("Run" if placement.external else "Rollout"):
+        return "that is not the placement's strategy"
+    elif (change.action == "Bind") != (copy.given is None):
+        return "a Bind is a first release, and an Update is not"
+    elif not copy.stays and (copy.given is None or change.version.revision != copy.given.revision):
+        return "a copy on its way out gets no new release"
+    return None
+
+
+@invariant
+def unknown_cluster_gets_no_release(change, truth):
+    if change.action != "Remove" and change.copy.cluster.is_silent(truth.now):
+        return "the cluster is silent"
+    if change.action == "Update" and not change.copy.answered:
+        return "the member has not answered for its Work"
+    return None
+
+
+@invariant
+def one_binding_for_a_cluster(change, truth):
+    if change.action == "Bind" and any(each.cluster is change.copy.cluster for each in change.others):
+        return "the cluster's earlier binding is still there"
+    return None
+
+
+@invariant
+def requests_are_met(change, truth):
+    placement, copy = change.placement, change.copy
+    if change.action == "Bind" and not _has_room(placement, copy, truth):
+        return f"the cluster has no room for {placement.cpus} CPUs"
+    if change.action == "Update" and change.version.revision != copy.given.revision and copy.cpus < placement.cpus:
+        return f"the release needs {placement.cpus} CPUs, and {copy.cpus} are granted"
+    return None
+
+
+@invariant
+def max_surge(change, truth):
+    if (change.action, change.cause) != ("Bind", "Rollout"):
+        return None
+    # A copy that has failed, is out of reach or is being replaced takes no surge. Nor does an update in place.
+    reachable = (each for each in change.others if each.given and not each.cluster.is_silent(truth.now))
+    occupied = sum(not each.marked and not each.failed for each in reachable)
+    wanted = change.placement.wanted
+    if occupied >= wanted + amount(change.placement.max_surge, wanted):
+        return f"{occupied} clusters are occupied, and {wanted} wanted"
+    return None
+
+
+@invariant
+def max_unavailable_in_updates(change, truth):
+    placement = change.placement
+    if not _is_rolling_update(change) or not change.copy.serves(truth.now):
+        return None
+    # A cluster that the scheduler did not find, or that has no room to start, is not one that an update takes down.
+    chosen = (each for each in placement.copies.values() if not each.dropped)
+    found = {each.cluster.name for each in chosen if each.given or _has_room(placement, each, truth)}
+    target = min(placement.wanted, len(found))
+    # A copy that refuses its release keeps its slot.
+    ready = sum(each.is_ready(truth.now) and not each.refusing for each in placement.copies.values())
+    if ready <= target - amount(placement.max_unavailable, target):
+        return f"only {ready} of {target} are ready"
+    return None
+
+
+@invariant
+def degraded_copies_take_turns(change, truth):
+    placement = change.placement
+    if not _is_rolling_update(change) or change.copy.serves(truth.now):
+        return None
+    under_way = sum(each.updated_while_degraded and each.stays for each in change.others)
+    if under_way >= max(1, amount(placement.max_unavailable, placement.wanted)):
+        return f"{under_way} Degraded copies are being updated already"
+    return None
+
+
+@invariant
+def max_unavailable_in_removals(change, truth):
+    placement = change.placement
+    causes = [] if placement.external else ["Unscheduled", "Move"]
+    if not _removes_what_has_served(change, *causes, *(["Drain"] if placement.budget is None else [])):
+        return None
+    left, wanted = sum(each.is_ready(truth.now) for each in change.others), placement.wanted
+    if left < wanted - amount(placement.max_unavailable, wanted):
+        return f"it leaves {left} of {wanted}"
+    return None
+
+
+@invariant
+def disruption_budget(change, truth):
+    placement, budget = change.placement, change.placement.budget
+    if budget is None or not _removes_what_has_served(change, "Eviction", "Move", "Drain", "Descheduling"):
+        return None
+    wanted, left = placement.wanted, _others_serving(change, truth)
+    if change.cause == "Move" and placement.type != "PickAll" and not wanted:
+        return None  # Scaling to nothing is an edit of the policy, which asks no disruption budget.
+    if not budget or (placement.type == "PickAll" and not isinstance(budget.get("minAvailable"), int)):
+        return f"the budget {budget} lets nothing go"
+    if "minAvailable" in budget:
+        needed = amount(budget["minAvailable"], wanted)
+    else:
+        # Removing a copy that is down makes no further one unavailable.
+        total = len(change.others) + change.copy.serves(truth.now)
+        needed = max(total, wanted) - amount(budget["maxUnavailable"], wanted)
+    return f"it leaves {left}, and {budget} needs {needed}" if left < needed else None
+
+
+@invariant
+def new_copy_before_a_troubled_one_goes(change, truth):
+    if not _removes_what_has_served(change, "Unscheduled", "Move") or change.copy.serves(truth.now):
+        return None
+    if any(each.stays for each in change.others) and not _others_serving(change, truth):
+        return "no other copy serves"
+    return None
+
+
+@invariant
+def run_empties_only_while_the_new_serve(change, truth):
+    if not change.placement.external or not _removes_what_has_served(change, "Run", "Move"):
+        return None
+    new = (each for each in change.others if each.stays and each.given and not each.marked)
+    if down := [each.cluster.name for each in new if not each.serves(truth.now)]:
+        return f"{down} do not serve"
+    return None
+
+
+@invariant
+def run_keeps_to_max_concurrency(change, truth):
+    placement = change.placement
+    if change.cause != "Run" or change.action == "Remove":
+        return None
+    under_way = sum(each.updated_by_run == placement.run and each.stays for each in change.others)
+    return f"{under_way} clusters are being updated already" if under_way >= placement.run_concurrency else None
+
+
+@invariant
+def last_copy_of_pick_all_stays(change, truth):
+    placement = change.placement
+    if placement.type != "PickAll" or not _removes_what_has_served(change, "Descheduling", "Drain"):
+        return None
+    if _others_serving(change, truth):
+        return None
+    if change.cause == "Descheduling":
+        return "no other copy serves"
+    elsewhere = (each for each in truth.clusters.values() if each is not change.copy.cluster)
+    if placement.budget is None and any(each.cordoned and placement.fits(each) for each in elsewhere):
+        return "no other copy serves, and another of its clusters is cordoned"
+    return None
+
+
+@invariant
+def namespace_outlasts_its_tenants(change, truth):
+    if change.cause != "Drain" or change.copy.given is None or change.placement.key.namespace:
+        return None
+    # Each ClusterResourcePlacement brings the namespace of its own name.
+    for tenant in (each for each in truth.placements.values() if each.key.namespace == change.placement.key.name):
+        if any(each.cluster is change.copy.cluster for each in tenant.copies.values()):
+            return f"{tenant.key} is still there"
+    return None
+
+
+def check_refused_eviction(placement, cluster):
+    """The one way in which holding too much shows at once, and not only when the placement comes to rest."""
+    there = [each for each in placement.copies.values() if each.cluster is cluster]
+    valid = not placement.deleted and placement.type != "PickFixed" and len(there) == 1
+    if valid and there[0].given and placement.budget is None:
+        raise Violation(placement, f"the eviction from {cluster.name} was refused with no disruption budget")
+
+
+def check_health(placement, copy, claimed, now):
+    """The hub may be too careful for a while, but never too hopeful: every budget rests on these two states."""
+    if (claimed == "Serving" and not copy.serves(now)) or (claimed == "NeverServed" and copy.has_served):
+        raise Violation(placement, f"the hub takes {copy.cluster.name} for {claimed}, and it is not")

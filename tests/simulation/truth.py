@@ -1,0 +1,187 @@
+"""What has really happened, in the simulation's own terms. The checker reads this, and imports nothing from Fleet.
+
+A report counts from when it reaches the binding's status, since no decision can know of it earlier.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+HEARTBEAT_SECONDS, UNAVAILABLE_PERIOD = 60, 60
+GOOD, BROKEN, REFUSED, BAD_OVERRIDE, UNTRACKABLE = "good", "broken", "refused", "bad override", "untrackable"
+
+
+class Revision(NamedTuple):
+    index: int
+    flaw: str
+    where: frozenset[str]
+    """The clusters on which the flaw shows."""
+
+    def on(self, cluster):
+        return self.flaw if cluster in self.where else GOOD
+
+
+class Version(NamedTuple):
+    """All that a member is given. A change of either part is an update."""
+
+    revision: Revision
+    apply_strategy: str
+
+
+class Answer(NamedTuple):
+    """A member's report on a Work."""
+
+    applied: bool
+    pods_ready: bool
+    """After a refusal, those of the old version."""
+    untrackable: bool = False
+
+
+@dataclass
+class Cluster:
+    name: str
+    zone: str
+    heard_at: float
+    cpus: int = 8
+    connected: bool = True
+    cordoned: bool = False
+    draining: bool = False
+
+    def is_silent(self, now):
+        return now - self.heard_at > 2 * HEARTBEAT_SECONDS
+
+
+@dataclass(eq=False)
+class Copy:
+    """One binding. The first five fields follow what the scheduler and the descheduler wrote."""
+
+    name: str
+    cluster: Cluster
+    dropped: bool = False
+    marked: bool = False
+    cpus: int = 0
+    going: bool = False
+    given: Version | None = None
+    sent: Version | None = None
+    """It stays behind `given` while an override fails."""
+    answered: bool = False
+    available: bool = False
+    failed: bool = False
+    """At its last answer."""
+    refusing: bool = False
+    has_served: bool = False
+    proven: bool = False
+    """It has been available on the version that it was sent."""
+    applied_version_was_up: bool = False
+    untrackable_since: float | None = None
+    updated_while_degraded: bool = False
+    """Until it is available again."""
+    updated_by_run: str = ""
+    """Until it is available on what that run gave it."""
+
+    @property
+    def stays(self):
+        return not self.dropped and not self.going
+
+    def is_unknown(self, now):
+        return self.cluster.is_silent(now) or not self.answered
+
+    def serves(self, now):
+        return self.available and not self.going and not self.is_unknown(now)
+
+    def is_ready(self, now):
+        """Serving, and for the whole unavailable period if its health cannot be tracked."""
+        since = self.untrackable_since
+        return self.serves(now) and (since is None or now - since > UNAVAILABLE_PERIOD)
+
+    def give(self, version, now, run=""):
+        self.updated_while_degraded |= self.proven and not self.serves(now)
+        self.given, self.answered, self.updated_by_run = version, False, run
+
+    def hear(self, sent, answer, now):
+        """The hub has looked at the Work, which holds `sent`. `answer` is None until the member has reported on it."""
+        if sent != self.sent:
+            self.sent, self.proven, self.untrackable_since = sent, False, None
+        up_to_date = sent == self.given
+        self.answered = answer is not None or self.given.revision.on(self.cluster.name) == BAD_OVERRIDE
+        self.refusing = answer is not None and not answer.applied and up_to_date
+        if answer is None:
+            self.available = False
+        elif answer.applied:
+            self.available = self.applied_version_was_up = answer.pods_ready
+            self.proven |= answer.pods_ready
+        else:
+            self.available = self.applied_version_was_up and answer.pods_ready
+        self.has_served |= self.available
+        if self.answered:
+            self.failed = not self.available
+        if not (answer and answer.untrackable and up_to_date):
+            self.untrackable_since = None
+        elif self.untrackable_since is None:
+            self.untrackable_since = now
+        if self.proven:
+            self.updated_while_degraded = False
+        if self.available and not self.refusing:
+            self.updated_by_run = ""
+
+
+@dataclass(eq=False)
+class Placement:
+    """What its owner has asked for, and its copies by the names of their bindings."""
+
+    key: tuple[str, str]
+    external: bool
+    type: str = "PickAll"
+    count: int = 0
+    cluster_names: tuple[str, ...] = ()
+    zones: tuple[str, ...] = ()
+    """Empty for any."""
+    cpus: int = 0
+    max_unavailable: int | str = "25%"
+    max_surge: int | str = "25%"
+    apply_strategy: str = "ClientSideApply"
+    budget: dict | None = None
+    revisions: list[Revision] = field(default_factory=list)
+    deleted: bool = False
+    descheduled: set[str] = field(default_factory=set)
+    run: str = ""
+    run_concurrency: int = 1
+    copies: dict[str, Copy] = field(default_factory=dict)
+
+    @property
+    def latest(self):
+        return Version(self.revisions[-1], self.apply_strategy)
+
+    @property
+    def wanted(self):
+        """The number that budgets are percentages of."""
+        if self.type == "PickAll":
+            return len({each.cluster.name for each in self.copies.values() if not each.dropped})
+        return self.count if self.type == "PickN" else len(self.cluster_names)
+
+    def fits(self, cluster):
+        return not self.zones or cluster.zone in self.zones
+
+
+@dataclass
+class Truth:
+    now: float
+    clusters: dict[str, Cluster] = field(default_factory=dict)
+    placements: dict[tuple[str, str], Placement] = field(default_factory=dict)
+
+
+class Change(NamedTuple):
+    """A write of the delivery controller's, which is about to land."""
+
+    action: str
+    cause: str
+    """As the hub claims it. One invariant checks the claim."""
+    placement: Placement
+    copy: Copy
+    version: Version | None = None
+
+    @property
+    def others(self):
+        return [each for each in self.placement.copies.values() if each is not self.copy]
+
+    def __str__(self):
+        return f"{self.action} {self.copy.cluster.name} ({self.cause})"

@@ -1,0 +1,151 @@
+"""What people do, and the descheduler on their behalf."""
+
+from fleet.api.kinds import family_of
+from fleet.api.meta import Key
+from fleet.scheduler.annotations import REPLACE
+from tests.simulation.hub import delivery
+from tests.simulation.hub.scheduling import follow
+from tests.simulation.truth import BAD_OVERRIDE, BROKEN, GOOD, REFUSED, UNTRACKABLE, Placement, Revision
+from tests.simulation.world import ZONES
+
+_LIMITS = (0, 1, 1, 1, 2, "25%", "50%", "100%")
+_BUDGETS = (
+    *[None] * 6,
+    *({"minAvailable": each} for each in (0, 1, 1, 2, 2, 3, "50%")),
+    *({"maxUnavailable": each} for each in (0, 1, 1, 2, "50%")),
+    {},
+)
+
+
+def create_placement(world, key):
+    placement = world.truth.placements[key] = Placement(key, external=world.random.random() < world.theme.external)
+    world.note(placement, f"created, external={placement.external}")
+    for action in (edit_policy, edit_limits, edit_budget):
+        action(world, placement)
+    release(world, placement, GOOD if world.random.random() < 0.8 else None)
+
+
+def delete_placement(world, placement):
+    placement.deleted = True
+    world.api.delete(family_of(placement.key.namespace).placement, placement.key)
+    world.note(placement, "deleted")
+
+
+def release(world, placement, flaw=None):
+    flaw = flaw or world.random.choice((GOOD, GOOD, GOOD, BROKEN, REFUSED, REFUSED, BAD_OVERRIDE, UNTRACKABLE))
+    where = world.random.sample(list(ZONES), world.random.choice((2, 5, 5)))
+    placement.revisions.append(Revision(len(placement.revisions), flaw, frozenset(where)))
+    world.store_revision(placement)
+    world.note(placement, f"revision {placement.revisions[-1].index} is {flaw} on {''.join(sorted(where))}")
+    start_run(world, placement)
+
+
+def start_run(world, placement):
+    """It takes the place of the run before."""
+    if not placement.external:
+        return
+    namespace, kind = placement.key.namespace, family_of(placement.key.namespace).run
+    if placement.run:
+        world.api.delete(kind, Key(namespace, placement.run))
+    placement.run, placement.run_concurrency = f"run-{world.api.version}", world.random.choice((1, 2, 4))
+    spec = {"placementName": placement.key.name, "stagedRolloutStrategyName": "zones", "state": "Run"}
+    world.api.create(kind, Key(namespace, placement.run), {"spec": spec})
+    world.note(placement, f"{placement.run} is created, maxConcurrency={placement.run_concurrency}")
+
+
+def edit_policy(world, placement):
+    pick = world.random
+    placement.type = pick.choice(world.theme.policies)
+    placement.cluster_names, placement.zones, placement.count = (), (), 0
+    if placement.type == "PickFixed":
+        placement.cluster_names = tuple(pick.sample(list(ZONES), pick.randint(1, 3)))
+    else:
+        placement.zones = tuple(pick.sample(("east", "west", "north"), pick.choice((0, 0, 1, 2))))
+    if placement.type == "PickN":
+        placement.count = pick.choice((1, 2, 2, 3, 4))
+    placement.cpus = pick.choice(world.theme.cpus)
+    _edited(world, placement, "type", "count", "cluster_names", "zones", "cpus")
+    start_run(world, placement)
+
+
+def scale(world, placement):
+    if placement.type == "PickN":
+        placement.count = world.random.choice((0, 1, 1, 2, 2, 3, 3, 4, 6))
+        _edited(world, placement, "count")
+
+
+def edit_limits(world, placement):
+    if not placement.external:
+        placement.max_unavailable, placement.max_surge = world.random.choices(_LIMITS, k=2)
+        _edited(world, placement, "max_unavailable", "max_surge")
+
+
+def edit_apply_strategy(world, placement):
+    placement.apply_strategy = "ClientSideApply" if placement.apply_strategy == "ServerSideApply" else "ServerSideApply"
+    _edited(world, placement, "apply_strategy")
+
+
+def _edited(world, placement, *fields):
+    world.store_placement(placement)
+    world.note(placement, "edit " + " ".join(f"{name}={getattr(placement, name)}" for name in fields))
+
+
+def edit_budget(world, placement):
+    if not placement.key.namespace:  # A ResourcePlacement has neither disruption budgets nor evictions.
+        placement.budget = world.random.choice(_BUDGETS)
+        world.store_budget(placement)
+        world.note(placement, f"disruption budget {placement.budget}")
+
+
+def evict(world, placement):
+    if not placement.key.namespace:
+        for _ in range(world.random.choice((1, 1, 3))):
+            delivery.evict(world, placement, world.any_cluster())
+
+
+def mark(world, placement):
+    """A PickN copy is to be replaced, and a PickAll copy to be removed. Asks more boldly than the descheduler does."""
+    running = [each for each in placement.copies.values() if each.given and each.stays]
+    for copy in running if placement.type != "PickFixed" else ():
+        if world.random.random() < 0.5:
+            _annotate(world, placement, copy, "true")
+            if placement.type == "PickAll":
+                placement.descheduled.add(copy.name)
+
+
+def unmark(world, placement):
+    for copy in [each for each in placement.copies.values() if each.marked and each.stays]:
+        _annotate(world, placement, copy, None)
+        placement.descheduled.discard(copy.name)
+
+
+def call_off_hopeless_moves(world, placement):
+    """As the descheduler does when the scheduler has found no replacement."""
+    replaced = {each.replaces for each in world.fleet.scheduler_view.bindings_of(placement.key) if not each.released}
+    for copy in [each for each in placement.copies.values() if each.marked and each.stays]:
+        if copy.name not in replaced:
+            _annotate(world, placement, copy, None)
+
+
+def _annotate(world, placement, copy, value):
+    namespace = placement.key.namespace
+    patch = {"metadata": {"annotations": {REPLACE: value}}}
+    world.api.patch(family_of(namespace).binding, Key(namespace, copy.name), patch)
+    follow(world, placement, copy.name)
+    world.note(placement, f"{'mark' if value else 'unmark'} {copy.cluster.name}")
+
+
+def drain(world, _placement):
+    for _ in range(world.random.choice((1, 1, 2, 4))):
+        cluster = world.any_cluster()
+        cluster.cordoned = cluster.draining = True
+        world.store_cluster(cluster)
+        world.note(None, f"drain {cluster.name}")
+
+
+def uncordon(world, _placement):
+    for cluster in world.truth.clusters.values():
+        if cluster.cordoned and not world.mishap(0.3):
+            cluster.cordoned = cluster.draining = False
+            world.store_cluster(cluster)
+            world.note(None, f"uncordon {cluster.name}")
