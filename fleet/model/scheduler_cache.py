@@ -45,13 +45,16 @@ class Observer:
 
 
 class SchedulerCache:
-    def __init__(self, objects: FleetObjects, reservation_ttl: float) -> None:
+    def __init__(self, objects: FleetObjects, reservation_ttl: float, *, follows: bool = True) -> None:
         self._objects = objects
         self.view = FleetView(BUILT_IN_PROFILES, reservation_ttl)
         self._observers: list[Observer] = []
         self._assumed: dict[tuple[type, Key], list[Assumption]] = {}
         self._policies: dict[Key, tuple[str, Policy]] = {}
+        if follows:
+            self._follow(objects)
 
+    def _follow(self, objects: FleetObjects) -> None:
         objects.clusters.on_change(_each(lambda each: self._sync_cluster(each.meta.key)))
         objects.placements.on_change(_each(lambda each: self._sync_placement(each.meta.key)))
         objects.policy_snapshots.on_change(_each(lambda each: self._sync_placement(each.placement)))
