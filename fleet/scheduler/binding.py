@@ -130,6 +130,11 @@ class Binding:
             patch["metadata"] = {"annotations": annotations}
         return patch
 
+    def annotations_over(self, stored: Mapping[str, str], before: Self | None) -> Json:
+        """What a binding's `stored` annotations come to once this has been written in place of `before`."""
+        own = self._annotations()
+        return _present({**stored, **(_difference(before._annotations(), own) if before else own)})
+
     def _spec(self) -> Json:
         return {
             "state": self.state,
