@@ -40,8 +40,7 @@ def release_for(snapshot: str, overrides: Sequence[OverrideSnapshot], labels: Ma
     attached = sorted((each for each in overrides if _attaches(each.spec, labels)), key=lambda each: each.meta.key)
     if not attached:
         return Release(snapshot)
-    read = set().union(*(_labels_read(orjson.dumps(each.spec.rules)) for each in attached))
-    if any("${" in key for key in read):  # The key is itself made from a variable.
+    if (read := labels_read_by(attached)) is None:
         read = set(labels)
     return Release(
         snapshot,
@@ -49,6 +48,12 @@ def release_for(snapshot: str, overrides: Sequence[OverrideSnapshot], labels: Ma
         tuple(each.meta.key for each in attached if each.meta.namespace),
         OverrideInputs(content_digest(attached), tuple(sorted((key, labels[key]) for key in read & labels.keys()))),
     )
+
+
+def labels_read_by(overrides: Iterable[OverrideSnapshot]) -> set[str] | None:
+    """The keys of cluster labels. None if one is itself made from a variable, so that it could be any."""
+    read = set[str]().union(*(_labels_read(orjson.dumps(each.spec.rules)) for each in overrides))
+    return None if any("${" in key for key in read) else read
 
 
 def content_digest(overrides: Iterable[OverrideSnapshot]) -> str:

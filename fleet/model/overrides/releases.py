@@ -1,11 +1,12 @@
 """The release that each cluster of a placement should run."""
 
+from collections.abc import Mapping
 from weakref import WeakKeyDictionary
 
 from fleet.api.meta import Key, ObjectId
 from fleet.api.signal import Signal
 from fleet.model.objects import FleetObjects
-from fleet.model.overrides.matching import belongs_to, reachable, release_for
+from fleet.model.overrides.matching import belongs_to, labels_read_by, reachable, release_for
 from fleet.model.views.binding import Release
 from fleet.model.views.cluster import MemberCluster
 from fleet.model.views.override import Override, OverrideSnapshot, OverrideSpec
@@ -25,6 +26,8 @@ class Desired:
         self._objects = objects
         self._plain = Release(revision.name)
         self._by_cluster: dict[str, Release] = {}
+        self._label_keys = labels_read_by(overrides)
+        self._by_labels: dict[tuple[str | None, ...], Release] = {}
 
     def release(self, cluster: str) -> Release:
         if not self.overrides:
@@ -32,8 +35,16 @@ class Desired:
         if cluster not in self._by_cluster:
             member = self._objects.cluster(cluster)
             labels = member.meta.labels if member else {}
-            self._by_cluster[cluster] = release_for(self.revision.name, self.overrides, labels)
+            self._by_cluster[cluster] = self._release_for(labels)
         return self._by_cluster[cluster]
+
+    def _release_for(self, labels: Mapping[str, str]) -> Release:
+        """Clusters that agree in the labels that the overrides read get the same."""
+        if self._label_keys is None:
+            return release_for(self.revision.name, self.overrides, labels)
+        if (values := tuple(map(labels.get, self._label_keys))) not in self._by_labels:
+            self._by_labels[values] = release_for(self.revision.name, self.overrides, labels)
+        return self._by_labels[values]
 
     def forget(self, cluster: str) -> None:
         self._by_cluster.pop(cluster, None)
