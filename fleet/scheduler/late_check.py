@@ -74,9 +74,12 @@ def _objection(binding: Binding, placement: Placement, fleet: FleetView, cohort:
             return False
         return other.key in cohort or _is_committed(other, fleet)
 
-    neighbours = list(filter(counts, fleet.charged_on(cluster.name))) if binding.requests else []
+    charged = fleet.charged_on(cluster.name)
     for resource, amount in binding.requests.items():
-        left = cluster.allocatable.get(resource, 0) - sum(other.requests.get(resource, 0) for other in neighbours)
+        allocatable = cluster.allocatable.get(resource, 0)
+        if amount <= allocatable - sum([other.requests.get(resource, 0) for other in charged]):
+            continue  # There is room whichever of them count, and finding that out is the costly part.
+        left = allocatable - sum(other.requests.get(resource, 0) for other in filter(counts, charged))
         if amount > left:
             return (
                 f"needs {resource} {show(resource, amount)}, and bound placements leave {show(resource, max(left, 0))}"
