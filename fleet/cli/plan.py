@@ -38,7 +38,7 @@ def plan(
     context: flags.Context = None,
 ) -> None:
     """Show what applying manifests would do: the clusters that each placement gains and loses, the objects that
-    change on each, and what would not fit. Nothing is written."""
+    change on each, what moves, what is held, and what would not fit. Nothing is written."""
     from fleet.cli.connection import with_client
     from fleet.planning.question import Question
 
@@ -54,6 +54,7 @@ def plan(
             result = question.offline(fleet) if fleet else with_client(kubeconfig, context, question.online)
             _print(result, output)
     finally:
+        gc.freeze()  # Or the first collection would go through all of them, just before the process ends.
         gc.enable()
     if exit_code and result["changed"]:
         raise typer.Exit(1)

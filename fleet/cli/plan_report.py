@@ -9,6 +9,7 @@ from fleet.api.wording import listed
 from fleet.cli.output import Tinted
 from fleet.cli.reports import counted, name_of
 from fleet.cli.text import code_block, markdown, one_line
+from fleet.model.views.holds import HeldChange
 
 _MARKS = {"create": ("+", "green"), "update": ("~", "yellow"), "delete": ("-", "red")}
 _CLUSTERS_SHOWN, _GROUPS_SHOWN, _OBJECTS_SHOWN, _FIELDS_SHOWN, _VALUE_LENGTH = 8, 10, 30, 12, 80
@@ -23,7 +24,8 @@ def text_lines(plan: Json) -> Iterator[Tinted]:
         for verb, field, action in (("added to", "added", "create"), ("removed from", "removed", "delete")):
             if placement[field]:
                 yield Tinted(f"  {_MARKS[action][0]} {verb} {_clusters(placement[field])}", _MARKS[action][1])
-        yield from (Tinted(f"  {each.text}", each.tint) for each in _changes(placement))
+        yield from (Tinted(f"  {each.text}", each.tint) for each in (*_moves(placement), *_changes(placement)))
+        yield from (Tinted(f"  = {hold}", "yellow") for hold in _holds(placement))
         yield from (Tinted(f"  ! {problem}", "red") for problem in placement["problems"])
         yield from (Tinted(f"  {note}", "dim") for note in placement["notes"])
         yield Tinted("", "")
@@ -37,7 +39,9 @@ def text_lines(plan: Json) -> Iterator[Tinted]:
 def as_markdown(plan: Json) -> str:
     blocks = ["### Fleet plan", summary(plan)]
     problems = [
-        f"- **{markdown(name_of(each))}**: {markdown(text)}" for each in plan["placements"] for text in each["problems"]
+        f"- **{markdown(name_of(each))}**: {markdown(text)}"
+        for each in plan["placements"]
+        for text in (*each["problems"], *_holds(each))
     ]
     blocks += ["\n".join(problems[:_OBJECTS_SHOWN])] * bool(problems) + list(map(markdown, plan["notes"]))
     rows = ["| Placement | Added | Removed | Updated |", "|---|---|---|---|"]
@@ -45,7 +49,7 @@ def as_markdown(plan: Json) -> str:
         cells = (name_of(each), *map(_clusters, (each["added"], each["removed"], _updated(each))))
         rows.append(f"| {' | '.join(map(markdown, cells))} |")
     blocks += ["\n".join(rows)] * bool(plan["placements"])
-    details = [(_title(each), list(_changes(each)), each["notes"]) for each in plan["placements"]]
+    details = [(_title(each), [*_moves(each), *_changes(each)], each["notes"]) for each in plan["placements"]]
     room = _COMMENT_LENGTH - sum(map(len, blocks))
     details.append(("On the hub", list(_objects(plan["hub"], "")), []))
     for title, lines, notes in details:
@@ -59,8 +63,8 @@ def as_markdown(plan: Json) -> str:
 
 def summary(plan: Json) -> str:
     placements = plan["placements"]
-    problems = sum(len(each["problems"]) for each in placements)
-    ending = f"; {counted(problems, 'problem')}." if problems else "."
+    counts = {noun: sum(len(each[f"{noun}s"]) for each in placements) for noun in ("move", "hold", "problem")}
+    ending = "".join(f"; {counted(count, noun)}" for noun, count in counts.items() if count) + "."
     if not plan["changed"]:
         return "No changes" + ending
     added, removed = (sum(len(each[field]) for each in placements) for field in ("added", "removed"))
@@ -78,6 +82,19 @@ def _title(placement: Json) -> str:
 def _updated(placement: Json) -> list[str]:
     changed = {cluster for group in placement["changes"] for cluster in group["clusters"]}
     return sorted(changed - {*placement["added"], *placement["removed"]})
+
+
+def _moves(placement: Json) -> Iterator[Tinted]:
+    for move in placement["moves"][:_GROUPS_SHOWN]:
+        way = f"from {move['from']} to {move['to']}" if move["to"] else f"off {move['from']}"
+        yield Tinted(f"> moved {way}: {move['trigger']}, by the policy {move['policy']}", "yellow")
+    if rest := placement["moves"][_GROUPS_SHOWN:]:
+        yield Tinted(f"and {counted(len(rest), 'more move')}; {_SEE_ALL}", "dim")
+
+
+def _holds(placement: Json) -> Iterator[str]:
+    for hold in map(HeldChange.from_wire, placement["holds"]):
+        yield f"{hold.in_words} on {_clusters(list(hold.clusters))} ({hold.reason}): {hold.message}"
 
 
 def _changes(placement: Json) -> Iterator[Tinted]:

@@ -9,10 +9,12 @@ import orjson
 from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
-from fleet.api.meta import Json, Key, ObjectId, Resource
+from fleet.api.meta import Json, Key, ObjectId, Resource, without_empty
 from fleet.insight.selected import read_propagation_rules
 from fleet.model.objects import is_heeded
+from fleet.model.views.binding import Binding
 from fleet.planning.hub_copy import HubCopy
+from fleet.planning.stragglers import earlier_revisions, outline_of
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
 from fleet.runtime.discovery import discover
@@ -21,10 +23,12 @@ from fleet.runtime.errors import Forbidden, NotFound
 PLACEMENTS = (CLUSTER_SCOPED.placement, NAMESPACED.placement)
 OVERRIDES = (CLUSTER_SCOPED.override, NAMESPACED.override)
 SCHEDULING = (kinds.MEMBER_CLUSTER, kinds.SCHEDULER_PROFILE, kinds.CAPACITY_RESERVATION, kinds.GANG, kinds.GROUP)
-INPUTS = (*PLACEMENTS, *OVERRIDES, *SCHEDULING)
-"""Fleet's kinds that decide where objects go, and in what form."""
+DISRUPTION = (kinds.DESCHEDULING_POLICY, kinds.DISRUPTION_BUDGET)
+INPUTS = (*PLACEMENTS, *OVERRIDES, *SCHEDULING, *DISRUPTION)
+"""Fleet's kinds that decide where objects go, when, and in what form."""
+BINDINGS = (CLUSTER_SCOPED.binding, NAMESPACED.binding)
 _POLICY_SNAPSHOTS = (CLUSTER_SCOPED.policy_snapshot, NAMESPACED.policy_snapshot)
-_BOOKKEEPING = (CLUSTER_SCOPED.binding, NAMESPACED.binding, *_POLICY_SNAPSHOTS)
+_BOOKKEEPING = (*BINDINGS, *_POLICY_SNAPSHOTS)
 
 
 async def capture(client: Client, versions: Iterable[ObjectId] = ()) -> HubCopy:
@@ -49,7 +53,20 @@ async def capture(client: Client, versions: Iterable[ObjectId] = ()) -> HubCopy:
         except Forbidden:
             hub_copy.unreadable.append(str(resource))
 
-    await for_each((*INPUTS, *_BOOKKEEPING), read)
+    async def outline(revision: tuple[Key, int]) -> None:
+        placement, index = revision
+        resource = kinds.family_of(placement.namespace).resource_snapshot
+        params = {"labelSelector": f"{names.PARENT_PLACEMENT}={placement.name},{names.RESOURCE_INDEX}={index}"}
+        with suppress(Forbidden):
+            async for page in client.pages(resource, placement.namespace, params):
+                hub_copy.outlines += map(outline_of, page["items"])
+
+    await for_each([each for each in (*INPUTS, *_BOOKKEEPING) if each not in DISRUPTION], read)
+    # A role that was written for an earlier release may lack these.
+    await for_each(DISRUPTION, read_if_allowed)
+    bindings = [Binding.of(obj) for obj in hub_copy.bookkeeping if is_among(ObjectId.of(obj), BINDINGS)]
+    await for_each(earlier_revisions(bindings), outline)
+    hub_copy.outlines.sort(key=Key.of)
     named = [catalog.find(*id_[:3]) for id_ in (*versions, *selected_kinds(hub_copy.objects.values()))]
     wanted = {*catalog.preferred.values(), *filter(None, named)} & catalog.watchable
     await for_each([each for each in wanted if hub_copy.rules.allows_kind(each)], read_if_allowed)
@@ -63,6 +80,10 @@ def selected_kinds(objects: Iterable[Json]) -> list[ObjectId]:
     return [ObjectId.from_wire(each) for obj in placements for each in obj["spec"]["resourceSelectors"]]
 
 
+def id_of_placement(placement: Key) -> ObjectId:
+    return ObjectId.of(kinds.family_of(placement.namespace).placement.new(placement))
+
+
 def is_among(id_: ObjectId, resources: Iterable[Resource]) -> bool:
     return any(id_.kind == each.kind and id_.group == each.group for each in resources)
 
@@ -70,15 +91,25 @@ def is_among(id_: ObjectId, resources: Iterable[Resource]) -> bool:
 def _keep(hub_copy: HubCopy, resource: Resource, obj: Json) -> None:
     if resource in _BOOKKEEPING:
         obj["metadata"].pop("managedFields", None)
-        # The rest of a binding's status quotes the values of drifted fields.
-        conditions = (obj.get("status") or {}).get("conditions") or ()
-        obj["status"] = {"conditions": [each | {"message": ""} for each in conditions]}
+        obj["status"] = health_in(obj.get("status") or {})
         hub_copy.bookkeeping.append(obj)
     elif resource in INPUTS or not hub_copy.rules.reserves(obj["metadata"].get("namespace", "")):
         id_ = ObjectId.of(obj)
         if applied := _last_applied(obj):
             hub_copy.applied[id_] = applied
         hub_copy.objects[id_] = trimmed(obj)
+
+
+def health_in(status: Json) -> Json:
+    """What a copy's health is read from. Messages and the rest of the status quote values, which may be secret."""
+    failed = sorted({each["condition"]["type"] for each in status.get("failedPlacements") or ()})
+    return without_empty(
+        {
+            "conditions": [each | {"message": ""} for each in status.get("conditions") or ()],
+            "history": status.get("history"),
+            "failedPlacements": [{"condition": {"type": each}} for each in failed],
+        }
+    )
 
 
 def trimmed(obj: Json) -> Json:

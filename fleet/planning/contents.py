@@ -42,13 +42,14 @@ class Side:
         self.labels: dict[str, Mapping[str, str]] = {}
         self.overrides: list[OverrideSnapshot] = []
         self.placements: dict[Key, Placement] = {}
+        self.inputs: dict[ObjectId, Json] = {id_: obj for id_, obj in objects.items() if is_among(id_, INPUTS)}
         self._contents: dict[Key, Contents] = {}
         for id_, obj in objects.items():
             self._add(id_, obj)
         self.label_keys = {key for labels in self.labels.values() for key in labels}
 
     def _add(self, id_: ObjectId, obj: Json) -> None:
-        if not is_among(id_, INPUTS):
+        if id_ not in self.inputs:
             entry, body = Entry.read(self.hub_copy.catalog.served[id_[:3]], copied(obj))
             self.inventory.put(entry)
             self.bodies[entry.digest] = body

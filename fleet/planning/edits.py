@@ -10,7 +10,7 @@ from fleet.api.wording import listed
 from fleet.manifests.documents import Document, Fault, did_you_mean
 from fleet.manifests.reader import refuse
 from fleet.model.selection.inventory import Entry
-from fleet.planning.capture import INPUTS, is_among, trimmed
+from fleet.planning.capture import DISRUPTION, INPUTS, is_among, trimmed
 from fleet.planning.digests import digested
 from fleet.planning.hub_copy import MALFORMED, HubCopy, copied, serve
 from fleet.planning.merging import authored, merged, patch_for, with_common_defaults
@@ -53,7 +53,7 @@ def edits_for(
 
     What is in `previous` and not in `documents` is deleted. Raises FleetError for what the hub would refuse.
     """
-    edits, faults, ignored = Edits(), list[Fault](), []
+    edits, faults, ignored, unknown = Edits(), list[Fault](), [], []
     for group, kind, namespaced, versions in filter(None, (defined_kind(each.obj) for each in documents)):
         for version in versions:
             serve(hub_copy.catalog, Resource(group, version, kind, "", namespaced))
@@ -62,6 +62,8 @@ def edits_for(
     for document, id_ in identified:
         if id_ is None:
             faults.append(_unknown_kind(document, hub_copy))
+        elif is_among(id_, DISRUPTION) and not _was_listed(id_, hub_copy):
+            unknown.append(str(id_))
         elif not _matters(id_, hub_copy):
             ignored.append(str(id_))
         else:
@@ -69,6 +71,9 @@ def edits_for(
     refuse(faults)
     if ignored:
         edits.notes.append(f"Left out, being neither placed nor read by the scheduler: {listed(ignored)}.")
+    if unknown:
+        why = "their kind could not be listed" if hub_copy.has_disruption_kinds else "the export is too old for them"
+        edits.notes.append(f"Left out, as {why}: {listed(unknown)}.")
     gone = {_any_version(id_) for each in previous if (id_ := _identify(each, hub_copy, namespace))}
     _delete(edits, hub_copy, gone - set(map(_any_version, edits.named)))
     _lose_clusters(edits, hub_copy, without_clusters)
@@ -94,6 +99,11 @@ def _unknown_kind(document: Document, hub_copy: HubCopy) -> Fault:
     known = [kind for group, kind in hub_copy.catalog.preferred if group == document.id.group]
     hint = did_you_mean(document.id.kind, known, "install its CRD, or include it")
     return document.fault(("kind",), f"the hub does not serve this kind in {document.obj['apiVersion']}{hint}")
+
+
+def _was_listed(id_: ObjectId, hub_copy: HubCopy) -> bool:
+    """Otherwise an object that the hub already has would seem to be new."""
+    return hub_copy.has_disruption_kinds and str(hub_copy.catalog.served[id_[:3]]) not in hub_copy.unreadable
 
 
 def _matters(id_: ObjectId, hub_copy: HubCopy) -> bool:

@@ -32,6 +32,10 @@ class HubCopy:
     """The fields of each object that the last apply set, and that the next removes unless it sets them again."""
     bookkeeping: list[Json] = field(default_factory=list)
     """Bindings, and the latest policy snapshots."""
+    outlines: list[Json] = field(default_factory=list)
+    """The resource snapshots that copies have been left behind on, with only the names of their objects."""
+    has_disruption_kinds: bool = True
+    """False for an export of 0.1.0, which holds no descheduling policies or disruption budgets."""
     unreadable: list[str] = field(default_factory=list)
     """Kinds whose objects are missing here because they could not be listed."""
     salt: str = ""
@@ -49,6 +53,8 @@ class HubCopy:
             "kinds": [asdict(each) | {"watchable": each in self.catalog.watchable} for each in served],
             "objects": [{"live": obj, "applied": self.applied.get(id_)} for id_, obj in self.objects.items()],
             "bookkeeping": self.bookkeeping,
+            "outlines": self.outlines,
+            "hasDisruptionKinds": self.has_disruption_kinds,
         }
 
     @classmethod
@@ -56,6 +62,8 @@ class HubCopy:
         rules = read_rules({ANNOTATION: wire["propagation"]} if wire["propagation"] else {})
         hub_copy = cls(parse_time(wire["time"]), Catalog(), rules, salt=wire["salt"])
         hub_copy.bookkeeping, hub_copy.unreadable = wire["bookkeeping"], wire["unreadable"]
+        hub_copy.outlines = wire.get("outlines", [])
+        hub_copy.has_disruption_kinds = wire.get("hasDisruptionKinds", False)
         for kind in wire["kinds"]:
             watchable = kind.pop("watchable")
             serve(hub_copy.catalog, Resource(**kind), watchable=watchable)

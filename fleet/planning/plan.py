@@ -1,6 +1,7 @@
 """The plan: the fleet at rest without the edits, compared with the fleet at rest with them. Pure.
 
 So a rollout that is under way is no part of a plan, and a second plan finds nothing as soon as the apply is done.
+What a placement gains, loses and changes is what the hub decides. Its holds say which part of that has to wait.
 """
 
 from collections import defaultdict
@@ -8,18 +9,17 @@ from collections.abc import Iterator
 
 import orjson
 
-from fleet.api import kinds
-from fleet.api.meta import Json, Key, Meta, ObjectId
+from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.wording import listed
+from fleet.descheduling.moves import Move
 from fleet.model.views.placement import Placement
-from fleet.model.views.snapshots import parent_of
-from fleet.planning.capture import INPUTS, is_among
+from fleet.planning.capture import INPUTS, id_of_placement, is_among
 from fleet.planning.contents import ANY_CLUSTER, Contents, Delivered, Labels, Side
 from fleet.planning.differences import object_change, object_changes
 from fleet.planning.digests import may_hold_secrets
-from fleet.planning.edits import Edit, Edits
+from fleet.planning.edits import Edits
 from fleet.planning.hub_copy import HubCopy
-from fleet.planning.scheduling import Landing, Scheduling
+from fleet.planning.settling import Landing, landings
 
 _NOTHING = Delivered({})
 
@@ -43,16 +43,12 @@ def _is_preferred(id_: ObjectId, hub_copy: HubCopy) -> bool:
     return is_among(id_, INPUTS) or hub_copy.catalog.preferred[id_.group, id_.kind].version == id_.version
 
 
-def _id_of(placement: Key) -> ObjectId:
-    return ObjectId.of(kinds.family_of(placement.namespace).placement.new(placement))
-
-
 class _Planner:
     def __init__(self, hub_copy: HubCopy, edits: Edits) -> None:
         self._edits = edits
         self._before, self._after = Side(hub_copy, hub_copy.objects), Side(hub_copy, edits.applied_to(hub_copy))
         self.keys = sorted({*self._before.placements, *self._after.placements})
-        self._was, self._will_be = self._schedule(hub_copy, edits)
+        self._was, self._will_be = landings(hub_copy, edits, self._before, self._after)
         self._relabelled = {
             name for name, labels in self._after.labels.items() if labels != self._before.labels.get(name)
         }
@@ -61,19 +57,9 @@ class _Planner:
             for id_ in contents.revision.placed if (contents := self._after.contents(key)) else ():
                 self._holders[id_].append(key)
 
-    def _schedule(self, hub_copy: HubCopy, edits: Edits) -> tuple[dict[Key, Landing], dict[Key, Landing]]:
-        """While a placement's selectors are invalid, the hub does not take its policy up."""
-        invalid, still_invalid = (set(map(_id_of, side.invalid_placements())) for side in (self._before, self._after))
-        scheduled = {_id_of(parent_of(Meta.of(obj))) for obj in hub_copy.bookkeeping} if invalid else set()
-        scheduling = Scheduling(hub_copy, invalid - scheduled)
-        was = scheduling.settle(self._before.namespaces_of)
-        changes = {id_: Edit(id_, hub_copy.objects[id_], hub_copy.objects[id_]) for id_ in invalid} | edits.changes
-        deleted = scheduling.edit(edit for id_, edit in changes.items() if id_ not in still_invalid)
-        return was, scheduling.settle(self._after.namespaces_of, deleted)
-
     def placement(self, key: Key) -> Json | None:
-        """None if the placement is unaffected, and the manifests do not ask about it or it has no problem."""
-        id_ = _id_of(key)
+        """None if the placement is unaffected, and the manifests do not ask about it or it has no problem or hold."""
+        id_ = id_of_placement(key)
         was, will_be = self._was.get(key, Landing()), self._will_be.get(key, Landing())
         old, new = self._before.contents(key), self._after.contents(key)
         problems = list(self._problems(key, new, will_be))
@@ -90,7 +76,10 @@ class _Planner:
         edited = id_ in self._edits.changes
         affected = edited or changes.groups or changes.failures or was.clusters != will_be.clusters
         newly_short = will_be.shortfall and not was.shortfall
-        if not (affected or newly_short or (problems and (id_ in self._edits.named or not same))):
+        stuck = [_why_stuck(each) for source, each in sorted(will_be.stuck.items()) if source not in was.stuck]
+        paced = will_be.moves or stuck or will_be.holds != was.holds
+        asked = (problems or will_be.holds) and (id_ in self._edits.named or not same)
+        if not (affected or newly_short or paced or asked):
             return None
         action = "delete" if key not in self._after.placements else "update" if old else "create"
         return {
@@ -102,8 +91,10 @@ class _Planner:
             "removed": sorted(was.clusters - will_be.clusters),
             "kept": len(was.clusters & will_be.clusters),
             "changes": list(changes.groups.values()),
-            "problems": problems + changes.problems(),
-            "notes": _notes(placement, abandons, bool(changes.groups)),
+            "moves": [_move_to_wire(each) for each in will_be.moves],
+            "holds": [each.to_wire() for each in will_be.holds],
+            "problems": problems + changes.problems() + stuck,
+            "notes": _notes(placement, abandons, bool(changes.groups)) + _ended_holds(was, will_be),
         }
 
     def _problems(self, key: Key, contents: Contents | None, landing: Landing) -> Iterator[str]:
@@ -155,6 +146,24 @@ class _Changes:
             f"Nothing can be delivered to {listed(clusters, 1)}: {failure}."
             for failure, clusters in self.failures.items()
         ]
+
+
+def _move_to_wire(move: Move) -> Json:
+    return {"from": move.source, "to": move.target, "trigger": move.trigger.value, "policy": move.policy}
+
+
+def _why_stuck(move: Move) -> str:
+    return f"The policy {move.policy} cannot move it off {move.source} ({move.trigger}): {move.message}."
+
+
+def _ended_holds(was: Landing, will_be: Landing) -> list[str]:
+    """An edit that only lifts a hold changes nothing else in the plan, yet sets a change going."""
+    remaining = {(hold.action, cluster) for hold in will_be.holds for cluster in hold.clusters}
+    return [
+        f"No longer held on {listed(clusters)}: {hold.action} ({hold.reason})."
+        for hold in was.holds
+        if (clusters := [each for each in hold.clusters if (hold.action, each) not in remaining])
+    ]
 
 
 def _notes(placement: Placement, abandons: bool, has_changes: bool) -> list[str]:

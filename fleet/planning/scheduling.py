@@ -1,8 +1,7 @@
-"""Where each placement ends up, before and after the edits. Pure."""
+"""Keeps the scheduler's view in step with the edits, and with what the agents would report. Pure."""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 from fleet.api import kinds
 from fleet.api.meta import Json, Key, ObjectId
@@ -10,7 +9,7 @@ from fleet.api.policy_hash import policy_hash
 from fleet.planning.capture import PLACEMENTS, SCHEDULING, is_among
 from fleet.planning.edits import Edit
 from fleet.planning.hub_copy import HubCopy
-from fleet.scheduler.offline import load_fleet, schedule_fleet
+from fleet.scheduler.offline import load_fleet
 from fleet.scheduler.outcome import Outcome, summarize_refusals
 from fleet.scheduler.policy import PICK_ALL
 from fleet.scheduler.view import FleetView
@@ -19,44 +18,30 @@ Namespaces = Callable[[Key], Iterable[str]]
 """The namespaces that a placement creates on its clusters."""
 
 
-class Landing(NamedTuple):
-    clusters: frozenset[str] = frozenset()
-    shortfall: str = ""
-    """Why the policy is not fulfilled."""
-
-
 class Scheduling:
     def __init__(self, hub_copy: HubCopy, unscheduled: Collection[ObjectId]) -> None:
         self._now = hub_copy.time
         inputs = [obj for id_, obj in hub_copy.objects.items() if _is_scheduled_with(id_) and id_ not in unscheduled]
-        self._fleet = load_fleet([*inputs, *hub_copy.bookkeeping], hub_copy.time)
+        self.view = load_fleet([*inputs, *hub_copy.bookkeeping], hub_copy.time)
         self._placed_namespaces: dict[str, set[str]] = {}
 
-    def settle(self, namespaces: Namespaces, deleted: Iterable[Key] = ()) -> dict[Key, Landing]:
-        forecasts = schedule_fleet(self._fleet, self._now, deleted=list(deleted))
-        if any(key.namespace for key in self._fleet.placements) and self._report_namespaces(namespaces):
-            forecasts = schedule_fleet(self._fleet, self._now)
-        return {key: self._landing(key, forecasts[key].outcome) for key in self._fleet.placements}
-
-    def edit(self, edits: Iterable[Edit]) -> list[Key]:
-        """Returns the placements that are deleted, for `settle`."""
+    def edit(self, edits: Iterable[Edit]) -> None:
         wanted = [edit for edit in edits if _is_scheduled_with(edit.id)]
-        edited, deleted = load_fleet([edit.after for edit in wanted if edit.after], self._now), []
+        edited = load_fleet([edit.after for edit in wanted if edit.after], self._now)
         for edit in wanted:
             key = Key(edit.id.namespace, edit.id.name)
             if not is_among(edit.id, PLACEMENTS):
                 self._copy(edit.id, edited)
             elif (placement := edited.placements.get(key)) is None:
-                deleted += [key] if key in self._fleet.placements else []
-            elif current := self._fleet.placements.get(key):
+                self.view.set_placement(key, None)
+            elif current := self.view.placements.get(key):
                 same = _policy_hash(edit.before) == _policy_hash(edit.after)
-                self._fleet.set_placement(key, replace(placement, snapshot=current.snapshot + ("" if same else "+")))
+                self.view.set_placement(key, replace(placement, snapshot=current.snapshot + ("" if same else "+")))
             else:
-                self._fleet.set_placement(key, replace(placement, created=self._now))
-        return deleted
+                self.view.set_placement(key, replace(placement, created=self._now))
 
     def _copy(self, id_: ObjectId, edited: FleetView) -> None:
-        fleet, name = self._fleet, id_.name
+        fleet, name = self.view, id_.name
         match id_.kind:
             case kinds.MEMBER_CLUSTER.kind:
                 cluster, current = edited.clusters.get(name), fleet.clusters.get(name)
@@ -72,32 +57,32 @@ class Scheduling:
             case kinds.GROUP.kind:
                 fleet.set_group(name, edited.groups.get(name))
 
-    def _report_namespaces(self, namespaces: Namespaces) -> bool:
+    def report_namespaces(self, namespaces: Namespaces) -> bool:
         """As the agents would, since a ResourcePlacement goes only where its namespace is."""
         placed: dict[str, set[str]] = {}
-        for key in self._fleet.placements:
-            for name in self._clusters_of(key) if (created := set(namespaces(key))) else ():
+        for key in self.view.placements:
+            for name in self.clusters_of(key) if (created := set(namespaces(key))) else ():
                 placed.setdefault(name, set()).update(created)
         changed = False
-        for name, cluster in list(self._fleet.clusters.items()):
+        for name, cluster in list(self.view.clusters.items()):
             if cluster.reports_namespaces:
                 others = (cluster.namespaces or frozenset()) - self._placed_namespaces.get(name, set())
                 if (now := others | placed.get(name, set())) != cluster.namespaces:
-                    self._fleet.set_cluster(name, replace(cluster, namespaces=now))
+                    self.view.set_cluster(name, replace(cluster, namespaces=now))
                     changed = True
         self._placed_namespaces = placed
         return changed
 
-    def _clusters_of(self, key: Key) -> frozenset[str]:
-        return frozenset(binding.cluster for binding in self._fleet.bindings_of(key) if not binding.released)
+    def clusters_of(self, key: Key) -> frozenset[str]:
+        return frozenset(binding.cluster for binding in self.view.bindings_of(key) if not binding.released)
 
-    def _landing(self, key: Key, outcome: Outcome | None) -> Landing:
-        clusters = self._clusters_of(key)
-        if outcome and outcome.fulfilled is False:
-            return Landing(clusters, outcome.message)
-        if outcome and outcome.framework and not clusters and self._fleet.placements[key].policy.type == PICK_ALL:
-            return Landing(clusters, f"No cluster fits the policy. {summarize_refusals(outcome.framework)}.")
-        return Landing(clusters)
+    def shortfall(self, key: Key, outcome: Outcome) -> str:
+        """Why the policy is not fulfilled."""
+        if outcome.fulfilled is False:
+            return outcome.message
+        if outcome.framework and self.view.placements[key].policy.type == PICK_ALL and not self.clusters_of(key):
+            return f"No cluster fits the policy. {summarize_refusals(outcome.framework)}."
+        return ""
 
 
 def _is_scheduled_with(id_: ObjectId) -> bool:

@@ -1,35 +1,24 @@
-"""Schedules a whole fleet away from the hub, with the hub's own functions."""
+"""The scheduler's part of a plan: what the hub's scheduling controllers would write, done to a view instead."""
 
 import base64
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 from fleet.api import names
 from fleet.api.meta import Json, Key, Meta
 from fleet.api.policy_hash import policy_hash
 from fleet.scheduler.admission import advance
-from fleet.scheduler.binding import BOUND, SCHEDULED, Binding, Change
+from fleet.scheduler.binding import Binding
 from fleet.scheduler.booking import keeps_its_place, standing_of
 from fleet.scheduler.cluster import Cluster
 from fleet.scheduler.cycle import schedule
 from fleet.scheduler.gang import Gang
 from fleet.scheduler.group import Group
-from fleet.scheduler.late_check import why_not_bind
 from fleet.scheduler.outcome import Outcome
 from fleet.scheduler.policy import Placement, Policy
 from fleet.scheduler.profiles import BUILT_IN_PROFILES, Registry, compile_profile, installed_plugins
 from fleet.scheduler.reservation import DEFAULT_TTL, Reservation, retained_reservation
 from fleet.scheduler.view import FleetView
-
-_MAX_PASSES = 100
-
-
-class Forecast(NamedTuple):
-    added: list[str]
-    removed: list[str]
-    outcome: Outcome | None
-    """The placement's last cycle. None for a placement that is gone."""
 
 
 def load_fleet(
@@ -37,7 +26,7 @@ def load_fleet(
 ) -> FleetView:
     """A view of API objects of any kinds. Those that have not been created yet, and so lack a UID, date from `now`.
 
-    It reads member clusters, placements, policy snapshots, bindings, profiles, reservations, gangs and groups.
+    It reads member clusters, placements, policy snapshots, profiles, reservations, gangs and groups, and no bindings.
     A placement whose policy is not that of its latest snapshot is treated as just edited.
     """
     fleet = FleetView(BUILT_IN_PROFILES, reservation_ttl)
@@ -46,8 +35,6 @@ def load_fleet(
         by_kind.setdefault(obj.get("kind", "").removeprefix("Cluster"), []).append(obj)
     for cluster in map(Cluster.from_wire, by_kind.get("MemberCluster", ())):
         fleet.set_cluster(cluster.name, cluster)
-    for binding in map(Binding.from_wire, by_kind.get("ResourceBinding", ())):
-        fleet.set_binding(binding.placement, binding.name, binding)
     latest = _latest_snapshots(by_kind.get("SchedulingPolicySnapshot", ()))
     for obj in by_kind.get("ResourcePlacement", ()):
         if not (meta := Meta.of(obj)).terminating:
@@ -86,35 +73,14 @@ def _placement(meta: Meta, policy: Json | None, latest: Json | None, now: float)
     )
 
 
-def schedule_fleet(
-    fleet: FleetView, now: float, *, deleted: Collection[Key] = (), explain: bool = False
-) -> dict[Key, Forecast]:
-    """Run the fleet until it is at rest, as the hub would if every rollout succeeded. This changes `fleet`.
+def schedule_pass(
+    fleet: FleetView, now: float, due: Collection[Key], silent: Collection[str] = ()
+) -> tuple[dict[Key, Outcome], bool]:
+    """Serve the scheduler's queue once, and make the changes in `fleet`. Returns the cycles, and if anything changed.
 
-    The placements in `deleted` are deleted first. Usage that members report is taken to stay as it is, except that
-    a released binding gives back what it was charged.
+    Placements get a cycle if they are `due`, or if their policy makes them depend on others.
     """
-    before = {key: _clusters_of(fleet, key) for key in (*fleet.placements, *deleted)}
-    for key in deleted:
-        fleet.set_placement(key, None)
-        fleet.apply([Change(each, replace(each, deleting=True)) for each in fleet.bindings_of(key)])
-    for key in before:
-        for binding in [each for each in fleet.bindings_of(key) if each.deleting]:
-            _remove(binding, fleet.placements.get(key), fleet, now)
-    outcomes: dict[Key, Outcome] = {}
-    for _ in range(_MAX_PASSES):
-        decided = _decide_all(fleet, now, outcomes, explain)
-        if not _roll_out(fleet, before, now) and not decided:
-            break
-    after = {key: _clusters_of(fleet, key) for key in before}
-    return {
-        key: Forecast(sorted(after[key] - before[key]), sorted(before[key] - after[key]), outcomes.get(key))
-        for key in before
-    }
-
-
-def _decide_all(fleet: FleetView, now: float, outcomes: dict[Key, Outcome], explain: bool) -> bool:
-    changed = False
+    outcomes, changed = dict[Key, Outcome](), False
     contenders: list[Placement | Reservation | Gang]
     contenders = [*fleet.reservations.values(), *fleet.gangs.values(), *fleet.placements.values()]
     for each in sorted(contenders, key=lambda each: fleet.rank_of(each)):
@@ -126,28 +92,20 @@ def _decide_all(fleet: FleetView, now: float, outcomes: dict[Key, Outcome], expl
             gang = advance(each, fleet, now).gang
             fleet.set_gang(gang.name, gang)
             changed |= gang != each
-        elif each.key not in outcomes or each.policy.extended:
-            outcome = outcomes[each.key] = schedule(each, fleet, now, explain=explain)
-            fleet.apply(Change(old, new and replace(new, uid=new.uid or new.name)) for old, new in outcome.changes)
+        elif each.key in due or each.policy.extended:
+            moving = any(binding.marked for binding in fleet.bindings_of(each.key))
+            outcome = outcomes[each.key] = schedule(each, fleet, now, silent=silent if moving else ())
+            for old, new in outcome.changes:
+                if new and not old:  # As the API server would. Nobody else has seen it yet.
+                    new.uid, new.created = new.name, now
+            fleet.apply(outcome.changes)
             changed |= bool(outcome.changes)
-    return changed
+    return outcomes, changed
 
 
-def _roll_out(fleet: FleetView, placements: Iterable[Key], now: float) -> bool:
-    changed = False
-    for key in placements:
-        placement = fleet.placements.get(key)
-        for binding in list(fleet.bindings_of(key)):
-            if binding.released:
-                _remove(binding, placement, fleet, now)
-                changed = True
-            elif placement and binding.state == SCHEDULED and not why_not_bind(binding, placement, fleet):
-                fleet.set_binding(key, binding.name, replace(binding, state=BOUND))
-                changed = True
-    return changed
-
-
-def _remove(binding: Binding, placement: Placement | None, fleet: FleetView, now: float) -> None:
+def remove_binding(binding: Binding, fleet: FleetView, now: float) -> None:
+    """Usage that members report is taken to stay as it is, except that the binding gives back what it was charged."""
+    placement = fleet.placements.get(binding.placement)
     if binding.retention and keeps_its_place(binding, fleet, placement.uid if placement else None):
         kept = Reservation.from_wire(retained_reservation(binding, binding.retention))
         if kept.name not in fleet.reservations:
@@ -157,7 +115,3 @@ def _remove(binding: Binding, placement: Placement | None, fleet: FleetView, now
     if cluster and binding.available_since is not None and cluster.sampled > binding.available_since:
         available = {name: amount + binding.requests.get(name, 0) for name, amount in cluster.available.items()}
         fleet.set_cluster(cluster.name, replace(cluster, available=available))
-
-
-def _clusters_of(fleet: FleetView, placement: Key) -> set[str]:
-    return {binding.cluster for binding in fleet.bindings_of(placement) if not binding.released}

@@ -12,6 +12,7 @@ from fleet.api import kinds, names
 from tests.harness import condition, config_map, deployment, eventually, namespace, pick_all, pick_n, placement
 from tests.harness.builders import manifest, selector
 from tests.harness.cli import assert_explained
+from tests.harness.descheduling import wait_moves
 from tests.harness.in_process import invoke
 
 SETTLED = ("Ready", "SchedulingPolicyUnfulfilled", "NoClusters")
@@ -79,7 +80,7 @@ def override(app, value, env, **rule):
 
 
 def at_once(name, policy):
-    """A plan gives the end of a rollout, which a budget could hold up while a policy is unfulfilled."""
+    """Otherwise a budget would hold removals while a policy is unfulfilled."""
     return placement(name, policy, strategy={"rollingUpdate": {"maxUnavailable": "100%"}})
 
 
@@ -225,6 +226,47 @@ def test_defaults_are_no_change_and_secrets_stay_out(hub_only, repository, name,
 
     web["spec"]["selector"] = {"matchLabels": {"app": "other"}}
     assert_explained(repository.run_plan(), "new.yaml:", "the hub refuses it", "selector")
+
+
+def test_a_foretold_move_and_a_foretold_hold_come_true(fleet, repository, name):
+    """The real members run too, or their silence would apply the descheduler's brake."""
+    old = fleet.simulate("a", {"env": "prod"}, answer_works=True)
+    web = placement(name, pick_n(1, fleet.simulated_labels | {"env": "prod"}))
+    web["metadata"]["labels"] = {"app": name}
+    repository.put(namespace(name), config_map("settings", name), web)
+    repository.apply()
+    fleet.wait_ready()
+    new = fleet.simulate("b", {"env": "prod"}, answer_works=True)
+
+    def of(resource, object_name, **fields):
+        return manifest(resource.api_version, resource.kind, object_name, **fields)
+
+    moves = {"placementSelector": {"matchLabels": {"app": name}}, "triggers": ["AffinityViolated"]}
+    repository.put(
+        of(kinds.DISRUPTION_BUDGET, name, spec={"minAvailable": 2}),
+        policy := of(kinds.DESCHEDULING_POLICY, name, spec=moves | {"tolerationSeconds": 1}),
+        of(kinds.MEMBER_CLUSTER, old.name, labels=fleet.simulated_labels | {"env": "test"}, spec=old.object["spec"]),
+    )
+    (planned,) = repository.plan()["placements"]
+    assert repository.plan("--fleet", repository.export())["placements"] == [planned]
+    assert (planned["added"], planned["removed"]) == ([new.name], [old.name])
+    assert [(each["reason"], each["clusters"]) for each in planned["holds"]] == [("DisruptionBudget", [old.name])]
+
+    repository.apply()
+    eventually(lambda: fleet.placement(name)["status"].get("holds") == planned["holds"])
+    (made,) = wait_moves(fleet, policy, "Stalled")
+    assert planned["moves"] == [{field: made[field] for field in ("from", "to", "trigger")} | {"policy": name}]
+    second = repository.plan()
+    assert (second["hub"], second["placements"]) == (
+        [],
+        [planned | {"added": [], "removed": [], "kept": 1, "changes": [], "moves": []}],
+    )
+
+    del repository.objects[kinds.DISRUPTION_BUDGET.kind, "", name]
+    (freed,) = repository.plan()["placements"]
+    assert (freed["holds"], freed["notes"]) == ([], [f"No longer held on {old.name}: Remove (DisruptionBudget)."])
+    repository.apply()
+    eventually(lambda: set(fleet.bindings(name)) == {new.name})
 
 
 def test_one_who_may_only_read_can_plan(hub_only, sandbox, name, tmp_path):

@@ -10,6 +10,7 @@ from fleet.api.catalog import Catalog
 from fleet.api.meta import Key, ObjectId, Resource
 from fleet.api.models import KINDS
 from fleet.api.policy_hash import policy_hash
+from fleet.api.strategy import ApplyStrategy
 from fleet.api.times import format_time
 from fleet.manifests.documents import Document
 from fleet.planning.digests import without_secrets
@@ -48,6 +49,8 @@ def scheduled(placement, clusters):
             "state": "Bound",
             "requests": (policy or {}).get("requests", {}),
             "targetCluster": cluster,
+            "resourceSnapshotName": names.resource_snapshot_name(name, 0),
+            "applyStrategy": ApplyStrategy().to_wire(),
             "schedulingPolicySnapshotName": f"{name}-0",
             "clusterDecision": {"clusterName": cluster, "selected": True, "reason": ""},
         }
@@ -57,8 +60,8 @@ def scheduled(placement, clusters):
         )
 
 
-def write_export(path, objects, bookkeeping=()):
-    state = HubCopy(builders.NOW, Catalog(), bookkeeping=list(bookkeeping))
+def write_export(path, objects, bookkeeping=(), **fields):
+    state = HubCopy(builders.NOW, Catalog(), bookkeeping=list(bookkeeping), **fields)
     for resource in (*BUILT_IN, *SCALERS, *(kind.resource for kind in KINDS)):
         serve(state.catalog, resource)
     for obj in objects:

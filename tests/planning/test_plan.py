@@ -15,39 +15,8 @@ from tests.harness import config_map, deployment, namespace, pick_all, pick_fixe
 from tests.harness.builders import manifest, selector
 from tests.harness.cli import assert_explained
 from tests.harness.in_process import invoke
-from tests.planning.fleets import member, scheduled, write_export, write_manifests
-
-CLUSTERS = [
-    member("a", {"env": "prod"}, cpu=8),
-    member("b", {"env": "prod"}, cpu=4),
-    member("c", {"env": "test"}, cpu=2),
-]
-APP = [namespace("web"), config_map("settings", "web")]
-ON_TWO = placement("web", pick_n(2))
-
-
-class Hub:
-    def __init__(self, folder):
-        self.folder, self.export = folder, folder / "fleet.json"
-        self.holds(*APP, ON_TWO, bookkeeping=scheduled(ON_TWO, "ab"))
-
-    def holds(self, *objects, clusters=CLUSTERS, bookkeeping=()):
-        write_export(self.export, [*clusters, *objects], bookkeeping)
-
-    def run(self, objects, *flags, previous=()):
-        files = ["-f", write_manifests(self.folder / "new.yaml", objects)] if objects else []
-        files += ["--prune-from", write_manifests(self.folder / "old.yaml", previous)] if previous else []
-        return invoke("plan", "--fleet", self.export, *files, *flags)
-
-    def plan(self, objects, *flags, **options):
-        result = self.run(objects, "-o", "json", *flags, **options)
-        assert result.returncode == 0, result.stderr
-        return {each["name"]: each for each in json.loads(result.stdout)["placements"]}
-
-
-@pytest.fixture
-def hub(tmp_path):
-    return Hub(tmp_path)
+from tests.planning.fleets import member
+from tests.planning.hubs import APP, CLUSTERS, ON_TWO
 
 
 def override(path, value, target=None, op="add"):
@@ -101,7 +70,8 @@ def test_an_override_that_cannot_apply_is_one_problem_for_all_clusters(hub):
 
 
 def test_a_resource_placement_follows_a_namespace_that_is_placed_with_it(hub):
-    collected = {"conditions": [{"type": "NamespaceCollectionSucceeded"}], "namespaces": {"default": ""}}
+    succeeded = {"type": "NamespaceCollectionSucceeded", "status": "True"}
+    collected = {"conditions": [succeeded], "namespaces": {"default": ""}}
     hub.holds(clusters=[member(name, **collected) for name in "ab"])
     only = [selector("Namespace", "web", selectionScope="NamespaceOnly")]
     inner = placement("inner", selectors=[selector("ConfigMap")], namespace="web")

@@ -1,11 +1,13 @@
 import base64
+from dataclasses import replace
 
 from fleet.api import names
 from fleet.api.meta import Key
 from fleet.api.policy_hash import policy_hash
 from fleet.api.times import format_time
 from fleet.scheduler.annotations import Retention
-from fleet.scheduler.offline import load_fleet, schedule_fleet
+from fleet.scheduler.binding import Change
+from fleet.scheduler.offline import load_fleet, remove_binding, schedule_pass
 from fleet.scheduler.tables import capacity_rows, gang_rows, group_rows, reservation_rows
 from tests.scheduler.builders import NOW, binding, member
 
@@ -25,14 +27,28 @@ def running(placement, on, **fields):
     digest = base64.b64encode(policy_hash(policy).encode()).decode()
     snapshot = obj("ClusterSchedulingPolicySnapshot", f"{name}-1", policyHash=digest)
     snapshot["metadata"]["labels"] = {names.PARENT_PLACEMENT: name, names.IS_LATEST: "true"}
-    bound = binding(on, of=name, cpu=policy["requests"]["cpu"], **fields).to_wire()
-    available = {"type": "Available", "status": "True", "lastTransitionTime": format_time(NOW - 60)}
-    return [placement, snapshot, bound | {"status": {"conditions": [available]}}]
+    bound = binding(on, of=name, cpu=policy["requests"]["cpu"], **fields)
+    return [placement, snapshot, replace(bound, available_since=NOW - 60)]
 
 
-def plan(*objects, **options):
-    forecasts = schedule_fleet(load_fleet(objects, NOW), NOW, **options)
-    return {key.name: (each.added, each.removed) for key, each in forecasts.items() if each.added or each.removed}
+def plan(*objects, deleted=()):
+    """By placement, the clusters that one pass adds and drops."""
+    fleet = load_fleet([each for each in objects if isinstance(each, dict)], NOW)
+    fleet.apply(Change(None, each) for each in objects if not isinstance(each, dict))
+
+    def chosen():
+        return {key: {each.cluster for each in fleet.bindings_of(key) if not each.released} for key in keys}
+
+    keys = list(fleet.placements)
+    before = chosen()
+    for key in deleted:
+        fleet.set_placement(key, None)
+        for each in list(fleet.bindings_of(key)):
+            remove_binding(each, fleet, NOW)
+    schedule_pass(fleet, NOW, keys)
+    return {
+        k.name: (sorted(now - before[k]), sorted(before[k] - now)) for k, now in chosen().items() if now != before[k]
+    }
 
 
 def test_a_settled_fleet_has_no_changes_and_a_lost_cluster_is_replaced():
@@ -72,7 +88,8 @@ def test_the_tables_of_a_fleet_with_a_gang_a_group_and_bookings():
         ],
         NOW,
     )
-    schedule_fleet(fleet, NOW)
+    while schedule_pass(fleet, NOW, ())[1]:
+        pass
     assert [list(row.values()) for row in capacity_rows(fleet)] == [
         ["a", "cpu", "8", "2", "1.5", "4.5"],
         ["b", "cpu", "8", "2", "0", "6"],

@@ -1,0 +1,66 @@
+"""The hub's delivery decision, supposing that each release becomes available and that time passes. Pure."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from fleet.api.meta import Key
+from fleet.delivery.decide import Plan, Rule, Rules
+from fleet.delivery.intents import Action, Cause, Granted, Hold, Intent
+from fleet.delivery.reading import read_placement
+from fleet.delivery.rules import RULES
+from fleet.delivery.rules.scheduler_consent import objection
+from fleet.delivery.standing import plan_delivery
+from fleet.delivery.state import PlacementState
+from fleet.delivery.strategies.rolling_update import removal_of
+from fleet.model.state import FleetState
+from fleet.model.views.binding import UNSCHEDULED
+
+_MAX_WAITS = 3
+"""Some holds only ask to be looked at again and again."""
+
+
+def next_step(fleet: FleetState, key: Key, now: float, descheduled: Collection[str]) -> Plan:
+    """If it grants nothing or holds nothing, it is the last, and what it holds stays held."""
+    # Only the decision's clock moves on. Clusters are in contact, or silent, as they are now.
+    state = read_placement(fleet, key, now, descheduled=descheduled)
+    plan = plan_delivery(state, _with_updates_in_turn(RULES))
+    for _ in range(_MAX_WAITS):
+        if plan.granted or plan.look_again_at is None:
+            break
+        state = replace(state, now=max(plan.look_again_at, *(each.counts_from for each in state.copies)))
+        plan = plan_delivery(state, _with_updates_in_turn(RULES))
+    if state.is_external and not state.deleted:
+        taken = {each.copy.name for each in plan.granted}
+        plan.granted += [each for each in _by_a_run(state) if each.copy.name not in taken]
+    return plan
+
+
+def _with_updates_in_turn(rules: Rules) -> Rules:
+    """For one decision. An update that succeeds gives its budget back, so none is counted against the next.
+
+    That ends where the hub does, in one decision. `maxUnavailable: 1` would otherwise take one for each cluster.
+    """
+    lasting = Granted()
+
+    def in_turn(checks: Sequence[Rule]) -> Rule:
+        def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
+            for each in checks:
+                if hold := each(intent, state, lasting):
+                    return hold
+            if intent.action is not Action.UPDATE:
+                lasting.add(intent)
+            return None
+
+        return check
+
+    return {cause: (in_turn(checks),) for cause, checks in rules.items()}
+
+
+def _by_a_run(state: PlacementState) -> Iterator[Intent]:
+    """Someone is supposed to start a staged run, which fills the chosen clusters and empties the others."""
+    strategy = state.placement.apply_strategy if state.placement else None
+    for copy in state.copies:
+        if copy.state == UNSCHEDULED:
+            yield removal_of(copy, Cause.RUN)
+        elif copy.is_unbound and state.desired and not objection(copy, state):
+            yield Intent(Action.BIND, copy, Cause.RUN, state.desired(copy.cluster), strategy)

@@ -1,0 +1,125 @@
+"""Runs the scheduler, delivery and the descheduler in turn until the fleet rests, before and after the edits. Pure."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from fleet.api.meta import Key, Meta, ObjectId
+from fleet.delivery.decide import summarize
+from fleet.delivery.intents import Action
+from fleet.descheduling.moves import Move
+from fleet.model.views.holds import HeldChange
+from fleet.model.views.snapshots import index_in, parent_of
+from fleet.planning.capture import id_of_placement
+from fleet.planning.contents import Side
+from fleet.planning.delivering import next_step
+from fleet.planning.edits import Edit, Edits
+from fleet.planning.hub_copy import HubCopy
+from fleet.planning.moving import Moving
+from fleet.planning.scheduling import Scheduling
+from fleet.planning.stragglers import newest_indexes, stragglers
+from fleet.planning.supposed_bindings import SupposedBindings, read_bindings
+from fleet.planning.supposed_fleet import SupposedFleet
+from fleet.scheduler.offline import schedule_pass
+from fleet.scheduler.outcome import Outcome
+
+_MAX_PASSES = 100
+"""Against a plugin that never makes up its mind."""
+
+
+@dataclass(slots=True)
+class Landing:
+    """Where one placement ends up."""
+
+    clusters: frozenset[str] = frozenset()
+    """Those that are chosen, whether or not their changes are held."""
+    shortfall: str = ""
+    """Why the policy is not fulfilled."""
+    holds: tuple[HeldChange, ...] = ()
+    moves: Collection[Move] = ()
+    stuck: Mapping[str, Move] = field(default_factory=dict)
+    """By cluster, the moves that cannot start."""
+
+
+def landings(
+    hub_copy: HubCopy, edits: Edits, before: Side, after: Side
+) -> tuple[dict[Key, Landing], dict[Key, Landing]]:
+    """Without the edits, and with them. While a placement's selectors are invalid, the hub does not take it up."""
+    invalid, still_invalid = (set(map(id_of_placement, side.invalid_placements())) for side in (before, after))
+    scheduled = {id_of_placement(parent_of(Meta.of(obj))) for obj in hub_copy.bookkeeping} if invalid else set()
+    settling = _Settling(hub_copy, before, invalid - scheduled)
+    was = settling.settle(before)
+    changes = {id_: Edit(id_, hub_copy.objects[id_], hub_copy.objects[id_]) for id_ in invalid} | edits.changes
+    settling.scheduling.edit(edit for id_, edit in changes.items() if id_ not in still_invalid)
+    settling.fleet.take_up(after, still_invalid)
+    return was, settling.settle(after)
+
+
+class _Settling:
+    def __init__(self, hub_copy: HubCopy, side: Side, unscheduled: Collection[ObjectId]) -> None:
+        self.scheduling = Scheduling(hub_copy, unscheduled)
+        bindings = read_bindings(hub_copy.bookkeeping)
+        behind, indexes = stragglers(bindings), newest_indexes(bindings)
+        for each in behind:
+            indexes[each.placement] = max(indexes[each.placement], index_in(each.release.snapshot) + 1)
+        self.fleet = SupposedFleet(hub_copy, self.scheduling.view, indexes)
+        self.fleet.take_up(side)
+        self._bindings = SupposedBindings(self.fleet)
+        self._bindings.load(bindings, behind)
+        self._state, self._view, self._now = self.fleet.state, self.scheduling.view, hub_copy.time
+        self._outcomes: dict[Key, Outcome] = {}
+        self._holds: dict[Key, tuple[HeldChange, ...]] = {}
+
+    def settle(self, side: Side) -> dict[Key, Landing]:
+        moving = Moving(self._state, self._bindings, self._now)
+        keys = [each.meta.key for each in self._state.placements.values()]
+        due = set(keys)
+        # What was deleted frees its room before anyone is scheduled.
+        for key in sorted(due - self._view.placements.keys()):
+            self._deliver(key, moving)
+        has_tenants = any(key.namespace for key in self._view.placements)
+        while True:
+            self._come_to_rest(due, moving)
+            if has_tenants and self.scheduling.report_namespaces(side.namespaces_of):
+                due = {key for key in self._view.placements if key.namespace}
+            elif not (due := moving.round()):
+                return {key: self._landing(key, moving) for key in keys}
+
+    def _come_to_rest(self, due: set[Key], moving: Moving) -> None:
+        silent = self._state.liveness.silent(self._now)
+        for _ in range(_MAX_PASSES):
+            outcomes, changed = schedule_pass(self._view, self._now, due, silent)
+            self._outcomes |= outcomes
+            for key, outcome in outcomes.items():
+                self._bindings.follow_scheduler(outcome.changes)
+                if self.fleet.record_verdict(key, outcome.fulfilled) or outcome.changes:
+                    due.add(key)
+            # A hold can end through another placement, as when that frees room or completes a gang.
+            waiting = {key for key, holds in self._holds.items() if holds}
+            delivered = {key: self._deliver(key, moving) for key in sorted(due | waiting)}
+            due = {key for key, actions in delivered.items() if actions and self._awaits_cycle(key, actions)}
+            if not changed and not any(delivered.values()):
+                return
+
+    def _deliver(self, key: Key, moving: Moving) -> set[Action]:
+        """Returns what was done."""
+        done: set[Action] = set()
+        while True:
+            plan = next_step(self._state, key, self._now, moving.descheduled.get(key, ()))
+            for intent in plan.granted:
+                self._bindings.carry_out(key, intent)
+                done.add(intent.action)
+            if not (plan.granted and plan.held):
+                self._holds[key] = summarize(plan.held)
+                return done
+
+    def _awaits_cycle(self, key: Key, done: set[Action]) -> bool:
+        """A drained copy is to be replaced, and one that is being moved is dropped once its replacement serves."""
+        return Action.REMOVE in done or any(each.marked for each in self._view.bindings_of(key))
+
+    def _landing(self, key: Key, moving: Moving) -> Landing:
+        holds = tuple(sorted([*self._holds.get(key, ()), *moving.holds.get(key, ())]))
+        if key not in self._view.placements:
+            return Landing(holds=holds)
+        shortfall = self.scheduling.shortfall(key, self._outcomes[key])
+        moves = list(moving.moves[key].values())
+        return Landing(self.scheduling.clusters_of(key), shortfall, holds, moves, moving.stuck.get(key, {}))
