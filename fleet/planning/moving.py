@@ -1,7 +1,7 @@
 """The descheduler's reviews, as if its tolerations and rate limits had run out. Pure."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -40,21 +40,19 @@ class Moving:
         self.holds: dict[Key, list[HeldChange]] = {}
         """The descheduler asks for no removal that would be held, so delivery never hears of these."""
 
-    def round(self) -> set[Key]:
-        """Review every placement once, in the hub's order. Returns those for which something was done."""
+    def round(self) -> Iterator[Key]:
+        """Review every placement once, in the hub's order. Yields those for which something was done.
+
+        Let that take effect before going on, since the next move may want the same room.
+        """
         inspector = Inspector(self._view)
         troubled = [
             (rank, key) for key, each in self._view.placements.items() if (rank := self._urgency(each, inspector))
         ]
-        self.stuck, self.holds, acted = {}, {}, set()
+        self.stuck, self.holds = {}, {}
         for _, key in sorted(troubled, reverse=True):
-            placement = self._view.placements[key]
-            if self._review(placement):
-                acted.add(key)
-                # Its replacement is scheduled before another placement is judged, since both may want the same room.
-                if placement.policy.extended:
-                    break
-        return acted
+            if self._review(self._view.placements[key]):
+                yield key
 
     def _governing_of(self, placement: Placement, policies: list[Policy]) -> Governing:
         # Tolerations are dropped only now, because they decide which policy governs.

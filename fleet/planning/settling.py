@@ -19,6 +19,7 @@ from fleet.planning.scheduling import Scheduling
 from fleet.planning.stragglers import newest_indexes, stragglers
 from fleet.planning.supposed_bindings import SupposedBindings, read_bindings
 from fleet.planning.supposed_fleet import SupposedFleet
+from fleet.scheduler.binding import SCHEDULED
 from fleet.scheduler.offline import schedule_pass
 from fleet.scheduler.outcome import Outcome
 
@@ -61,6 +62,8 @@ class _Settling:
         behind, indexes = stragglers(bindings), newest_indexes(bindings)
         for each in behind:
             indexes[each.placement] = max(indexes[each.placement], index_in(each.release.snapshot) + 1)
+        for key in indexes.keys() & side.invalid_placements():
+            indexes[key] += 1  # Mended selectors make a revision that no copy runs.
         self.fleet = SupposedFleet(hub_copy, self.scheduling.view, indexes)
         self.fleet.take_up(side)
         self._bindings = SupposedBindings(self.fleet)
@@ -68,6 +71,8 @@ class _Settling:
         self._state, self._view, self._now = self.fleet.state, self.scheduling.view, hub_copy.time
         self._outcomes: dict[Key, Outcome] = {}
         self._holds: dict[Key, tuple[HeldChange, ...]] = {}
+        self._unbound: set[Key] = set()
+        """The placements with a binding that delivery has left Scheduled, and that may have to be withdrawn."""
 
     def settle(self, side: Side) -> dict[Key, Landing]:
         moving = Moving(self._state, self._bindings, self._now)
@@ -76,29 +81,41 @@ class _Settling:
         # What was deleted frees its room before anyone is scheduled.
         for key in sorted(due - self._view.placements.keys()):
             self._deliver(key, moving)
-        has_tenants = any(key.namespace for key in self._view.placements)
-        while True:
-            self._come_to_rest(due, moving)
-            if has_tenants and self.scheduling.report_namespaces(side.namespaces_of):
-                due = {key for key in self._view.placements if key.namespace}
-            elif not (due := moving.round()):
-                return {key: self._landing(key, moving) for key in keys}
+        self._come_to_rest(due, moving)
+        tenants, acted = {key for key in self._view.placements if key.namespace}, True
+        while acted:
+            if acted := bool(tenants) and self.scheduling.report_namespaces(side.namespaces_of):
+                self._come_to_rest(set(tenants), moving)
+            for key in moving.round():
+                self._come_to_rest({key}, moving)
+                acted = True
+        return {key: self._landing(key, moving) for key in keys}
 
     def _come_to_rest(self, due: set[Key], moving: Moving) -> None:
         silent = self._state.liveness.silent(self._now)
         for _ in range(_MAX_PASSES):
-            outcomes, changed = schedule_pass(self._view, self._now, due, silent)
+            outcomes, changed = schedule_pass(self._view, self._now, due | self._dependent(), silent)
             self._outcomes |= outcomes
             for key, outcome in outcomes.items():
                 self._bindings.follow_scheduler(outcome.changes)
                 if self.fleet.record_verdict(key, outcome.fulfilled) or outcome.changes:
                     due.add(key)
             # A hold can end through another placement, as when that frees room or completes a gang.
-            waiting = {key for key, holds in self._holds.items() if holds}
+            waiting = {key for key, holds in self._holds.items() if holds} | self._unbound
             delivered = {key: self._deliver(key, moving) for key in sorted(due | waiting)}
             due = {key for key, actions in delivered.items() if actions and self._awaits_cycle(key, actions)}
             if not changed and not any(delivered.values()):
                 return
+
+    def _dependent(self) -> set[Key]:
+        """The placements for which another's change can give the scheduler something to do."""
+        return {
+            key
+            for key, each in self._view.placements.items()
+            if each.policy.extended
+            and (outcome := self._outcomes.get(key))
+            and (outcome.open or each.policy.gang or key in self._unbound)
+        }
 
     def _deliver(self, key: Key, moving: Moving) -> set[Action]:
         """Returns what was done."""
@@ -110,6 +127,8 @@ class _Settling:
                 done.add(intent.action)
             if not (plan.granted and plan.held):
                 self._holds[key] = summarize(plan.held)
+                unbound = any(each.state == SCHEDULED for each in self._view.bindings_of(key))
+                (self._unbound.add if unbound else self._unbound.discard)(key)
                 return done
 
     def _awaits_cycle(self, key: Key, done: set[Action]) -> bool:

@@ -78,7 +78,7 @@ def schedule_pass(
 ) -> tuple[dict[Key, Outcome], bool]:
     """Serve the scheduler's queue once, and make the changes in `fleet`. Returns the cycles, and if anything changed.
 
-    Placements get a cycle if they are `due`, or if their policy makes them depend on others.
+    Of the placements, only those that are `due` get a cycle.
     """
     outcomes, changed = dict[Key, Outcome](), False
     contenders: list[Placement | Reservation | Gang]
@@ -92,7 +92,7 @@ def schedule_pass(
             gang = advance(each, fleet, now).gang
             fleet.set_gang(gang.name, gang)
             changed |= gang != each
-        elif each.key in due or each.policy.extended:
+        elif each.key in due:
             moving = any(binding.marked for binding in fleet.bindings_of(each.key))
             outcome = outcomes[each.key] = schedule(each, fleet, now, silent=silent if moving else ())
             for old, new in outcome.changes:

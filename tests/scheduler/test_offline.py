@@ -88,7 +88,7 @@ def test_the_tables_of_a_fleet_with_a_gang_a_group_and_bookings():
         ],
         NOW,
     )
-    while schedule_pass(fleet, NOW, ())[1]:
+    while schedule_pass(fleet, NOW, fleet.placements)[1]:
         pass
     assert [list(row.values()) for row in capacity_rows(fleet)] == [
         ["a", "cpu", "8", "2", "1.5", "4.5"],
