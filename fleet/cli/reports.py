@@ -58,13 +58,14 @@ def print_clusters(clusters: Sequence[Json], *, wide: bool) -> None:
             continue
         revision = "no revision" if node["revision"] is None else f"revision {node['revision']}"
         state = tinted(node["state"], node["state"].ljust(states))
-        message = node["message"] if node["message"] and not _names_a_failure(node["problems"]) else ""
+        message = "" if _is_told_by_problems(node) else node["message"]
         line(branch, node["cluster"].ljust(names), "  ", state, f"  {revision}  {message}".rstrip())
         _print_problems(node["problems"], trunk, wide=wide)
 
 
-def _names_a_failure(problems: Sequence[Json]) -> bool:
-    return any(each["type"] in ("Failed", "Unavailable") for each in problems)
+def _is_told_by_problems(cluster: Json) -> bool:
+    """Whether the cluster's message would only repeat the failing objects that are listed under it."""
+    return not cluster["hold"] and any(each["type"] in ("Failed", "Unavailable") for each in cluster["problems"])
 
 
 def _print_problems(problems: Sequence[Json], indent: str, *, wide: bool) -> None:
@@ -102,7 +103,7 @@ def print_explanation(explanation: Json, *, wide: bool) -> None:
 def _print_group(group: Json, *, wide: bool) -> None:
     clusters = group["clusters"]
     summary = clusters[0]["reason"] if len(clusters) == 1 else group["summary"]
-    told_below = len(clusters) == 1 and _names_a_failure(clusters[0]["problems"])
+    told_below = len(clusters) == 1 and _is_told_by_problems(clusters[0])
     line("  ", tinted(group["cause"]), f" ({len(clusters)})", f": {summary}" if summary and not told_below else "")
     particulars = [_particulars(each, summary) for each in clusters]
     if not any(particulars):

@@ -27,7 +27,7 @@ def read_placement(
     placement, policy = fleet.placements.get(key), fleet.latest_policy(key)
     period = placement.rolling_update.unavailable_period if placement else 0
     copies, draining = [], set()
-    for binding in sorted(fleet.bindings_of[key], key=lambda each: each.meta.key):
+    for binding in sorted(fleet.bindings_of[key], key=lambda each: (each.cluster, each.meta.name)):
         cluster, silent = fleet.cluster(binding.cluster), fleet.liveness.is_silent(binding.cluster, now)
         copies.append(Copy.of(binding, period, silent=silent, cluster_left=cluster is None or cluster.meta.terminating))
         if cluster is not None and (cluster.drain_until > now or binding.cluster == also_draining):

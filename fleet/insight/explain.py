@@ -48,7 +48,8 @@ def _with_binding(delivery: Json, verdict: Verdict | None) -> Json:
         reason += f": {_why_not(verdict)}"
     elif verdict and verdict.selected and verdict.detail:
         reason = "; ".join(filter(None, (reason, verdict.detail)))
-    return _entry(delivery["cluster"], chosen, delivery["state"], reason, verdict) | {"problems": delivery["problems"]}
+    entry = _entry(delivery["cluster"], chosen, delivery["state"], reason, verdict)
+    return entry | {"problems": delivery["problems"], "hold": delivery["hold"]}
 
 
 def _without_binding(verdict: Verdict) -> Json:
@@ -65,7 +66,8 @@ def _why_not(verdict: Verdict) -> str:
 
 def _entry(cluster: str, chosen: bool, cause: str, reason: str, verdict: Verdict | None) -> Json:
     scores = {tier: round(score, 2) for tier, score in (verdict.scores or {}).items()} if verdict else {}
-    return {"name": cluster, "chosen": chosen, "cause": cause, "reason": reason, "scores": scores, "problems": []}
+    entry = {"name": cluster, "chosen": chosen, "cause": cause, "reason": reason, "scores": scores}
+    return entry | {"problems": [], "hold": None}
 
 
 def fold(entries: list[Json]) -> list[Json]:

@@ -60,6 +60,7 @@ def test_a_degraded_copy_stays_until_its_replacement_serves_and_the_hold_shows_e
     assert "holds" not in fleet.wait_ready()["status"]
 
 
+@pytest.mark.controls_hub
 def test_degraded_copies_take_a_broken_release_one_at_a_time_also_after_a_restart(hub_only, hub_process):
     clusters = serving(fleet := hub_only, "abc", played=True, strategy=rolling(1))
     for cluster in clusters:
@@ -111,6 +112,7 @@ def test_a_copy_that_its_release_broke_is_evicted_at_once_while_enough_others_se
     assert revisions(*others) == [0, 0]
 
 
+@pytest.mark.controls_hub
 def test_an_eviction_and_a_descheduler_removal_do_not_spend_the_same_slack(hub_only, hub, hub_process, name):
     a, b, c = serving(fleet := hub_only, "abc")
     budget(fleet, minAvailable=2)
@@ -127,6 +129,7 @@ def test_an_eviction_and_a_descheduler_removal_do_not_spend_the_same_slack(hub_o
     assert revisions(a, b, c) in ([None, 0, 0], [0, None, 0])
 
 
+@pytest.mark.controls_hub
 def test_silent_clusters_get_a_release_one_at_a_time_when_they_are_back(hub_only, name):
     clusters = serving(
         fleet := hub_only, "abc", lambda _: pick_n(3, hub_only.simulated_labels), played=True, strategy=rolling(1)
@@ -167,6 +170,7 @@ def test_a_run_empties_the_old_cluster_only_while_the_new_ones_serve(hub_only):
     eventually(lambda: revisions(a) == [None])
 
 
+@pytest.mark.controls_hub
 def test_binding_and_failover_go_on_after_a_restart_while_a_revision_is_pending(hub_only, sandbox, name):
     fleet, slow = hub_only, ["--resource-snapshot-creation-minimum-interval=5m"]
     sandbox.start_hub(slow)

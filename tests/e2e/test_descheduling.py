@@ -10,6 +10,7 @@ from fleet.scheduler.annotations import REPLACE
 from tests.harness import assert_condition, builders, consistently, eventually, pick_all, pick_n
 from tests.harness.admission import ACCEPTED, assert_verdict, cases, new
 from tests.harness.descheduling import deschedule, event_reasons, metric, moves, wait_moves
+from tests.harness.holds import revisions, wait_held
 from tests.harness.scheduling import clusters_of, create, job, uids, wait_on, wait_unplaced
 
 TAINT = {"key": "retiring", "effect": "NoSchedule"}
@@ -84,15 +85,16 @@ def test_the_old_copy_stays_without_a_destination_and_for_good_if_its_replacemen
 @pytest.mark.controls_hub
 def test_the_budget_holds_the_old_copy_until_it_is_raised(fleet):
     fleet.app()
-    _, b = (fleet.simulate(suffix, answer_works=True) for suffix in "ab")
+    a, b = (fleet.simulate(suffix, answer_works=True) for suffix in "ab")
     fleet.wait_ready(web := job(fleet, "web"))
     budget = fleet.hub.create(kinds.DISRUPTION_BUDGET.new(Key("", web), spec={"minAvailable": 2}))
     policy = deschedule(fleet, [web], "TaintNotTolerated")
     b.taint(TAINT)
     wait_moves(fleet, policy, "Stalled", message="disruption budget")
-    assert clusters_of(fleet, web) == ["a", "b"]
+    wait_held(fleet, "DisruptionBudget", b, name=web)
+    assert revisions(a, b) == [0, 0]
     fleet.hub.patch(budget, {"spec": {"minAvailable": 1}})
-    wait_on(fleet, "a", name=web)
+    eventually(lambda: revisions(a, b) == [0, None])
 
 
 @pytest.mark.controls_hub

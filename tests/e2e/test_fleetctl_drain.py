@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fleet.api import kinds
+from fleet.api import kinds, names
 from fleet.api.meta import Key
 from tests.faults import answers
 from tests.faults.proxy import Proxy
 from tests.harness import eventually, pick_all, pick_fixed, pick_n
 from tests.harness.builders import selector
 from tests.harness.cli import assert_explained
+from tests.harness.holds import wait_held
 from tests.harness.in_process import against
 
 OTHER = {"key": "other", "effect": "NoSchedule"}
@@ -27,8 +28,8 @@ def states(result):
     return {str(Key(row["namespace"], row["name"])): row["state"] for row in json.loads(result.stdout)["items"]}
 
 
-def evictions(fleet):
-    return [each for each in fleet.hub.list(kinds.EVICTION) if each["spec"]["placementName"] == fleet.name]
+def is_asked_to_drain(fleet, cluster):
+    return names.DRAIN_UNTIL in fleet.hub.refresh(cluster.object)["metadata"].get("annotations", {})
 
 
 def test_cordon_and_uncordon_can_be_repeated_and_keep_other_taints(hub_only, ctl):
@@ -78,14 +79,13 @@ def test_drain_respects_a_budget_and_goes_on_once_that_allows(hub_only, ctl, nam
     assert (blocked.returncode, states(blocked)) == (3, {name: "Blocked"})
     assert "DisruptionBudget" in blocked.stderr.splitlines()[-1]
     assert target.works()
-    assert len(evictions(hub_only)) == 1
 
-    def relax_at_the_next_refusal(change, eviction):
-        if change == "MODIFIED" and eviction["spec"]["placementName"] == name:
-            hub_only.hub.patch(budget, {"spec": {"minAvailable": 1}})
-
-    with hub_only.hub.watch(kinds.EVICTION, on_event=relax_at_the_next_refusal):
-        assert ctl.json("drain", target.name, "--timeout", "30s")["drained"]
+    with ThreadPoolExecutor() as pool:
+        drain = pool.submit(ctl.json, "drain", target.name, "--timeout", "30s")
+        eventually(lambda: is_asked_to_drain(hub_only, target))
+        wait_held(hub_only, "DisruptionBudget", target)
+        hub_only.hub.patch(budget, {"spec": {"minAvailable": 1}})
+    assert drain.result()["drained"]
     assert not target.works()
     hub_only.wait_ready()
 
@@ -134,7 +134,7 @@ def test_works_count_though_their_binding_is_seen_to_go_before_they_are_seen_to_
 
 
 @pytest.mark.controls_hub
-def test_an_eviction_that_was_never_judged_is_withdrawn(hub_only, ctl, sandbox, name):
+def test_a_drain_that_was_never_judged_is_withdrawn(hub_only, ctl, sandbox, name):
     cluster = hub_only.simulate("a", answer_works=True)
     hub_only.app()
     hub_only.place(pick_all(hub_only.simulated_labels))
@@ -143,7 +143,7 @@ def test_an_eviction_that_was_never_judged_is_withdrawn(hub_only, ctl, sandbox, 
     result = ctl("drain", cluster.name, "--timeout", "1s")
     assert result.returncode == 3
     assert "yet to judge" in result.stderr.splitlines()[-1]
-    assert not evictions(hub_only)
+    assert not is_asked_to_drain(hub_only, cluster)
 
 
 def test_drain_stops_when_someone_uncordons_the_cluster(hub_only, ctl, name):
@@ -153,10 +153,9 @@ def test_drain_stops_when_someone_uncordons_the_cluster(hub_only, ctl, name):
     hub_only.hub.create(kinds.DISRUPTION_BUDGET.new(Key("", name), spec={"minAvailable": 1}))
     hub_only.wait_ready()
 
-    def uncordon(change, eviction):
-        if change == "ADDED" and eviction["spec"]["placementName"] == name:
-            cluster.taint()
-
-    with hub_only.hub.watch(kinds.EVICTION, on_event=uncordon):
-        assert_explained(ctl("drain", cluster.name, "--timeout", "30s"), "uncordoned")
+    with ThreadPoolExecutor() as pool:
+        drain = pool.submit(ctl, "drain", cluster.name, "--timeout", "30s")
+        wait_held(hub_only, "DisruptionBudget", cluster)
+        cluster.taint()
+    assert_explained(drain.result(), "uncordoned")
     assert cluster.works()

@@ -40,6 +40,7 @@ def versions(fleet, *namespaces):
     return placed | {each["uid"]: each["generation"] for each in works}
 
 
+@pytest.mark.alone
 def test_a_rollout_and_a_staged_run_go_on_with_no_placed_object_rewritten(fleet, sandbox, hub, earlier, name):
     sandbox.start_hub(env=earlier)
     for member in fleet.members:
