@@ -6,6 +6,8 @@ from fleet.api.meta import Json
 
 MEMBER_AGENT = "MemberAgent"
 NODE_COUNT = "kubernetes-fleet.io/node-count"
+MAX_KEPT = 200
+"""How many kept objects a member's status lists."""
 MAX_NAME = 50
 """A member's name is part of its namespace's."""
 

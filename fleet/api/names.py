@@ -18,6 +18,8 @@ OVERRIDE_FINALIZER = _KUBEFLEET + "override-cleanup"
 RUN_FINALIZER = _KUBEFLEET + "stagedupdaterun-finalizer"
 LEAVE_FINALIZER = _OURS + "leave"
 """On an AppliedWork, while `fleetctl leave` releases its objects."""
+NEW_KIND_FINALIZER = _OURS + "new-kind"
+"""On an AppliedWork, while it may own objects of a kind that the garbage collector has yet to discover."""
 
 # Labels
 MEMBER_NAME = _KUBEFLEET + "member-name"
@@ -34,6 +36,8 @@ OVERRIDE_INDEX = _KUBEFLEET + "override-index"
 ENVELOPE_KIND = _KUBEFLEET + "envelope-work"
 ENVELOPE_NAME = _KUBEFLEET + "envelope-name"
 ENVELOPE_NAMESPACE = _KUBEFLEET + "envelope-namespace"
+KEPT_FROM = _OURS + "kept-from"
+"""On an object that Fleet left on a member instead of deleting it: the name of its placement."""
 
 # Annotations on snapshots and bindings
 RESOURCE_HASH = _KUBEFLEET + "resource-hash"
@@ -65,6 +69,10 @@ WORK_SET = _OURS + "work-set"
 Objects move between those Works, and the hub cannot write them all at once. So the member removes nothing that a
 Work has dropped until it sees `count` Works of that placement with this same value.
 """
+REMOVAL_DECIDED = _OURS + "removal-decided"
+"""The Work's own UID, set before the hub deletes it. Otherwise deleting a Work with `WORK_SET` removes nothing."""
+LINEAGE = _OURS + "lineage"
+"""The member keeps an object that the Work has dropped if this has changed since the Work last listed it."""
 
 # Annotations on MemberClusters
 DRAIN_UNTIL = _OURS + "drain-until"
@@ -78,6 +86,12 @@ HUB_VERSION = _OURS + "hub-version"
 SPEC_HASH = _KUBEFLEET + "spec-hash"
 LAST_APPLIED = _KUBEFLEET + "last-applied-configuration"
 KUBECTL_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+KEEP = _OURS + "keep"
+"""Set by users. With "true" Fleet never deletes the object, and with "false" it may although it holds data."""
+KEPT_FROM_NAMESPACE = _OURS + "kept-from-namespace"
+KEPT_REASON = _OURS + "kept-reason"
+KEPT_AT = _OURS + "kept-at"
+"""These three go with the label `KEPT_FROM`."""
 
 
 def member_namespace(cluster: str) -> str:

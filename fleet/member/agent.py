@@ -7,15 +7,15 @@ from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.members import is_member_name
 from fleet.api.meta import Json, Key
-from fleet.api.store import Bare, Whole
+from fleet.api.store import Whole
 from fleet.member.membership.heartbeat import Heartbeat, Inventory
 from fleet.member.membership.namespaces import Namespace
 from fleet.member.membership.providers import Collector, load_providers
 from fleet.member.membership.usage import RUNNING_PODS, Node, Pod
 from fleet.member.memory import SmallPageClient, return_freed_memory
 from fleet.member.objects.managed_fields import FIELD_MANAGER
-from fleet.member.works.cluster import stub
 from fleet.member.works.controller import WorkController
+from fleet.member.works.protection import crd_view
 from fleet.member.works.views import AppliedWork, Work
 from fleet.runtime.client import Client
 from fleet.runtime.credentials import Kubeconfig
@@ -104,25 +104,23 @@ def _assemble(
     controller = WorkController(
         works,
         add(Informer(member, kinds.APPLIED_WORK, AppliedWork.of)),
+        add(Informer(member, kinds.CRD, crd_view, metadata_only=True)),
         events,
         namespace=namespace,
         max_retry_delay=settings.max_retry_delay,
         still_joined=heartbeat.still_joined,
         on_usage_change=heartbeat.expect_usage_change,
+        on_keep=heartbeat.kept.watch,
     )
 
     def namespace_changed(old: Namespace | None, new: Namespace | None) -> None:
         if new and not old:
             controller.namespace_appeared(new.meta.name)
 
-    def crd_changed(old: Bare | None, new: Bare | None) -> None:
-        if either := new or old:
-            controller.crd_changed(either.meta.name)
-
     inventory.namespaces.on_change(namespace_changed)
-    add(Informer(member, kinds.CRD, stub, metadata_only=True)).on_change(crd_changed)
     manager.add_controller("membership", heartbeat.queue, lambda _: heartbeat.reconcile(controller), workers=1)
     manager.add_controller("work", controller.queue, controller.reconcile, workers=_WORKS_AT_ONCE)
     manager.add_task(controller.watches.run)
+    manager.add_task(heartbeat.kept.run)
     manager.add_task(events.run)
     manager.add_task(return_freed_memory, on_standby=True)

@@ -8,6 +8,7 @@ from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource
 from fleet.member.objects.ownership import is_applied_work, owners_of
+from fleet.member.works.protection import PROTECTING
 from fleet.member.works.views import AppliedWork
 from fleet.runtime.controller import for_each
 from fleet.runtime.discovery import discover
@@ -42,7 +43,7 @@ async def remove_applied_works(member: Cluster, *, with_crd: bool) -> None:
     if with_crd:
         await member.delete([_CRD])
     held = list(filter(_is_held, await member.all(kinds.APPLIED_WORK)))
-    await member.delete(held)
+    await member.delete(held, "Orphan")  # Admission refuses any other propagation.
 
     async def nothing_is_owned() -> bool:
         if await _disown_all(member, placed_groups):
@@ -113,12 +114,14 @@ def _held(applied: Json) -> Json | None:
 
 
 def _let_go(applied: Json) -> Json | None:
-    others = [each for each in _finalizers(applied) if each != names.LEAVE_FINALIZER]
+    others = [each for each in _finalizers(applied) if each not in (names.LEAVE_FINALIZER, *PROTECTING)]
     return {"finalizers": others or None} if _is_held(applied) else None
 
 
 def _is_held(applied: Json) -> bool:
-    return names.LEAVE_FINALIZER in _finalizers(applied)
+    """By `leave`, or by an agent that was to release its objects and may never run again."""
+    finalizers, is_going = _finalizers(applied), "deletionTimestamp" in applied["metadata"]
+    return names.LEAVE_FINALIZER in finalizers or (is_going and names.NEW_KIND_FINALIZER in finalizers)
 
 
 def _finalizers(obj: Json) -> list[str]:

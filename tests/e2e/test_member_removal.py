@@ -147,9 +147,9 @@ def test_a_left_over_waits_for_the_whole_set_which_metadata_alone_can_complete(w
 def test_a_deleted_sibling_waits_for_the_set_and_is_finished_even_if_it_vanishes(works, maps):
     one, moving, dropped = maps
     works.applied(one, work_set="old/2")
-    work = works.applied(moving, dropped, suffix="b", work_set="old/2")
+    works.applied(moving, dropped, suffix="b", work_set="old/2")
     uid = works.uid(moving)
-    works.hub.force_delete(work)
+    works.hub.force_delete(works.decide_removal("b"))
     consistently(lambda: works.live(dropped), 0.5)
 
     works.applied(one, moving, work_set="new/1")
@@ -161,7 +161,7 @@ def test_a_sibling_deleted_by_hand_frees_its_name_and_keeps_its_objects(works, m
     works.applied(maps[0], work_set="same/2")
     works.applied(maps[1], suffix="b", work_set="same/2")
     before = works.live(maps[1])
-    works.delete("b")
+    works.delete("b", by_hand=True)
     works.applied(maps[1], suffix="b", work_set="same/2")
     assert works.live(maps[1]) == before
 

@@ -126,17 +126,15 @@ def test_report_diff_writes_nothing_to_the_member_and_reports_only_news(works, s
     assert "diffDetails" not in works.entry("DiffReported", "NoDiffFound")
 
 
-def test_report_diff_finds_an_object_that_its_watch_has_missed_and_warns_of_the_takeover(works, settings, sandbox):
+def test_report_diff_finds_an_object_that_its_watch_has_missed(works, settings, sandbox):
     with Proxy(sandbox, MEMBER) as link:
         sandbox.start_agent(MEMBER, server=link.url)
         works.applied(config_map("watched", works.name), suffix="b")
         eventually(lambda: link.stall_watches(lambda call: call.resource == "configmaps"))
         works.member.create(settings)
         works.put(settings, type="ReportDiff")
-        assert_condition(works.wait("DiffReported"), "DiffReported", message="set whenToTakeOver to Never")
+        works.wait("DiffReported")
         assert works.owners(settings) == ["a"]
-    about = f"involvedObject.name={works.name}-a,reason=ReportDiffTookOver"
-    eventually(lambda: works.hub.list("v1/Event", works.hub_namespace, fields=about))
 
 
 def test_availability_follows_the_workload(works):

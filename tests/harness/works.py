@@ -21,8 +21,8 @@ class Works:
         """Create a namespace on the member that is not Fleet's, and return its name."""
         return self.member.create(builders.namespace(self.name))["metadata"]["name"]
 
-    def put(self, *manifests, suffix="a", work_set=None, binding=None, mirror=False, **strategy):
-        """Create or replace a Work. Those that are given a `work_set` are siblings."""
+    def put(self, *manifests, suffix="a", work_set=None, lineage=None, binding=None, mirror=False, **strategy):
+        """Create or replace a Work. Those that are given a `work_set` are siblings, and count as made by Fleet's hub."""
         spec = {"workload": {"manifests": list(manifests)}, "applyStrategy": strategy}
         labels = {names.PARENT_PLACEMENT: work_set and self.name, names.PARENT_BINDING: binding}
         work = builders.manifest(
@@ -31,7 +31,7 @@ class Works:
             f"{self.name}-{suffix}",
             self.hub_namespace,
             labels={key: value for key, value in labels.items() if value} or None,
-            annotations=work_set and {names.WORK_SET: work_set},
+            annotations=work_set and {names.WORK_SET: work_set} | ({names.LINEAGE: lineage} if lineage else {}),
             spec=spec | ({"reportBackStrategy": {"type": "Mirror"}} if mirror else {}),
         )
         work["metadata"]["finalizers"] = [names.WORK_FINALIZER]
@@ -47,7 +47,13 @@ class Works:
     def applied_work(self, suffix="a"):
         return self.member.find("AppliedWork", f"{self.name}-{suffix}")
 
-    def delete(self, suffix="a", *, wait=True):
+    def decide_removal(self, suffix="a"):
+        work = self.find(suffix)
+        return self.hub.patch(work, {"metadata": {"annotations": {names.REMOVAL_DECIDED: work["metadata"]["uid"]}}})
+
+    def delete(self, suffix="a", *, wait=True, by_hand=False):
+        if not by_hand and names.WORK_SET in self.find(suffix)["metadata"].get("annotations", {}):
+            self.decide_removal(suffix)
         self.hub.delete(("Work", f"{self.name}-{suffix}", self.hub_namespace))
         if wait:
             eventually(lambda: not self.find(suffix))
@@ -91,6 +97,38 @@ class Works:
         """By name, with a Work as its suffix."""
         references = self.live(manifest)["metadata"].get("ownerReferences", [])
         return [each["name"].removeprefix(f"{self.name}-") for each in references]
+
+    def kept(self, manifest):
+        """Why Fleet left the object, which must have no owner then. None if it is not marked as kept."""
+        metadata = self.live(manifest)["metadata"]
+        if names.KEPT_FROM not in metadata.get("labels", {}):
+            return None
+        assert not metadata.keys() & {"ownerReferences", "deletionTimestamp"}
+        return metadata["annotations"][names.KEPT_REASON]
+
+    def wait_for_collector(self):
+        """Return once the member's garbage collector has collected something that became garbage just now."""
+        owner = self.member.create(builders.config_map(f"{self.name}-owner", "default"))
+        garbage = builders.config_map(f"{self.name}-garbage", "default")
+        self.member.create(owned_by(owner, garbage))
+        self.member.delete(owner)
+        eventually(lambda: not self.live(garbage))
+
+
+def owned_by(owner, manifest):
+    reference = {field: owner.get(field) or owner["metadata"][field] for field in ("apiVersion", "kind", "name", "uid")}
+    return manifest | {"metadata": manifest["metadata"] | {"ownerReferences": [reference]}}
+
+
+def claim(name, namespace, **metadata):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    return builders.manifest("v1", "PersistentVolumeClaim", name, namespace, spec=spec, **metadata)
+
+
+def bind(member, claim):
+    """The sandbox runs no volume controller."""
+    member.patch(claim, {"spec": {"volumeName": "disk"}})
+    return member.patch_status(claim, {"phase": "Bound"})
 
 
 def crd(group, *versions):

@@ -112,15 +112,12 @@ class WorkController:
             marked = await works.patch(work, {"metadata": {"annotations": {names.ABANDON: "true"}}})
             await works.remove_finalizers(marked, names.WORK_FINALIZER)
 
-        async def delete(work: Work) -> None:
-            await works.delete(work, any_version=True)
-
         # A member that leaves keeps what it runs. Its Works go with its namespace.
         if self._hub.state.is_member(binding.cluster):
-            if self._is_abandoned(binding):
-                # These go first: they may still hold objects that were moving to the others.
-                await for_each(self._sync.works_of(binding, terminating=True), abandon_deleted)
-            await for_each(self._sync.works_of(binding), abandon if self._is_abandoned(binding) else delete)
+            abandoned, remove = self._is_abandoned(binding), self._sync.remove
+            # These go first: they may still hold objects that were moving to the others.
+            await for_each(self._sync.works_of(binding, terminating=True), abandon_deleted if abandoned else remove)
+            await for_each(self._sync.works_of(binding), abandon if abandoned else remove)
         if (current := self._hub.state.bindings.get(binding.meta.key)) and current.meta.uid == binding.meta.uid:
             await self._hub.bindings.remove_finalizers(current, names.WORK_FINALIZER)
 

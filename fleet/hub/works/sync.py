@@ -1,6 +1,7 @@
 """Makes a binding's Works match it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import orjson
 
@@ -102,8 +103,18 @@ class WorkSync:
         await for_each(wanted, write, at_once=4)
         # Only now, so that the member already knows where the objects of a dropped Work have gone.
         surplus = [work for name, work in by_name.items() if name not in wanted and not work.meta.terminating]
-        await for_each(surplus, lambda work: self._hub.works.delete(work, any_version=True))
+        await for_each(surplus, self.remove)
         return ""
+
+    async def remove(self, work: Work) -> None:
+        """Delete a Work, and tell the member that its objects are to go with it."""
+        if work.meta.annotations.get(names.REMOVAL_DECIDED) != work.meta.uid:
+            # Guarded by the UID alone, since the member may be writing the status.
+            patch = {"metadata": {"uid": work.meta.uid, "annotations": {names.REMOVAL_DECIDED: work.meta.uid}}}
+            with suppress(NotFound):
+                self._hub.works.store_response(await self._hub.client.patch(WORK, work.meta.key, patch))
+        if not work.meta.terminating:
+            await self._hub.works.delete(work, any_version=True)
 
     def _check_owners(self, binding: Binding, existing: Sequence[Work]) -> None:
         """Works whose binding is gone are adopted. Those of another binding are not ours to touch."""
@@ -151,8 +162,9 @@ class WorkSync:
             spec["workload"] = {"manifests": orjson.Fragment(work.manifests) if work.manifests != b"[]" else None}
         current = {"labels": old.meta.labels, "annotations": old.meta.annotations}
         changed = {part: new for part, new in metadata.items() if not new.items() <= current[part].items()}
-        if names.ABANDON in old.meta.annotations:  # Left by an abandonment that was cut short.
-            changed["annotations"] = metadata["annotations"] | {names.ABANDON: None}
+        # Left by an abandonment or a removal that was cut short.
+        if stale := old.meta.annotations.keys() & {names.ABANDON, names.REMOVAL_DECIDED}:
+            changed["annotations"] = metadata["annotations"] | dict.fromkeys(stale)
         await self._update(old, spec, changed)
 
     async def _update(self, work: Work, spec: Json, metadata: Json) -> None:

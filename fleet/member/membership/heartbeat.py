@@ -8,9 +8,10 @@ from typing import Protocol
 from fleet.api.conditions import Condition, read_conditions
 from fleet.api.kinds import EVENT, INTERNAL_MEMBER_CLUSTER
 from fleet.api.members import heartbeat_period, member_agent
-from fleet.api.meta import Json, Key
+from fleet.api.meta import Json, Key, without_empty
 from fleet.api.store import Whole
 from fleet.member.membership import report
+from fleet.member.membership.kept import KeptObjects
 from fleet.member.membership.namespaces import Namespace, namespace_map
 from fleet.member.membership.providers import Collector
 from fleet.member.membership.usage import Node, Pod, resource_usage
@@ -53,6 +54,8 @@ class Heartbeat:
         self.queue: WorkQueue[Key] = WorkQueue("membership")
         self._key, self._clusters, self._inventory = key, clusters, inventory
         self._collector, self._events = collector, events
+        self.kept = KeptObjects(inventory.nodes.client, self._look_soon)
+        self._reported_kept: Json | None = None
         self._membership = ""
         """The UID of the InternalMemberCluster that we last joined."""
         self._beat_for: tuple[str, int] | None = None
@@ -127,7 +130,7 @@ class Heartbeat:
             return True
         if self._sample_at is not None and clock.now() >= self._sample_at:
             return True
-        return self._inventory.facts() != self._reported
+        return self._inventory.facts() != self._reported or self.kept.report(self._reported_kept) != self._reported_kept
 
     async def _beat(self, cluster: Whole) -> None:
         started = clock.monotonic()
@@ -142,7 +145,9 @@ class Heartbeat:
         # While the member does not answer, the watches are stale, and a fresh time would pass them off as current.
         if health.is_true:
             status = report.with_properties(status, facts, provided, conditions, generation, now)
-        await self._write(cluster, status)
+        kept = self.kept.report(cluster.status.get("kept"))
+        await self._write(cluster, without_empty(status | {"kept": kept}))
+        self._reported_kept = kept
         period = heartbeat_period(cluster.spec)
         self._beat_for, self._reported = (cluster.meta.uid, generation), facts
         self._last_beat, self._next_beat = clock.monotonic(), started + period * random.uniform(0.95, 1.05)

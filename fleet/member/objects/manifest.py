@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import orjson
 
 from fleet.api import names
+from fleet.api.keeping import asks_to_stay
 from fleet.api.meta import Json, Key, ObjectId
 
 SERVER_METADATA = frozenset(
@@ -52,6 +53,11 @@ class Identity(NamedTuple):
     name: str
 
     @classmethod
+    def of(cls, obj: Json) -> Self:
+        group, _, kind, namespace, name = ObjectId.of(obj)
+        return cls(group, kind, namespace, name)
+
+    @classmethod
     def from_wire(cls, identifier: Json) -> Self:
         return cls(*(identifier.get(field, "") for field in cls._fields))
 
@@ -92,6 +98,7 @@ class Manifest:
     defines: GroupKind | None = None
     claims: bool = False
     """It names an object that the Work may have. That object's last good copy stays, whatever else is wrong."""
+    asks_to_stay: bool = False
 
     @classmethod
     def of(cls, ordinal: int, raw: Any, confined_to: str = "") -> Self:
@@ -105,7 +112,8 @@ class Manifest:
         if flaw_in_name := _naming_flaw(identity, raw, confined_to):
             return cls(ordinal, identity, version, body, size, flaw_in_name)
         defines = defined_kind(raw) if identity.group_kind == CRD_KIND else None
-        return cls(ordinal, identity, version, body, size, _metadata_flaw(raw["metadata"]), defines, claims=True)
+        unusable, stays = _metadata_flaw(raw["metadata"]), asks_to_stay(raw)
+        return cls(ordinal, identity, version, body, size, unusable, defines, claims=True, asks_to_stay=stays)
 
     def parse(self) -> Json:
         parsed: Json = orjson.loads(zlib.decompress(self.body))

@@ -1,23 +1,24 @@
 """The steps for one manifest: read, take over, compare, apply."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import orjson
 import structlog
 
+from fleet.api import names
 from fleet.api.meta import Json, Resource
-from fleet.member.objects import ownership
+from fleet.member.objects import kept, ownership
 from fleet.member.objects.availability import availability
 from fleet.member.objects.comparison import MISSING_OBJECT, Difference, differences
 from fleet.member.objects.desired import Apply, Desired, Patch
 from fleet.member.objects.managed_fields import as_one_applier
-from fleet.member.objects.manifest import Manifest, is_secret, with_metadata
+from fleet.member.objects.manifest import Manifest, annotations_of, is_secret, with_metadata
 from fleet.member.objects.redaction import scrubbed
 from fleet.member.works.claims import Claims, Standing
 from fleet.member.works.cluster import Kinds, Watches, version_of
 from fleet.member.works.diagnosis import Diagnosis, diagnose
+from fleet.member.works.ledger import Ledger
 from fleet.member.works.outcome import NO_CORRECTIONS, Corrections, Outcome
 from fleet.member.works.views import Work
 from fleet.runtime import clock
@@ -40,7 +41,7 @@ class Member:
     kinds: Kinds
     watches: Watches
     claims: Claims
-    on_takeover: Callable[[Work], None]
+    ledger: Ledger
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,13 +63,21 @@ class _Ended(Exception):
 
 class Applier:
     def __init__(
-        self, member: Member, work: Work, owner: Json, manifest: Manifest, resource: Resource, *, may_be_new: bool
+        self,
+        member: Member,
+        work: Work,
+        owner: Json,
+        manifest: Manifest,
+        resource: Resource,
+        *,
+        may_be_new: bool,
+        was_ours: bool,
     ) -> None:
         self._member, self._client = member, member.client
         self._work, self._strategy, self._owner = work, work.strategy, owner
         self._manifest, self._resource, self._key = manifest, resource, manifest.identity.key
         self._desired = Desired(manifest.parse(), owner, work.strategy, may_be_new=may_be_new)
-        self._may_be_new = may_be_new
+        self._may_be_new, self._was_ours = may_be_new, was_ours
         self._live: Json | None = None
         self._wrote = False
         self._failure = ""
@@ -162,24 +171,42 @@ class Applier:
         if Standing.UNDECIDED in standings and not self._work.is_read_only:
             message = "Cannot take the object over yet: it is moving here from another Work of this placement."
             raise _Ended(Outcome("FailedToTakeOver", message, contested=True, patience=_SIBLING_PATIENCE))
-        if self._strategy.when_to_take_over == "Never" and not inherited:
+        returning = self._is_returning(live)
+        if self._strategy.when_to_take_over == "Never" and not (inherited or returning):
             return live
         if live["metadata"].get("deletionTimestamp"):
             message = "The object is being deleted on the member; Fleet waits until it is gone."
             raise _Ended(Outcome("FailedToTakeOver", message))
         self._failure = "FailedToTakeOver"
         if not inherited:
-            await self._check_takeover(live, owners)
+            await self._check_takeover(live, owners, returning)
+        # The garbage collector may just have released the object from our AppliedWork, whose deletion we have not seen.
+        if not await self._member.ledger.confirm_owner(self._owner):
+            message = f"The AppliedWork {self._work.name} is being deleted on the member."
+            raise _Ended(Outcome("FailedToTakeOver", message, retry=True, patience=PREREQUISITE_PATIENCE))
         patch = ownership.owners_patch(live, [*owners, self._owner])
+        if kept.kept_from(live):
+            patch = kept.unmarking(patch)
         self._live = await self._client.patch(self._resource, self._key, patch)
         log.info("Took an object over", work=self._work.name, object=str(self._manifest.identity))
-        self._member.on_takeover(self._work)
         return self._live
 
-    async def _check_takeover(self, live: Json, owners: list[Json]) -> None:
+    def _is_returning(self, live: Json) -> bool:
+        """Whether this placement had the object before, and never gave it up for good."""
+        work = self._work
+        if work.is_read_only:
+            return False
+        if kept.kept_from(live) == work.source or (self._was_ours and names.SPEC_HASH in annotations_of(live)):
+            return True
+        # It is moving here from a sibling that was deleted by accident.
+        earlier = (self._member.ledger.get(each["name"]) for each in ownership.owners_of(live))
+        return work.is_from_fleet and any(each and each.binding and each.binding == work.binding for each in earlier)
+
+    async def _check_takeover(self, live: Json, owners: list[Json], returning: bool) -> None:
         if why := ownership.objection(owners, allow_co_ownership=self._strategy.allow_co_ownership):
             raise _Ended(Outcome("FailedToTakeOver", f"Cannot take the object over: {why}.", contested=True))
-        if self._strategy.when_to_take_over == "IfNoDiff" and (found := (await self._compare(live))[0]):
+        compares = self._strategy.when_to_take_over == "IfNoDiff" and not returning
+        if compares and (found := (await self._compare(live))[0]):
             message = "Cannot take the object over: it differs from the manifest, and whenToTakeOver is IfNoDiff."
             raise _Ended(Outcome("FailedToTakeOver", message, diffs=found))
 
@@ -202,7 +229,7 @@ class Applier:
         """The differences, and an explanation if they are of all fields because the dry run was refused."""
         plain = self._desired.plain
         if self._strategy.comparison == "FullComparison":
-            return self._desired.all_differences(live), ""
+            return self._desired.all_differences(kept.without_marks(live)), ""
         if self._desired.is_intact(live):
             return (), ""
         try:

@@ -5,19 +5,21 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from fleet.api import names
 from fleet.api.conditions import read_conditions
-from fleet.api.kinds import WORK
+from fleet.api.kinds import APPLIED_WORK, WORK
 from fleet.api.meta import Resource
+from fleet.api.store import Bare
 from fleet.member.objects.manifest import Identity
 from fleet.member.works.applier import Member
 from fleet.member.works.claims import Claims
 from fleet.member.works.cluster import Kinds, Watches
 from fleet.member.works.departures import Departures
 from fleet.member.works.disposer import Disposal, Disposer
+from fleet.member.works.history import spared_objects
 from fleet.member.works.ledger import Ledger
 from fleet.member.works.outcome import Outcome
 from fleet.member.works.pass_memory import PassMemory
+from fleet.member.works.protection import Protection
 from fleet.member.works.reporter import Reporter
-from fleet.member.works.status import TAKEOVER_WARNING
 from fleet.member.works.views import AppliedWork, Work
 from fleet.member.works.waves import Pass, Superseded
 from fleet.runtime import clock
@@ -32,23 +34,26 @@ class WorkController:
         self,
         works: Informer[Work],
         applied_works: Informer[AppliedWork],
+        crds: Informer[Bare],
         events: Events,
         *,
         namespace: str,
         max_retry_delay: float,
         still_joined: Callable[[], Awaitable[bool]],
         on_usage_change: Callable[[bool], None],
+        on_keep: Callable[[Resource], None],
     ) -> None:
         """`on_usage_change` is called with True when a workload becomes available, and with False when one may go."""
         self.queue: WorkQueue[str] = WorkQueue("work")
         self._works, self._events = works, events
         self._max_retry_delay, self._on_usage_change = max_retry_delay, on_usage_change
         self._claims = Claims(works, namespace)
-        self._ledger = Ledger(applied_works)
+        self._protection = Protection(crds)
+        self._ledger = Ledger(applied_works, self._protection)
         client = applied_works.client
         self.watches = Watches(client, self._object_changed, self._is_placed)
-        self._member = Member(client, Kinds(client), self.watches, self._claims, self._took_over)
-        self._disposer = Disposer(self._member, self._ledger, self.queue.add)
+        self._member = Member(client, Kinds(client), self.watches, self._claims, self._ledger)
+        self._disposer = Disposer(self._member, self.queue.add, on_keep)
         self._departures = Departures(works, self._claims, self._ledger, self._disposer, still_joined)
         self._reporter = Reporter(works, self._ledger, self._is_current, lambda: on_usage_change(True))
         self._progress: dict[str, PassMemory] = {}
@@ -57,6 +62,7 @@ class WorkController:
         self._active: set[asyncio.Event] = set()
         works.on_change(self._work_changed)
         applied_works.on_change(self._applied_work_changed)
+        crds.on_change(self._crd_changed)
 
     async def join(self) -> None:
         if not self._joined:
@@ -84,9 +90,12 @@ class WorkController:
     def namespace_appeared(self, name: str) -> None:
         self._nudge(self._claims.in_namespace[name])
 
-    def crd_changed(self, name: str) -> None:
+    def _crd_changed(self, old: Bare | None, new: Bare | None) -> None:
         self._member.kinds.invalidate()
-        self._nudge(self._claims.of_group[name.partition(".")[2]])
+        if either := new or old:
+            name = either.meta.name
+            is_ours = name == str(APPLIED_WORK)
+            self._nudge(self._works.values() if is_ours else self._claims.of_group[name.partition(".")[2]])
 
     def _nudge(self, works: Iterable[Work]) -> None:
         """Something changed that their failures may depend on."""
@@ -130,10 +139,6 @@ class WorkController:
         manifests = (each for work in self._claims.of_kind[kind] for each in work.manifests)
         return any(each.version == resource.version and each.identity.group_kind == kind for each in manifests)
 
-    def _took_over(self, work: Work) -> None:
-        if work.strategy.reports_diff:
-            self._events.warning(WORK, work.meta, "ReportDiffTookOver", TAKEOVER_WARNING)
-
     async def reconcile(self, name: str) -> float | None:
         if not self._joined:
             return None
@@ -147,23 +152,36 @@ class WorkController:
             done.set()
 
     async def _reconcile(self, name: str) -> float | None:
+        held = self._ledger.get(name)
+        if held and held.meta.terminating and names.NEW_KIND_FINALIZER in held.meta.finalizers:
+            await self._departures.release_for_collector(held)
         work = self._claims.work(name)
         if departing := self._departures.concerns(name):
             self._on_usage_change(False)
         if departing or work is None or not work.is_live:
             self._progress.pop(name, None)
             self._reconsider.discard(name)
+            if work and work.is_deleted_by_accident and not departing:
+                await self._departures.let_go_of_accident(work)
             return await self._departures.finish(name, lambda: self._joined) if departing else None
         work = await self._works.add_finalizers(work, names.WORK_FINALIZER)
         applied, removals_failed = await self._prepare(work)
         if applied.meta.terminating:
+            if work.is_from_fleet and work.reported_as_applied() and not applied.spares_objects(work.binding):
+                return None  # Deleted by hand. The status tells the next AppliedWork which objects to take back.
             waiting = Outcome("ManifestApplyFailed", f"The AppliedWork {name} is being deleted on the member.")
             return await self._reporter.report(work, PassMemory(None), [waiting] * len(work.manifests))
-        return await self._apply(work, applied, removals_failed)
+        delays = [await self._apply(work, applied, removals_failed)]
+        if names.NEW_KIND_FINALIZER in applied.meta.finalizers:
+            delays.append(self._protection.seconds_new(work, clock.now()))
+        return min((each for each in delays if each is not None), default=None)
 
     def _is_current(self, work: Work) -> bool:
         now = self._claims.work(work.name)
-        return self._joined and now is not None and now.is_live and now.spec_version == work.spec_version
+        is_same = (
+            now is not None and now.is_live and (now.spec_version, now.lineage) == (work.spec_version, work.lineage)
+        )
+        return self._joined and is_same
 
     async def _prepare(self, work: Work) -> tuple[AppliedWork, bool]:
         """Remove the left-overs, then record what the AppliedWork may own from now on."""
@@ -178,19 +196,20 @@ class WorkController:
             # A Work that only compares does not inherit what an abandoned one left.
             if deletes or not work.is_read_only:
                 left_over -= work.listed
-            disposal = Disposal(applied, work.placement, lambda: self._may_let_go(work, deletes), deletes)
+            spared = spared_objects(applied, work) if left_over else {}
+            disposal = Disposal(applied, work.placement, lambda: self._may_let_go(work, deletes), deletes, spared)
             if left_over and disposal.may_go_on():
                 await self._disposer.dispose(disposal, left_over)
             else:
-                disposal.kept = left_over
+                disposal.postponed = left_over
             if disposal.errors:
                 self._events.warning(WORK, work.meta, "LeftOverNotRemoved", disposal.failure())
             if disposal.deleted:
                 self._on_usage_change(False)
-        kept = disposal.kept if disposal else set()
+        postponed = disposal.postponed if disposal else set()
         async with self._ledger.lock(work.name):
-            applied = await self._ledger.record(work, add=work.listed | kept, drop=left_over)
-            if not kept:
+            applied = await self._ledger.record(work, add=work.listed | postponed, drop=left_over)
+            if not postponed:
                 applied = await self._ledger.set_binding(applied, work)
             return await self._ledger.set_retiring(applied, None), bool(disposal and disposal.errors)
 
@@ -215,6 +234,7 @@ class WorkController:
             is_current=lambda: self._is_current(work) and self._ledger.can_own(applied),
             is_stale=lambda outcome: (outcome.retry and retry_due) or (outcome.contested and nudged),
             unreported=work.meta.generation not in reported,
+            reclaims=work.reported_as_applied() if work.is_from_fleet and not applied.applied_resources() else set(),
         )
         try:
             outcomes = await work_pass.run()
@@ -245,4 +265,4 @@ class WorkController:
 
 def _stance(work: Work) -> object:
     """All of a Work that matters to other Works."""
-    return work.spec_version, work.is_live, work.is_deleted, work.placement, work.work_set
+    return work.spec_version, work.is_live, work.is_deleted, work.placement, work.work_set, work.lineage

@@ -1,14 +1,16 @@
-"""Works that are going away: deleted with their objects, or abandoned without them."""
+"""Works that are going away: deleted with their objects, or abandoned or deleted by accident without them."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
 from fleet.api import names
 from fleet.api.errors import FleetError
+from fleet.api.keeping import Reason
 from fleet.api.meta import Key
-from fleet.member.objects.manifest import CRD_KIND, NAMESPACE_KIND, Identity
+from fleet.member.objects.manifest import Identity
 from fleet.member.works.claims import Claims
 from fleet.member.works.disposer import Disposal, Disposer
+from fleet.member.works.history import spared_at_deletion
 from fleet.member.works.ledger import Ledger, retiring_from
 from fleet.member.works.views import AppliedWork, Work
 from fleet.runtime import clock
@@ -22,6 +24,10 @@ class _Departure:
     placement: Key | None
     binding: str | None
     abandoned: bool
+    work: Work | None = None
+    """As it was last seen."""
+    moving: set[Identity] = field(default_factory=set)
+    """What a sibling listed when it was deleted by accident. The hub still wants these objects."""
     seen_at: float = field(default_factory=clock.monotonic)
 
 
@@ -51,10 +57,38 @@ class Departures:
             for name in self.waiting_for(work.placement) if work.placement else ():
                 if self._pending[name].binding == work.binding:
                     self._pending[name] = replace(self._pending[name], abandoned=True)
-        elif work.is_deleted and known is None:
-            self._pending[work.name] = _Departure(work.placement, work.binding, abandoned=False)
-        elif work.is_live and known:
+        elif work.is_deleted:
+            self._pending.setdefault(work.name, _Departure(work.placement, work.binding, abandoned=False)).work = work
+        elif known and (work.is_live or work.is_deleted_by_accident):
             del self._pending[work.name]
+        if work.placement and work.meta.terminating:
+            for sibling in self._claims.of_placement[work.placement]:
+                for name in self.waiting_for(work.placement) if sibling.is_deleted_by_accident else ():
+                    self._pending[name].moving |= sibling.listed
+
+    async def let_go_of_accident(self, work: Work) -> None:
+        """Its AppliedWork and objects stay as they are, for the Work that the hub makes in its place."""
+        for sibling in self._claims.of_placement[work.placement] if work.placement else ():
+            self.notice(sibling)
+        for name in self.waiting_for(work.placement) if work.placement else ():
+            # Once this Work is gone, only the record can tell a new agent that these objects are wanted.
+            await self._record_spared(name, self._pending.get(name))
+        await self._remove_finalizer(work.name)
+
+    async def _record_spared(self, name: str, departure: _Departure | None) -> None:
+        async with self._ledger.lock(name):
+            if departure and departure.work and (applied := self._ledger.get(name)):
+                await self._ledger.record(departure.work, add=(), spare=self._spared(applied, departure))
+
+    def _spared(self, applied: AppliedWork, departure: _Departure) -> dict[Identity, Reason]:
+        siblings = self._claims.of_placement[departure.placement] if departure.placement else ()
+        moving = dict.fromkeys(departure.moving & applied.may_own(), Reason.HISTORY_BROKEN)
+        return spared_at_deletion(applied, departure.work, siblings) | moving
+
+    async def release_for_collector(self, applied: AppliedWork) -> None:
+        """Someone has deleted the AppliedWork, and the garbage collector may not know all the kinds that it owns."""
+        await self._release_all(applied)
+        await self._ledger.remove_finalizer(applied.meta.name, names.NEW_KIND_FINALIZER)
 
     def notice_applied(self, name: str, *, created: bool) -> None:
         """A departure concerns one AppliedWork. On a standby, this is how we learn that the leader has seen to it."""
@@ -108,7 +142,8 @@ class Departures:
         if (left := departure.seen_at + _SIBLING_WAIT - clock.monotonic()) > 0:
             return left
         # The missing sibling may be this very Work, which the hub cannot make again while we hold its name.
-        await self._ledger.set_retiring(applied, departure.placement)
+        await self._record_spared(applied.meta.name, departure)
+        await self._ledger.set_retiring(self._ledger.get(applied.meta.name) or applied, departure.placement)
         await self._remove_finalizer(applied.meta.name)
         return None
 
@@ -119,33 +154,24 @@ class Departures:
             return is_joined() and self._pending.get(name) is departure and self._claims.is_settled(departure.placement)
 
         # The garbage collector could do the deleting, but it is slow and knows nothing of other Works.
-        disposal = Disposal(applied, departure.placement, may_go_on)
+        disposal = Disposal(applied, departure.placement, may_go_on, spared=self._spared(applied, departure))
         await self._dispose_all(disposal)
         async with self._ledger.lock(name):
-            wanted = any(self._may_be_wanted(each, departure.placement) for each in disposal.errors)
-            if (
-                may_go_on()
-                and not wanted
-                and disposal.kept <= disposal.errors.keys()
-                and not self._ledger.received.get(name)
-            ):
+            # The collector deletes all that the AppliedWork still owns, so each object must have been dealt with.
+            if may_go_on() and not disposal.postponed and not self._ledger.received.get(name):
                 await self._ledger.delete(applied, "Foreground")
         if disposal.errors:
             raise FleetError(disposal.failure())
 
-    def _may_be_wanted(self, identity: Identity, placement: Key | None) -> bool:
-        # What a Namespace or a CRD would take with it is judged only once it can be read.
-        return (
-            identity.group_kind in (NAMESPACE_KIND, CRD_KIND)
-            or self._claims.next_owner(identity, placement) is not None
-        )
-
-    async def _abandon(self, applied: AppliedWork) -> None:
-        """Leave no owner behind: a later placement of the same name would take the objects for its own left-overs."""
+    async def _release_all(self, applied: AppliedWork) -> None:
         disposal = Disposal(applied, None, lambda: True, deletes=False)
         await self._dispose_all(disposal)
         if disposal.errors:
             raise FleetError(disposal.failure())
+
+    async def _abandon(self, applied: AppliedWork) -> None:
+        """Leave no owner behind: a later placement of the same name would take the objects for its own left-overs."""
+        await self._release_all(applied)
         async with self._ledger.lock(applied.meta.name):
             # The garbage collector would delete an object that was given this owner too late to be orphaned.
             if not self._ledger.received.get(applied.meta.name):
@@ -155,7 +181,8 @@ class Departures:
         name = disposal.applied.meta.name
         work = self._claims.work(name)
         known = disposal.applied.may_own() | self._ledger.received.pop(name, set())
-        await self._disposer.dispose(disposal, known | work.listed | work.reported() if work else known)
+        identities = known | work.listed | work.reported() if work else known
+        await self._disposer.dispose(disposal, identities, last=disposal.deletes)
 
     async def _remove_finalizer(self, name: str) -> None:
         if (work := self._claims.work(name)) and work.meta.terminating:

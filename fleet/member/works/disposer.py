@@ -1,6 +1,6 @@
 """Letting go of objects: the only place where the agent deletes one."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -8,6 +8,7 @@ import structlog
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from fleet.api.errors import FleetError
+from fleet.api.keeping import Reason
 from fleet.api.meta import Json, Key, Resource
 from fleet.api.wording import listed
 from fleet.member.objects import ownership
@@ -16,8 +17,9 @@ from fleet.member.objects.redaction import scrubbed
 from fleet.member.works.applier import Member
 from fleet.member.works.claims import contains_any
 from fleet.member.works.cluster import version_of
-from fleet.member.works.ledger import Ledger, retiring_from
-from fleet.member.works.views import AppliedWork, Work
+from fleet.member.works.keeper import Keeper
+from fleet.member.works.ledger import retiring_from
+from fleet.member.works.views import AppliedWork, Work, source_of
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Conflict, NotFound, RequestFailed, ServerError, Unreachable
 
@@ -34,10 +36,13 @@ class Disposal:
     applied: AppliedWork
     placement: Key | None
     may_go_on: Callable[[], bool]
-    """Asked before each write. Once it says no, the remaining objects are kept."""
+    """Asked before each write. Once it says no, the remaining objects are postponed."""
     deletes: bool = True
     """Otherwise the objects only lose their owner."""
-    kept: set[Identity] = field(default_factory=set)
+    spared: Mapping[Identity, Reason] = field(default_factory=dict)
+    """Objects that stay for a reason that cannot be read from them."""
+    postponed: set[Identity] = field(default_factory=set)
+    """They are still the AppliedWork's."""
     errors: dict[Identity, str] = field(default_factory=dict)
     deleted: bool = False
 
@@ -51,12 +56,19 @@ def _may_yet_land(error: BaseException) -> bool:
 
 
 class Disposer:
-    def __init__(self, member: Member, ledger: Ledger, wake: Callable[[str], None]) -> None:
+    def __init__(self, member: Member, wake: Callable[[str], None], on_keep: Callable[[Resource], None]) -> None:
         self._member, self._client, self._claims = member, member.client, member.claims
-        self._ledger, self._wake = ledger, wake
+        self._ledger, self._wake, self._on_keep = member.ledger, wake, on_keep
 
-    async def dispose(self, disposal: Disposal, identities: Collection[Identity]) -> None:
-        """Works through the waves backwards, so that a Namespace or a CRD goes after what it holds."""
+    async def dispose(self, disposal: Disposal, identities: Collection[Identity], *, last: bool = False) -> None:
+        """Works through the waves backwards, so that a Namespace or a CRD goes after what it holds.
+
+        With `last` the AppliedWork is deleted next, and the garbage collector deletes whatever it still owns.
+        """
+        source = source_of(disposal.placement, disposal.applied.meta.name)
+        keeper = Keeper(self._member, disposal.applied, source, disposal.spared, self._on_keep)
+        if last:
+            identities = {*identities, *await keeper.unrecorded_claims(identities)}
         kinds = {each.group_kind for each in identities}
         catalog = await self._member.kinds.catalog(lambda known: kinds <= known.preferred.keys())
         undiscovered = await self._member.kinds.defined(kinds - catalog.preferred.keys())
@@ -66,20 +78,20 @@ class Disposer:
             if resource is None and (identity.group in catalog.failed_groups or identity.group_kind in undiscovered):
                 disposal.errors[identity] = "its API is not available"
             elif resource and identity.name and resource.namespaced == bool(identity.namespace):
-                await self._attempts(disposal, identity, resource)
+                await self._attempts(disposal, keeper, identity, resource)
 
         ordered = sorted(identities, key=lambda each: -each.wave)
         for _, wave in groupby(ordered, key=lambda each: each.wave):
             await for_each(wave, dispose_of, at_once=_AT_ONCE)
-        disposal.kept |= disposal.errors.keys()
+        disposal.postponed |= disposal.errors.keys()
 
-    async def _attempts(self, disposal: Disposal, identity: Identity, resource: Resource) -> None:
+    async def _attempts(self, disposal: Disposal, keeper: Keeper, identity: Identity, resource: Resource) -> None:
         live: Json | None = None
         for attempt in range(1, _ATTEMPTS + 1):
             try:
                 live = await self._client.find(resource, identity.key)
                 if live and ownership.is_owned(live, disposal.applied.owner):
-                    await self._let_go(disposal, identity, resource, live)
+                    await self._let_go(disposal, keeper, identity, resource, live)
                 return
             except FleetError as error:
                 if attempt == _ATTEMPTS or not isinstance(error, Conflict | NotFound):
@@ -87,7 +99,9 @@ class Disposer:
                     disposal.errors[identity] = scrubbed(str(error), [live or {}]) if is_secret else str(error)
                     return
 
-    async def _let_go(self, disposal: Disposal, identity: Identity, resource: Resource, live: Json) -> None:
+    async def _let_go(
+        self, disposal: Disposal, keeper: Keeper, identity: Identity, resource: Resource, live: Json
+    ) -> None:
         others = ownership.other_owners(live, disposal.applied.owner)
         terminating = "deletionTimestamp" in live["metadata"]
         defines = defined_kind(live) if identity.group_kind == CRD_KIND else None
@@ -100,22 +114,41 @@ class Disposer:
         if not disposal.may_go_on() or (
             next_owner and work and work.is_live and self._claims.holds(work, identity, defines)
         ):
-            disposal.kept.add(identity)
+            disposal.postponed.add(identity)
         elif next_owner and (
             next_owner.takes_over_freely or identity not in next_owner.listed or _is_sibling(next_owner, disposal)
         ):
-            await self._hand_over(next_owner, identity, resource, live, others)
+            # A Work that lists the object answers for it from now on. One that only holds it inherits our doubt.
+            reason = None if identity in next_owner.listed else disposal.spared.get(identity)
+            await self._hand_over(next_owner, identity, resource, live, others, reason)
             log.info("Handed an object over", work=disposal.applied.meta.name, object=str(identity), to=next_owner.name)
-        elif next_owner or others or not disposal.deletes:
+        elif next_owner or not disposal.deletes:
             # A next owner with rules for taking over finds the object unowned, and applies them.
+            await self._client.patch(resource, identity.key, ownership.owners_patch(live, others))
+        elif not terminating and (reason := await keeper.reason_to_stay(identity, live)):
+            await keeper.keep(resource, live, reason, others)
+        elif others:
             await self._client.patch(resource, identity.key, ownership.owners_patch(live, others))
         elif not terminating:
             self._require_nothing_moving_inside(identity, defines)
-            # The version guards against a Work or a person who has taken the object since we read it.
-            uid, version = live["metadata"]["uid"], version_of(live) or 0
-            await self._client.delete(resource, identity.key, uid=uid, resource_version=version)
-            disposal.deleted = True
-            log.info("Deleted an object", work=disposal.applied.meta.name, object=str(identity))
+            if reason := await keeper.reason_in_contents(identity, live):
+                await keeper.keep(resource, live, reason, others)
+                return
+            await keeper.detach_claims(identity, live)
+            await self._delete(disposal, identity, resource, live, defines)
+
+    async def _delete(
+        self, disposal: Disposal, identity: Identity, resource: Resource, live: Json, defines: GroupKind | None
+    ) -> None:
+        # Looking for reasons to keep the object took a while.
+        if not disposal.may_go_on() or self._claims.next_owner(identity, disposal.placement, defines):
+            raise Conflict(409, "the Works changed while it was being examined")
+        self._require_nothing_moving_inside(identity, defines)
+        # The version guards against a Work or a person who has taken the object since we read it.
+        uid, version = live["metadata"]["uid"], version_of(live) or 0
+        await self._client.delete(resource, identity.key, uid=uid, resource_version=version)
+        disposal.deleted = True
+        log.info("Deleted an object", work=disposal.applied.meta.name, object=str(identity))
 
     def _require_nothing_moving_inside(self, identity: Identity, defines: GroupKind | None) -> None:
         """An object on its way between two Works of another placement is listed by neither for a moment."""
@@ -128,12 +161,18 @@ class Disposer:
                 raise RequestFailed(f"it holds objects of the placement {placement}, whose Works are being rewritten")
 
     async def _hand_over(
-        self, next_owner: Work, identity: Identity, resource: Resource, live: Json, others: list[Json]
+        self,
+        next_owner: Work,
+        identity: Identity,
+        resource: Resource,
+        live: Json,
+        others: list[Json],
+        spared_for: Reason | None,
     ) -> None:
         async with self._ledger.lock(next_owner.name):
             if not ((now := self._claims.work(next_owner.name)) and now.is_live):
                 raise Conflict(409, f"the Work {next_owner.name}, which wanted it, has just been deleted")
-            applied = await self._ledger.record(next_owner, add=[identity])
+            applied = await self._ledger.record(now, add=[identity], spare={identity: spared_for} if spared_for else {})
             if applied.meta.terminating:
                 raise RequestFailed(f"the Work {next_owner.name} wants it, but its AppliedWork is still being deleted")
             owners = [*(each for each in others if not ownership.is_same(each, applied.owner)), applied.owner]

@@ -13,10 +13,6 @@ from fleet.member.works.outcome import DIFF_REPORTED, Outcome
 from fleet.member.works.views import Work
 
 MAX_WORK_BYTES = 1_415_578
-TAKEOVER_WARNING = (
-    "ReportDiff takes over the objects that it finds, so deleting the placement deletes them; "
-    "set whenToTakeOver to Never to leave them alone."
-)
 _OMITTED = "(omitted)"
 _DETAILS = {
     "driftDetails": ("observedDrifts", "firstDriftedObservedTime"),
@@ -102,10 +98,9 @@ def _work_conditions(work: Work, outcomes: Sequence[Outcome]) -> list[Condition]
 
     if work.strategy.reports_diff:
         good = [each.reason in DIFF_REPORTED for each in outcomes]
-        reported = verdict(
-            "DiffReported", good, "AllManifestsDiffReported", "SomeManifestsHaveNotReportedDiff", "compared"
-        )
-        return [reported if work.is_read_only else reported._replace(message=f"{reported.message} {TAKEOVER_WARNING}")]
+        return [
+            verdict("DiffReported", good, "AllManifestsDiffReported", "SomeManifestsHaveNotReportedDiff", "compared")
+        ]
     good = [each.applied for each in outcomes]
     applied = verdict("Applied", good, "AllManifestsApplied", "SomeManifestsAreNotApplied", "applied")
     if not applied.is_true:

@@ -2,27 +2,46 @@
 
 import base64
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import orjson
 
 from fleet.api import names
+from fleet.api.conditions import is_true, read_conditions
+from fleet.api.keeping import Reason
 from fleet.api.kinds import APPLIED_WORK
 from fleet.api.meta import Json, Key, Meta
 from fleet.api.strategy import ApplyStrategy
 from fleet.member.objects.manifest import Identity, Manifest
 
 RECORD = "fleetctl.dev/objects"
-"""On an AppliedWork: every object that it may own, written before the object is."""
+"""On an AppliedWork: every object that it may own, written before the object is, and why any of them must stay."""
 RETIRING = "fleetctl.dev/retiring"
 """On an AppliedWork whose Work is gone and whose objects have yet to be removed: the placement that it served."""
 BINDING = "fleetctl.dev/binding"
 """On an AppliedWork: the binding that placed its objects. A restore keeps its name, a new placement does not."""
+HISTORY = "fleetctl.dev/history"
+"""On an AppliedWork: the version of the Work that its record was last compared with."""
 
 _MAX_RECORD_BYTES = 250_000
+
+
+class History(NamedTuple):
+    uid: str
+    generation: int
+    lineage: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Damaged text gives a history that no Work continues."""
+        uid, generation, lineage = [*text.split("/", 2), "", ""][:3]
+        return cls(uid, int(generation), lineage) if generation.isdecimal() else cls("", 0, lineage)
+
+    def __str__(self) -> str:
+        return f"{self.uid}/{self.generation}/{self.lineage}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +86,25 @@ class Work:
         return self.meta.labels.get(names.PARENT_BINDING)
 
     @property
+    def source(self) -> Key:
+        return source_of(self.placement, self.name)
+
+    @property
     def work_set(self) -> str:
         return self.meta.annotations.get(names.WORK_SET, "")
+
+    @property
+    def is_from_fleet(self) -> bool:
+        """Whether Fleet's hub made it. Other Works mean what they do in KubeFleet."""
+        return names.WORK_SET in self.meta.annotations
+
+    @property
+    def lineage(self) -> str:
+        return self.meta.annotations.get(names.LINEAGE, "")
+
+    @property
+    def history(self) -> History | None:
+        return History(self.meta.uid, self.meta.generation, self.lineage) if self.is_from_fleet else None
 
     @property
     def is_abandoned(self) -> bool:
@@ -81,7 +117,14 @@ class Work:
     @property
     def is_deleted(self) -> bool:
         """Deleted in the way that takes its objects with it."""
-        return self.meta.terminating and names.WORK_FINALIZER in self.meta.finalizers and not self.is_abandoned
+        held = self.meta.terminating and names.WORK_FINALIZER in self.meta.finalizers
+        return held and not self.is_abandoned and not self.is_deleted_by_accident
+
+    @property
+    def is_deleted_by_accident(self) -> bool:
+        """Deleted by hand or with its CRD, and not because the hub decided to remove its objects."""
+        decided = self.meta.annotations.get(names.REMOVAL_DECIDED) == self.meta.uid
+        return self.meta.terminating and self.is_from_fleet and not decided and not self.is_abandoned
 
     @property
     def is_read_only(self) -> bool:
@@ -97,6 +140,10 @@ class Work:
     def reported(self) -> set[Identity]:
         """KubeFleet's agent keeps its record of objects here."""
         return {Identity.from_wire(each["identifier"]) for each in self.read_status().get("manifestConditions") or ()}
+
+    def reported_as_applied(self) -> set[Identity]:
+        entries = self.read_status().get("manifestConditions") or ()
+        return {Identity.from_wire(each["identifier"]) for each in entries if _was_ours(each)}
 
     def size_without_status(self) -> int:
         metadata = sum(len(k) + len(v) for each in (self.meta.labels, self.meta.annotations) for k, v in each.items())
@@ -120,6 +167,11 @@ class AppliedWork:
     def binding(self) -> str | None:
         return self.meta.annotations.get(BINDING)
 
+    @property
+    def history(self) -> History | None:
+        text = self.meta.annotations.get(HISTORY)
+        return None if text is None else History.parse(text)
+
     def spares_objects(self, binding: str | None) -> bool:
         """Whether a Work of this binding may only release them, as `fleetctl leave` promises while it holds this."""
         return names.LEAVE_FINALIZER in self.meta.finalizers or self.served_another_than(binding)
@@ -132,22 +184,39 @@ class AppliedWork:
         return _unpacked(self.status).get("appliedResources") or []
 
     def recorded(self) -> set[Identity]:
+        return set(self._record())
+
+    def spared(self) -> dict[Identity, Reason]:
+        return {each: reason for each, reason in self._record().items() if reason}
+
+    def _record(self) -> dict[Identity, Reason | None]:
         # A record that someone has damaged is rewritten from the Work.
-        with suppress(ValueError, TypeError, zlib.error):
+        with suppress(ValueError, TypeError, LookupError, zlib.error):
             rows = orjson.loads(zlib.decompress(base64.b64decode(self.meta.annotations.get(RECORD, ""))))
-            return {Identity(*map(str, row)) for row in rows}
-        return set()
+            return {Identity(*map(str, row[:4])): Reason(row[4]) if row[4:] else None for row in rows}
+        return {}
 
     def may_own(self) -> set[Identity]:
         return self.recorded() | set(map(Identity.from_wire, self.applied_resources()))
 
 
-def encode_record(identities: Iterable[Identity]) -> str:
+def source_of(placement: Key | None, work: str) -> Key:
+    """What a kept object names as its origin. A Work that was made by hand stands for its placement."""
+    return placement or Key("", names.label_value(work))
+
+
+def encode_record(identities: Iterable[Identity], spared: Mapping[Identity, Reason] | None = None) -> str:
     """Compressed to fit an annotation. What still does not fit is known from the statuses once it has been applied."""
-    rows = sorted(map(list, identities))
+    rows = [[*each, spared[each]] if spared and each in spared else [*each] for each in identities]
+    rows.sort(key=lambda row: (-len(row), row))  # Only the record knows what is spared, so those rows are cut last.
     while len(text := base64.b64encode(zlib.compress(orjson.dumps(rows))).decode()) > _MAX_RECORD_BYTES:
         del rows[len(rows) * 9 // 10 :]
     return text
+
+
+def _was_ours(entry: Json) -> bool:
+    """Drift is looked for only in an object that the Work owns."""
+    return is_true(read_conditions(entry), "Applied") or "driftDetails" in entry
 
 
 def _packed(status: Json | None) -> bytes:

@@ -1,6 +1,6 @@
 """One pass over a Work's manifests, wave by wave, skipping those whose outcome still stands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import groupby
 
@@ -37,8 +37,13 @@ class Pass:
         is_current: Callable[[], bool],
         is_stale: Callable[[Outcome], bool],
         unreported: bool,
+        reclaims: Collection[Identity],
     ) -> None:
-        """`memos` is kept up to date. `unreported` says that the Work's status is of an earlier generation."""
+        """`memos` is kept up to date. `unreported` says that the Work's status is of an earlier generation.
+
+        `reclaims` are the objects that the Work had before its AppliedWork was deleted and made again.
+        """
+        self._reclaims = reclaims
         self._member, self._work, self._owner, self._memos = member, work, owner, memos
         self._is_current, self._is_stale, self._unreported = is_current, is_stale, unreported
         self._outcomes: dict[int, Outcome] = {}
@@ -128,7 +133,8 @@ class Pass:
         may_be_new = (before.manifest.body != manifest.body or before.outcome.retry) if before else self._unreported
         standing = self._standing(manifest)
         try:
-            applier = Applier(self._member, self._work, self._owner, manifest, resource, may_be_new=may_be_new)
+            facts = {"may_be_new": may_be_new, "was_ours": manifest.identity in self._reclaims}
+            applier = Applier(self._member, self._work, self._owner, manifest, resource, **facts)
             memo = await applier.run(standing if standing and not standing.outcome.retry else None)
         except FleetError:
             raise
