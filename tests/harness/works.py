@@ -22,7 +22,7 @@ class Works:
         return self.member.create(builders.namespace(self.name))["metadata"]["name"]
 
     def put(self, *manifests, suffix="a", work_set=None, lineage=None, binding=None, mirror=False, **strategy):
-        """Create or replace a Work. Those that are given a `work_set` are siblings, and count as made by Fleet's hub."""
+        """Create or replace a Work. Those with a `work_set` are siblings, and count as made by Fleet's hub."""
         spec = {"workload": {"manifests": list(manifests)}, "applyStrategy": strategy}
         labels = {names.PARENT_PLACEMENT: work_set and self.name, names.PARENT_BINDING: binding}
         work = builders.manifest(

@@ -29,6 +29,7 @@ def work(name, *manifests, placement="app", work_set="", deleted=False, **strate
     metadata = {"name": name, "namespace": "hub", "uid": name, "generation": 1, "finalizers": [names.WORK_FINALIZER]}
     metadata |= {"labels": {names.PARENT_PLACEMENT: placement}, "annotations": {names.WORK_SET: work_set}}
     metadata |= {"deletionTimestamp": "2030-01-01T00:00:00Z"} if deleted else {}
+    metadata["annotations"] |= {names.REMOVAL_DECIDED: name} if deleted else {}
     return Work.of({"metadata": metadata, "spec": {"workload": {"manifests": manifests}, "applyStrategy": strategy}})
 
 

@@ -172,6 +172,8 @@ class Disposer:
         async with self._ledger.lock(next_owner.name):
             if not ((now := self._claims.work(next_owner.name)) and now.is_live):
                 raise Conflict(409, f"the Work {next_owner.name}, which wanted it, has just been deleted")
+            if (now.meta.uid, now.lineage) != (next_owner.meta.uid, next_owner.lineage):
+                raise Conflict(409, f"the Work {next_owner.name}, which wanted it, has just been replaced")
             applied = await self._ledger.record(now, add=[identity], spare={identity: spared_for} if spared_for else {})
             if applied.meta.terminating:
                 raise RequestFailed(f"the Work {next_owner.name} wants it, but its AppliedWork is still being deleted")

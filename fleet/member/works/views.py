@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import orjson
@@ -189,12 +190,8 @@ class AppliedWork:
     def spared(self) -> dict[Identity, Reason]:
         return {each: reason for each, reason in self._record().items() if reason}
 
-    def _record(self) -> dict[Identity, Reason | None]:
-        # A record that someone has damaged is rewritten from the Work.
-        with suppress(ValueError, TypeError, LookupError, zlib.error):
-            rows = orjson.loads(zlib.decompress(base64.b64decode(self.meta.annotations.get(RECORD, ""))))
-            return {Identity(*map(str, row[:4])): Reason(row[4]) if row[4:] else None for row in rows}
-        return {}
+    def _record(self) -> Mapping[Identity, Reason | None]:
+        return _decode_record(self.meta.annotations.get(RECORD, ""))
 
     def may_own(self) -> set[Identity]:
         return self.recorded() | set(map(Identity.from_wire, self.applied_resources()))
@@ -212,6 +209,15 @@ def encode_record(identities: Iterable[Identity], spared: Mapping[Identity, Reas
     while len(text := base64.b64encode(zlib.compress(orjson.dumps(rows))).decode()) > _MAX_RECORD_BYTES:
         del rows[len(rows) * 9 // 10 :]
     return text
+
+
+@lru_cache(maxsize=2)  # One pass asks several times.
+def _decode_record(text: str) -> Mapping[Identity, Reason | None]:
+    # A record that someone has damaged is rewritten from the Work.
+    with suppress(ValueError, TypeError, LookupError, zlib.error):
+        rows = orjson.loads(zlib.decompress(base64.b64decode(text)))
+        return {Identity(*map(str, row[:4])): Reason(row[4]) if row[4:] else None for row in rows}
+    return {}
 
 
 def _was_ours(entry: Json) -> bool:
