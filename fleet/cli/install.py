@@ -35,6 +35,7 @@ def install(
     from fleet.cli.progress import ProgressDisplay
     from fleet.runtime.client import Client
     from fleet.setup.cluster import Cluster
+    from fleet.setup.encryption import encryption_warning
     from fleet.setup.install import install as install_on
     from fleet.setup.objects import HubOptions, hub_objects
 
@@ -51,7 +52,10 @@ def install(
 
         async def work(client: Client) -> None:
             with ProgressDisplay() as progress:
-                await install_on(await Cluster.open(client, timeout), options, progress.step, wait=wait)
+                hub = await Cluster.open(client, timeout)
+                await install_on(hub, options, progress.step, wait=wait)
+            if warning := await encryption_warning(hub):
+                note(f"warning: {warning}")
             note(f"Fleet is installed on {client.credentials.server}. Add a member with `fleetctl join NAME`.")
 
         with_client(kubeconfig, context, work)

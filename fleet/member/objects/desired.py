@@ -16,11 +16,13 @@ from fleet.member.objects.manifest import (
     SERVER_METADATA,
     annotations_of,
     as_stored,
+    is_secret,
     sanitized,
     with_metadata,
     without_computed,
 )
 from fleet.member.objects.merging import three_way_patch
+from fleet.member.objects.redaction import without_values
 
 _MAX_ANNOTATION_BYTES = 262_144
 
@@ -49,10 +51,13 @@ class Desired:
         """None under server-side apply, and empty if it does not fit."""
         if self._strategy.type != "ClientSideApply":
             return None
-        text = canonical_json(with_metadata(self._hashed, ownerReferences=[self._owner])).decode()
+        record = with_metadata(self._hashed, ownerReferences=[self._owner])
+        text = canonical_json(record).decode()
         annotations = annotations_of(self._hashed) | {names.LAST_APPLIED: text}
         size = sum(len(key.encode()) + len(str(value).encode()) for key, value in annotations.items())
-        return text if size <= _MAX_ANNOTATION_BYTES else ""
+        if size > _MAX_ANNOTATION_BYTES:  # A Secret counts with its values, so that it is applied as 0.1.0 did.
+            return ""
+        return canonical_json(without_values(record)).decode() if is_secret(record) else text
 
     def body(self) -> Json:
         """What is created or applied."""
@@ -104,6 +109,18 @@ class Desired:
         wanted = self._annotated(recorded if record_holds else self._last_applied)
         patch = three_way_patch(_last_applied_of(live), wanted, live)
         return Patch(patch | {"metadata": patch.get("metadata", {}) | guard}) if patch else None
+
+
+def scrubbing_patch(live: Json) -> Json | None:
+    """Takes a Secret's values out of the annotation in which 0.1.0 and KubeFleet's agent repeat them."""
+    if not is_secret(live):
+        return None
+    with suppress(orjson.JSONDecodeError):
+        record = orjson.loads(annotations_of(live).get(names.LAST_APPLIED) or "{}")
+        if isinstance(record, dict) and (clean := without_values(record)) != record:
+            annotations = {names.LAST_APPLIED: canonical_json(clean).decode()}
+            return {"metadata": {"annotations": annotations, "resourceVersion": live["metadata"]["resourceVersion"]}}
+    return None
 
 
 def _size_class(last_applied: str | None) -> bool | None:

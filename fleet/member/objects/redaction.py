@@ -8,6 +8,7 @@ from contextlib import suppress
 import orjson
 
 from fleet.api.meta import Json
+from fleet.member.objects.manifest import is_secret
 
 REDACTED = "(redacted for security reasons)"
 # Anything shorter turns up inside ordinary words, so it is matched only as a whole word.
@@ -55,3 +56,11 @@ def _values(secret: Json) -> Iterator[str]:
             yield base64.b64encode(value.encode()).decode()
             with suppress(ValueError):
                 yield base64.b64decode(value, validate=True).decode()
+
+
+def without_values(obj: Json) -> Json:
+    """A Secret with its keys alone, which is all that a later apply needs in order to remove one."""
+    if not is_secret(obj):
+        return obj
+    present = (field for field in ("data", "stringData") if obj.get(field))
+    return obj | {field: dict.fromkeys(obj[field], "") if isinstance(obj[field], dict) else {} for field in present}

@@ -11,7 +11,7 @@ from fleet.api.meta import Json, Resource
 from fleet.member.objects import kept, ownership
 from fleet.member.objects.availability import availability
 from fleet.member.objects.comparison import MISSING_OBJECT, Difference, differences
-from fleet.member.objects.desired import Apply, Desired, Patch
+from fleet.member.objects.desired import Apply, Desired, Patch, scrubbing_patch
 from fleet.member.objects.managed_fields import as_one_applier
 from fleet.member.objects.manifest import Manifest, annotations_of, is_secret, with_metadata
 from fleet.member.objects.redaction import scrubbed
@@ -139,6 +139,9 @@ class Applier:
             return await self._create()
         if not ownership.is_owned(live, self._owner):
             live = await self._take_over(live)
+        if ownership.is_owned(live, self._owner) and (patch := scrubbing_patch(live)):
+            self._failure = "ManifestApplyFailed"
+            live = self._live = await self._client.patch(self._resource, self._key, patch)
         if self._strategy.reports_diff:
             return await self._report_diff(live)
         if not ownership.is_owned(live, self._owner):
