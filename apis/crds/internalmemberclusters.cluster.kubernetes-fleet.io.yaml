@@ -169,6 +169,66 @@ spec:
                   type: string
                 type: object
                 description: The cluster's namespaces, each with the AppliedWork that owns it, if any.
+              kept:
+                description: The objects that Fleet left on the cluster instead of deleting them.
+                properties:
+                  count:
+                    description: How many there are.
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
+                  resources:
+                    items:
+                      properties:
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        namespace:
+                          type: string
+                        name:
+                          type: string
+                        placement:
+                          type: string
+                          description: The placement that it was kept from.
+                        placementNamespace:
+                          type: string
+                          description: Only for a ResourcePlacement.
+                        reason:
+                          type: string
+                          description: Why it stayed, such as BoundClaim.
+                        since:
+                          type: string
+                          description: When it was kept, in RFC 3339.
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    maxItems: 200
+                    type: array
+                    description: The newest 200.
+                required:
+                - count
+                type: object
+              clusterUid:
+                maxLength: 63
+                type: string
+                description: The UID of the namespace kube-system on the cluster that reports.
+              refusedCluster:
+                description: Another cluster whose agent uses this member's name, and applies nothing.
+                properties:
+                  uid:
+                    description: Of its namespace kube-system.
+                    maxLength: 63
+                    type: string
+                  lastSeen:
+                    description: When its agent last said so.
+                    format: date-time
+                    type: string
+                required:
+                - uid
+                - lastSeen
+                type: object
               conditions:
                 items:
                   properties:

@@ -75,6 +75,8 @@ LINEAGE = _OURS + "lineage"
 """The member keeps an object that the Work has dropped if this has changed since the Work last listed it."""
 
 # Annotations on MemberClusters
+CLUSTER_UID = _OURS + "cluster-uid"
+"""The UID of kube-system on the cluster that it stands for. The hub copies it to the InternalMemberCluster."""
 DRAIN_UNTIL = _OURS + "drain-until"
 """Asks the hub to take placements off the cluster until this time, for as long as it is cordoned."""
 

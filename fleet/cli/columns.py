@@ -127,4 +127,11 @@ COLUMNS = {
         _field("binding", wide=True),
         Column("WHY", lambda row, _: "; ".join(filter(None, (row["reason"], row["message"])))),
     ),
+    "kept": (
+        *map(_field, ("cluster", "kind", "namespace", "name")),
+        Column("PLACEMENT", lambda row, _: "/".join(filter(None, (row["placementNamespace"], row["placement"])))),
+        _field("reason"),
+        _field("group", wide=True),
+        _since("since", "AGE"),
+    ),
 }

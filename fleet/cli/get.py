@@ -49,7 +49,8 @@ def get(
             metavar="NAME",
             show_default=False,
             autocompletion=_complete_name,
-            help="This one alone. For bindings and moves it names a placement, and for capacity a cluster; so does -l.",
+            help="This one alone. For bindings and moves it names a placement, and for capacity and kept a cluster; "
+            "so does -l.",
         ),
     ] = "",
     namespace: flags.Namespace = "",
@@ -83,7 +84,7 @@ def get(
             everything = f"fleetctl get {what}" + " -A" * (what in _NAMESPACED)
             raise FleetError(f"There is no {kind} {name}{selector and ' with those labels'}; see `{everything}`.")
         if not rows and not watch and output in ("", "wide"):
-            note(f"No {what} found{_where(what, namespace, all_namespaces)}.")
+            note(f"No {'kept objects' if what == 'kept' else what} found{_where(what, namespace, all_namespaces)}.")
         else:
             printer.print(rows, live.now)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fleet.api import kinds
 from fleet.api.meta import Json, Key, Resource
-from fleet.insight import moves, needs, rows
+from fleet.insight import kept, moves, needs, rows
 from fleet.insight.loading import Live
 from fleet.insight.needs import Scope
 from fleet.insight.sources import Source
@@ -34,7 +34,8 @@ class Listing(NamedTuple):
         return {key for source in self._subjects(scope, labels) for key in live.keys(source)}
 
     def subject_of(self, row: Json) -> Key:
-        return Key(row.get("namespace", ""), row[self.identity[0]])
+        """Every subject but a placement is cluster-scoped."""
+        return Key("" if self.subject else row.get("namespace", ""), row[self.identity[0]])
 
     def _subjects(self, scope: Scope, labels: str) -> list[Source]:
         return [Source(self.subject, "", labels, scope.name)] if self.subject else scope.placements(labels)
@@ -72,5 +73,11 @@ LISTINGS = {
         None,
         lambda _scope, _fleet: [Source(kinds.DESCHEDULING_POLICY)],
         moves.move_warnings,
+    ),
+    "kept": Listing(
+        lambda fleet, _: kept.kept_rows(fleet),
+        ("cluster", "group", "kind", "namespace", "name"),
+        kinds.MEMBER_CLUSTER,
+        warnings=kept.kept_warnings,
     ),
 }

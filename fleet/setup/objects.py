@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import orjson
 import yaml
 
-from fleet.api import kinds
+from fleet.api import kinds, names
 from fleet.api.meta import Json, Key, Resource, without_empty
 from fleet.api.names import FLEET_NAMESPACE
 from fleet.manifests.shipped import read, shipped
@@ -19,7 +19,7 @@ AGENT_SECRET = Key(FLEET_NAMESPACE, "fleet-hub-kubeconfig")
 GUARD_RAILS, NO_WORKLOADS = "guard-rails.yaml", "no-workloads.yaml"
 ADMIN_GROUPS = ("system:masters", "kubeadm:cluster-admins")
 
-CLUSTER_UID = "fleetctl.dev/cluster-uid"
+CLUSTER_UID = names.CLUSTER_UID
 """On a MemberCluster, which cluster it stands for. On an agent's Secret, which hub it reaches."""
 _TOKEN_NAME = "fleetctl.dev/token"
 _KIND_ORDER = (kinds.NAMESPACE.kind, kinds.CRD.kind)

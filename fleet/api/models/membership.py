@@ -5,11 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from fleet.api.models.base import Column, Model, Object
+from fleet.api.members import MAX_KEPT
+from fleet.api.models.base import Column, Count, Model, Object
 from fleet.api.models.common import Condition, Conditions, Quantity
 from fleet.api.models.rules import NAME_FITS_IN_A_LABEL, LabelKey, LabelValue, unique
 
 HeartbeatPeriod = Annotated[int, Field(ge=1, le=600)]
+Uid = Annotated[str, Field(max_length=63)]
 _AGENT = '.status.agentStatus[?(@.type=="MemberAgent")]'
 _REPORT_COLUMNS = (
     Column("Healthy", _AGENT + '.conditions[?(@.type=="Healthy")].status'),
@@ -46,6 +48,39 @@ class ResourceUsage(Model):
     observation_time: datetime | None = None
 
 
+class KeptResource(Model):
+    group: str | None = None
+    kind: str
+    namespace: str | None = None
+    name: str
+    placement: str | None = None
+    """The placement that it was kept from."""
+    placement_namespace: str | None = None
+    """Only for a ResourcePlacement."""
+    reason: str | None = None
+    """Why it stayed, such as BoundClaim."""
+    since: str | None = None
+    """When it was kept, in RFC 3339."""
+
+
+class Kept(Model):
+    """The objects that Fleet left on the cluster instead of deleting them."""
+
+    count: Count
+    """How many there are."""
+    resources: Annotated[list[KeptResource], Field(max_length=MAX_KEPT)] | None = None
+    """The newest 200."""
+
+
+class RefusedCluster(Model):
+    """Another cluster whose agent uses this member's name, and applies nothing."""
+
+    uid: Uid
+    """Of its namespace kube-system."""
+    last_seen: datetime
+    """When its agent last said so."""
+
+
 class ClusterReport(Model):
     agent_status: list[AgentStatus] | None = None
     properties: dict[str, PropertyValue] | None = None
@@ -53,6 +88,10 @@ class ClusterReport(Model):
     resource_usage: ResourceUsage | None = None
     namespaces: dict[str, str] | None = None
     """The cluster's namespaces, each with the AppliedWork that owns it, if any."""
+    kept: Kept | None = None
+    cluster_uid: Uid | None = None
+    """The UID of the namespace kube-system on the cluster that reports."""
+    refused_cluster: RefusedCluster | None = None
 
 
 class InternalMemberClusterSpec(Model):

@@ -55,13 +55,18 @@ class Access:
     async def set_state(self, cluster: MemberCluster, state: str) -> InternalMemberCluster:
         name = cluster.meta.name
         spec = {"state": state, "heartbeatPeriodSeconds": cluster.heartbeat_period}
+        accepted = cluster.meta.annotations.get(names.CLUSTER_UID)
+        annotated = {"annotations": {names.CLUSTER_UID: accepted}}
         if (internal := self.internal(name)) is None:
-            body = self.internals.resource.new(_key(cluster, name), metadata=_owned(cluster), spec=spec)
+            metadata = _owned(cluster) | (annotated if accepted else {})
+            body = self.internals.resource.new(_key(cluster, name), metadata=metadata, spec=spec)
             internal = await self.internals.create(body, FIELD_MANAGER)
             self._record(cluster, "InternalMemberClusterCreated")
         elif internal.spec != spec:
             internal = await self.internals.patch(internal, {"spec": spec}, FIELD_MANAGER)
             self._record(cluster, "InternalMemberClusterSpecUpdated")
+        if internal.meta.annotations.get(names.CLUSTER_UID) != accepted:
+            internal = await self.internals.patch(internal, {"metadata": annotated}, FIELD_MANAGER)
         return internal
 
     async def _namespace(self, cluster: MemberCluster) -> None:

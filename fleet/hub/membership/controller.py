@@ -7,7 +7,7 @@ from fleet.api.meta import Json, Key
 from fleet.api.store import Bare, View
 from fleet.hub.context import Hub
 from fleet.hub.membership.access import FIELD_MANAGER, Access
-from fleet.hub.membership.status import cluster_status, name_fault
+from fleet.hub.membership.status import IDENTITY_CONFLICT, cluster_status, name_fault, newly_kept
 from fleet.model.views.cluster import MemberCluster
 from fleet.model.views.work import Work
 from fleet.runtime import clock
@@ -73,7 +73,12 @@ class MembershipController:
         except (Forbidden, Invalid) as error:
             await self._report(cluster, self._reported(cluster), f"Cannot set up its access to the hub: {error}")
             raise
-        await self._report(cluster, internal.status.unpack())
+        reported = internal.status.unpack()
+        if reported.get("clusterUid") and not cluster.meta.annotations.get(names.CLUSTER_UID):
+            # A restore drops statuses, and the first agent to report after it need not be the right one.
+            patch = {"metadata": {"annotations": {names.CLUSTER_UID: reported["clusterUid"]}}}
+            cluster = await self._hub.clusters.patch(cluster, patch, FIELD_MANAGER)
+        await self._report(cluster, reported)
 
     async def _leave(self, cluster: MemberCluster, namespace: Bare | None) -> float | None:
         if names.MEMBER_CLUSTER_FINALIZER not in cluster.meta.finalizers:
@@ -122,9 +127,15 @@ class MembershipController:
             if (before := find(cluster.conditions, each.type)) is None or before.status != each.status:
                 record = self._hub.events.warning if obstacle and each.is_false else self._hub.events.normal
                 record(kinds.MEMBER_CLUSTER, cluster.meta, each.reason, each.message)
+        conflict = find(read_conditions(status), IDENTITY_CONFLICT)
+        if conflict and not find(cluster.conditions, IDENTITY_CONFLICT):
+            self._hub.events.warning(kinds.MEMBER_CLUSTER, cluster.meta, conflict.reason, conflict.message)
+        for message in newly_kept(old, status):
+            self._hub.events.normal(kinds.MEMBER_CLUSTER, cluster.meta, "ResourcesKept", message)
         return written
 
 
 def _inputs(cluster: MemberCluster) -> tuple[object, ...]:
     meta = cluster.meta
-    return meta.generation, meta.terminating, meta.finalizers, meta.labels.get(names.MEMBER_NAME)
+    marks = meta.labels.get(names.MEMBER_NAME), meta.annotations.get(names.CLUSTER_UID)
+    return meta.generation, meta.terminating, meta.finalizers, marks

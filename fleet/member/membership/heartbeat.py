@@ -5,12 +5,14 @@ import random
 from dataclasses import dataclass
 from typing import Protocol
 
+import structlog
+
 from fleet.api.conditions import Condition, read_conditions
 from fleet.api.kinds import EVENT, INTERNAL_MEMBER_CLUSTER
 from fleet.api.members import heartbeat_period, member_agent
 from fleet.api.meta import Json, Key, without_empty
 from fleet.api.store import Whole
-from fleet.member.membership import report
+from fleet.member.membership import identity, report
 from fleet.member.membership.kept import KeptObjects
 from fleet.member.membership.namespaces import Namespace, namespace_map
 from fleet.member.membership.providers import Collector
@@ -20,6 +22,8 @@ from fleet.runtime.errors import Conflict, Forbidden, Invalid, NotFound, Request
 from fleet.runtime.events import Events
 from fleet.runtime.informer import Informer
 from fleet.runtime.queue import WorkQueue
+
+log = structlog.get_logger()
 
 _PROBE_TIMEOUT = 5.0
 _MIN_GAP = 0.5
@@ -39,6 +43,11 @@ class Inventory:
     nodes: Informer[Node]
     pods: Informer[Pod]
     namespaces: Informer[Namespace]
+
+    @property
+    def cluster_uid(self) -> str:
+        system = self.namespaces.get(Key("", "kube-system"))
+        return system.meta.uid if system else ""
 
     def facts(self) -> report.Facts:
         usage = resource_usage(self.nodes.values(), self.pods.values())
@@ -61,6 +70,7 @@ class Heartbeat:
         self._beat_for: tuple[str, int] | None = None
         self._reported: report.Facts | None = None
         self._last_beat = self._next_beat = self._follow_usage_until = 0.0
+        self._next_refusal = 0.0
         self._sample_at: float | None = None
         clusters.on_change(self._cluster_changed)
         inventory.namespaces.on_change(lambda _old, _new: self._look_soon())
@@ -73,7 +83,12 @@ class Heartbeat:
             cluster, closing = await asyncio.gather(self._clusters.refresh(self._key), self._namespace_is_closing())
         except Forbidden:
             return False
-        return cluster is not None and _is_joined(cluster) and cluster.meta.uid == self._membership and not closing
+        if cluster is None or closing or self._is_refused(cluster):
+            return False
+        return _is_joined(cluster) and cluster.meta.uid == self._membership
+
+    def _is_refused(self, cluster: Whole) -> bool:
+        return identity.accepted_uid(cluster) not in ("", self._inventory.cluster_uid)
 
     async def _namespace_is_closing(self) -> bool:
         """The agent may not read its namespace, but one that is being deleted refuses even a dry run."""
@@ -94,7 +109,7 @@ class Heartbeat:
         self._look_soon()
 
     def _cluster_changed(self, old: Whole | None, new: Whole | None) -> None:
-        if not (old and new) or (old.meta.generation, old.meta.deleted) != (new.meta.generation, new.meta.deleted):
+        if not (old and new) or _instructions(old) != _instructions(new):
             self.queue.add(self._key)
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
@@ -110,6 +125,9 @@ class Heartbeat:
 
     async def reconcile(self, works: Works) -> float | None:
         cluster = self._clusters.get(self._key)
+        if cluster is not None and self._is_refused(cluster):
+            await works.pause()
+            return await self._report_refusal(cluster)
         if cluster is not None and cluster.spec.get("state") == "Leave":
             await self._leave(cluster, works)
             return None
@@ -118,12 +136,31 @@ class Heartbeat:
             return None
         if self._membership not in ("", cluster.meta.uid):
             await works.pause()
+        if self._membership != cluster.meta.uid and not identity.accepted_uid(cluster):
+            # Claim the name before applying anything. The API server refuses the second of two such writes.
+            await self._beat(cluster)
+            if (
+                (cluster := self._clusters.get(self._key)) is None
+                or not _is_joined(cluster)
+                or self._is_refused(cluster)
+            ):
+                return 0
         await works.join()
         self._membership = cluster.meta.uid
         if self._is_due(cluster):
             await self._beat(cluster)
         wait = self._next_beat - clock.monotonic()
         return wait if self._sample_at is None else min(wait, self._sample_at - clock.now())
+
+    async def _report_refusal(self, cluster: Whole) -> float:
+        self._beat_for = None
+        if clock.monotonic() >= self._next_refusal:
+            ours, accepted = self._inventory.cluster_uid, identity.accepted_uid(cluster)
+            log.warning("Applying nothing: another cluster has this name", cluster_uid=ours, accepted=accepted)
+            status = identity.as_refused(cluster.status, ours, self._clusters.client.server_time())
+            await self._clusters.write_status(cluster, status)
+            self._next_refusal = clock.monotonic() + heartbeat_period(cluster.spec)
+        return self._next_refusal - clock.monotonic()
 
     def _is_due(self, cluster: Whole) -> bool:
         if self._beat_for != (cluster.meta.uid, cluster.meta.generation) or clock.monotonic() >= self._next_beat:
@@ -136,12 +173,13 @@ class Heartbeat:
         started = clock.monotonic()
         health, (provided, conditions) = await asyncio.gather(self._probe(), self._collector.collect(clock.now()))
         cluster = self._clusters.get(self._key) or cluster
-        if not _is_joined(cluster):
+        if not _is_joined(cluster) or self._is_refused(cluster):
             return
         now, generation, facts = clock.now(), cluster.meta.generation, self._inventory.facts()
         # The hub judges a heartbeat's age by its own clock.
         heartbeat = self._clusters.client.server_time()
         status = report.with_agent(cluster.status, [report.JOINED, health], generation, now, heartbeat)
+        status = identity.as_accepted(status, cluster, self._inventory.cluster_uid, heartbeat)
         # While the member does not answer, the watches are stale, and a fresh time would pass them off as current.
         if health.is_true:
             status = report.with_properties(status, facts, provided, conditions, generation, now)
@@ -186,6 +224,10 @@ class Heartbeat:
                 good = condition.is_true or condition.reason == report.LEFT.reason
                 record = self._events.normal if good else self._events.warning
                 record(INTERNAL_MEMBER_CLUSTER, cluster.meta, condition.reason, condition.message)
+
+
+def _instructions(cluster: Whole) -> object:
+    return cluster.meta.generation, cluster.meta.deleted, identity.accepted_uid(cluster)
 
 
 def _is_joined(cluster: Whole | None) -> bool:
