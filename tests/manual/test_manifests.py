@@ -10,7 +10,8 @@ from fleet.manifests.reader import read_manifests
 from fleet.validation.validate import validate
 from tests.manual.pages import HANDWRITTEN, ROOT, blocks, name_of
 
-_WHOLE = re.compile(r"^apiVersion: ", re.MULTILINE)
+# The API server's own configuration file is no object.
+_WHOLE = re.compile(r"^apiVersion: (?!apiserver\.config\.)", re.MULTILINE)
 _HEREDOC = re.compile(r"<<'EOF'\n(.*?)^EOF$", re.MULTILINE | re.DOTALL)
 
 
