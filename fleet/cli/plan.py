@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 from fleet.api.meta import Json
+from fleet.api.wording import listed
 from fleet.cli import completion, flags, manifest_flags
 from fleet.cli.failures import errors_exit_with
-from fleet.cli.output import data, emit, line, note
+from fleet.cli.output import NOT_MET, Failure, data, emit, line, note
+from fleet.cli.reports import name_of
 
 
 def plan(
@@ -38,7 +40,9 @@ def plan(
     context: flags.Context = None,
 ) -> None:
     """Show what applying manifests would do: the clusters that each placement gains and loses, the objects that
-    change on each, what moves, what is held, and what would not fit. Nothing is written."""
+    change on each, what moves, what is held, and what would not fit. Nothing is written.
+
+    Exits with 3 if a removal would wait for a confirmation."""
     from fleet.cli.connection import with_client
     from fleet.planning.question import Question
 
@@ -56,6 +60,8 @@ def plan(
     finally:
         gc.freeze()  # Or the first collection would go through all of them, just before the process ends.
         gc.enable()
+    if held := [name_of(x) for x in result["placements"] if any("token" in hold for hold in x["holds"])]:
+        raise Failure(f"The brake would hold a removal of {listed(held)}. Undo it, or confirm it as shown.", NOT_MET)
     if exit_code and result["changed"]:
         raise typer.Exit(1)
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from fleet.api import names
 from fleet.api.meta import Json
 from fleet.api.wording import listed
 from fleet.cli.output import Tinted
@@ -95,6 +96,9 @@ def _moves(placement: Json) -> Iterator[Tinted]:
 def _holds(placement: Json) -> Iterator[str]:
     for hold in map(HeldChange.from_wire, placement["holds"]):
         yield f"{hold.in_words} on {_clusters(list(hold.clusters))} ({hold.reason}): {hold.message}"
+        if hold.token:
+            when = "before it is deleted" if placement["action"] == "delete" else "with this change"
+            yield f'To confirm it in Git, annotate the placement {when}: {names.CONFIRM_REMOVAL}: "{hold.token}"'
 
 
 def _changes(placement: Json) -> Iterator[Tinted]:
@@ -111,7 +115,11 @@ def _objects(changes: list[Json], indent: str) -> Iterator[Tinted]:
     # Deletions first, so that a long list never hides one.
     for change in sorted(changes, key=lambda each: each["action"] != "delete")[:_OBJECTS_SHOWN]:
         mark, tint = _MARKS[change["action"]]
-        yield Tinted(f"{indent}{mark} {change['kind']} {name_of(change)}", tint)
+        words = f"{change['kind']} {name_of(change)}"
+        if stay := change.get("stays"):
+            mark, tint = ("=", "") if stay["certain"] else (mark, tint)
+            words += f": stays {stay['why']}"
+        yield Tinted(f"{indent}{mark} {words}", tint)
         fields = change.get("fields", [])
         for field in fields[:_FIELDS_SHOWN]:
             yield Tinted(f"{indent}    {field['path']}: {' -> '.join(_values(field))}", "")
@@ -134,5 +142,5 @@ def _shown(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _clusters(names: list[str]) -> str:
-    return listed(names, _CLUSTERS_SHOWN)
+def _clusters(clusters: list[str]) -> str:
+    return listed(clusters, _CLUSTERS_SHOWN)

@@ -83,6 +83,7 @@ class Contents:
 
     def __init__(self, side: Side, placement: Placement) -> None:
         self._side, self._key = side, placement.meta.key
+        self.compares = placement.apply_strategy.reports_diff
         self.selection = select(
             self._key, placement.selectors, side.inventory, side.hub_copy.catalog, side.hub_copy.rules
         )

@@ -4,34 +4,45 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from fleet.api.meta import Key
-from fleet.delivery.decide import Plan, Rule, Rules
+from fleet.delivery.decide import Plan, Rule, Rules, decide
 from fleet.delivery.intents import Action, Cause, Granted, Hold, Intent
-from fleet.delivery.reading import read_placement
-from fleet.delivery.rules import RULES
+from fleet.delivery.reading import Circumstances, read_placement
+from fleet.delivery.rules import RULES, cluster_loss, object_loss
 from fleet.delivery.rules.scheduler_consent import objection
-from fleet.delivery.standing import plan_delivery
+from fleet.delivery.standing import brake_memory, plan_delivery
 from fleet.delivery.state import PlacementState
 from fleet.delivery.strategies.rolling_update import removal_of
-from fleet.model.state import FleetState
 from fleet.model.views.binding import UNSCHEDULED
+from fleet.planning.supposed_fleet import SupposedFleet
 
 _MAX_WAITS = 3
 """Some holds only ask to be looked at again and again."""
+_WAIT_SECONDS = 60
+"""Outlasts those that wait for the rest of a change, all of which a plan has from the start."""
+_BRAKE_ON_RUNS: Rules = {Cause.CLEANUP: (), Cause.MOVE: (), Cause.RUN: (object_loss.check, cluster_loss.check)}
 
 
-def next_step(fleet: FleetState, key: Key, now: float, descheduled: Collection[str]) -> Plan:
+def next_step(fleet: SupposedFleet, key: Key, descheduled: Collection[str]) -> Plan:
     """If it grants nothing or holds nothing, it is the last, and what it holds stays held."""
     # Only the decision's clock moves on. Clusters are in contact, or silent, as they are now.
-    state = read_placement(fleet, key, now, descheduled=descheduled)
+    given = Circumstances(in_deleted_namespace=key.namespace in fleet.deleted_namespaces, descheduled=descheduled)
+    state = read_placement(fleet.state, key, fleet.now, given)
+    if state.placement and (memory := brake_memory(state)) != state.placement.recent_losses:
+        fleet.remember(state.placement, memory)
+        state = read_placement(fleet.state, key, fleet.now, given)
     plan = plan_delivery(state, _with_updates_in_turn(RULES))
     for _ in range(_MAX_WAITS):
         if plan.granted or plan.look_again_at is None:
             break
-        state = replace(state, now=max(plan.look_again_at, *(each.counts_from for each in state.copies)))
+        state = replace(
+            state, now=max(plan.look_again_at, state.now + _WAIT_SECONDS, *(x.counts_from for x in state.copies))
+        )
         plan = plan_delivery(state, _with_updates_in_turn(RULES))
     if state.is_external and not state.deleted:
         taken = {each.copy.name for each in plan.granted}
-        plan.granted += [each for each in _by_a_run(state) if each.copy.name not in taken]
+        run = decide(state, (each for each in _by_a_run(state) if each.copy.name not in taken), _BRAKE_ON_RUNS)
+        plan.granted += [each for each in run.granted if each.action is not Action.UPDATE]
+        plan.held += run.held
     return plan
 
 
@@ -64,3 +75,5 @@ def _by_a_run(state: PlacementState) -> Iterator[Intent]:
             yield removal_of(copy, Cause.RUN)
         elif copy.is_unbound and state.desired and not objection(copy, state):
             yield Intent(Action.BIND, copy, Cause.RUN, state.desired(copy.cluster), strategy)
+        elif copy.has_run and state.desired:
+            yield Intent(Action.UPDATE, copy, Cause.RUN, state.desired(copy.cluster), strategy)

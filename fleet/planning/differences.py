@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fleet.api.keeping import forecast
+from fleet.api.kinds import NAMESPACE
 from fleet.api.meta import Json, ObjectId
 from fleet.manifests.documents import FieldPath, dotted
 from fleet.model.selection.rules import order
@@ -12,9 +14,15 @@ MASK = "(secret)"
 _ABSENT: Any = object()
 
 
-def object_changes(before: Mapping[ObjectId, Json], after: Mapping[ObjectId, Json]) -> list[Json]:
-    changed = [id_ for id_ in before.keys() | after.keys() if before.get(id_) != after.get(id_)]
-    return [object_change(id_, before.get(id_), after.get(id_)) for id_ in sorted(changed, key=order)]
+def object_changes(before: Mapping[ObjectId, Json], after: Mapping[ObjectId, Json], *, compares: bool) -> list[Json]:
+    """On a member. `compares` says that the objects were placed under ReportDiff."""
+    changes = []
+    for id_ in sorted((x for x in before.keys() | after.keys() if before.get(x) != after.get(x)), key=order):
+        changes.append(object_change(id_, before.get(id_), after.get(id_)))
+        namespace = before.get(ObjectId("", "", NAMESPACE.kind, "", id_.namespace))
+        if id_ not in after and (stay := forecast(before[id_], namespace, report_diff=compares)):
+            changes[-1]["stays"] = {"certain": stay.certain, "reason": stay.reason.value, "why": stay.why}
+    return changes
 
 
 def object_change(id_: ObjectId, before: Json | None, after: Json | None, *, fields: bool = True) -> Json:

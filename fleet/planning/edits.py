@@ -36,6 +36,10 @@ class Edits:
     lost_clusters: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def deleted_namespaces(self) -> set[str]:
+        return {x.name for x, edit in self.changes.items() if edit.after is None and is_among(x, [kinds.NAMESPACE])}
+
     def applied_to(self, hub_copy: HubCopy) -> dict[ObjectId, Json]:
         objects = hub_copy.objects | {id_: edit.after for id_, edit in self.changes.items()}
         return {id_: obj for id_, obj in objects.items() if obj is not None}

@@ -137,7 +137,7 @@ class _Changes:
         if (before, after, cluster) not in self._known:
             old = self._old.delivered(before, cluster) if self._old and before is not None else _NOTHING
             new = self._new.delivered(after, cluster) if self._new and after is not None else _NOTHING
-            objects = object_changes(old.objects, new.objects)
+            objects = object_changes(old.objects, new.objects, compares=bool(self._old and self._old.compares))
             self._known[before, after, cluster] = objects, orjson.dumps(objects), new.failure
         return self._known[before, after, cluster]
 

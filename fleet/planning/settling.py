@@ -51,6 +51,7 @@ def landings(
     was = settling.settle(before)
     changes = {id_: Edit(id_, hub_copy.objects[id_], hub_copy.objects[id_]) for id_ in invalid} | edits.changes
     settling.scheduling.edit(edit for id_, edit in changes.items() if id_ not in still_invalid)
+    settling.fleet.deleted_namespaces = edits.deleted_namespaces
     settling.fleet.take_up(after, still_invalid)
     return was, settling.settle(after)
 
@@ -121,7 +122,7 @@ class _Settling:
         """Returns what was done."""
         done: set[Action] = set()
         while True:
-            plan = next_step(self._state, key, self._now, moving.descheduled.get(key, ()))
+            plan = next_step(self.fleet, key, moving.descheduled.get(key, ()))
             for intent in plan.granted:
                 self._bindings.carry_out(key, intent)
                 done.add(intent.action)

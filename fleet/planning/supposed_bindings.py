@@ -84,6 +84,7 @@ class SupposedBindings:
         binding.apply_strategy = intent.strategy
         if intent.release:
             binding.state, binding.release = BOUND, intent.release
+            binding.meta.generation += 1
         if binding.has_run:
             self._succeed(binding)
 

@@ -8,6 +8,7 @@ from fleet.api.conditions import FALSE, TRUE, Condition
 from fleet.api.meta import Json, Key, Meta, ObjectId
 from fleet.model.state import FleetState
 from fleet.model.stores import Stores
+from fleet.model.views.losses import RecentLosses
 from fleet.model.views.override import OverrideSnapshot, namespace_id
 from fleet.model.views.packed import Packed
 from fleet.model.views.placement import Placement
@@ -25,6 +26,9 @@ class SupposedFleet:
         self.state = FleetState(self.stores, lambda: hub_copy.time, scheduler_view=view)
         self._catalog, self._first_indexes = hub_copy.catalog, first_indexes
         self._inputs: dict[ObjectId, Json] = {}
+        self.deleted_namespaces: Collection[str] = ()
+        policies = (Meta.of(obj) for obj in hub_copy.bookkeeping if obj["kind"].endswith("PolicySnapshot"))
+        self._policy_times = {each.key: each.created for each in policies}
         for outline in hub_copy.outlines:
             self.stores.put(outline)
 
@@ -46,13 +50,19 @@ class SupposedFleet:
 
     def record_verdict(self, key: Key, fulfilled: bool | None) -> bool:
         """As the scheduler does in the policy snapshot. Returns whether that is news."""
-        policy, count = self.state.placement(key).policy, self.state.scheduler_view.placements[key].count
+        policy, scheduled = self.state.placement(key).policy, self.state.scheduler_view.placements[key]
         verdict = () if fulfilled is None else (Condition("Scheduled", TRUE if fulfilled else FALSE, ""),)
-        meta = _meta(Key(key.namespace, f"{key.name}-0"))
-        snapshot = PolicySnapshot(meta, key, 0, True, policy, count, 0, 0, verdict, ())
+        made = self._policy_times.get(Key(key.namespace, scheduled.snapshot), self.now)
+        meta = replace(_meta(Key(key.namespace, f"{key.name}-0")), created=made)
+        snapshot = PolicySnapshot(meta, key, 0, True, policy, scheduled.count, 0, 0, verdict, ())
         if news := snapshot != self.state.latest_policy(key):
             self.stores.store(kinds.family_of(key.namespace).policy_snapshot).put(snapshot)
         return news
+
+    def remember(self, placement: Placement, losses: RecentLosses) -> None:
+        annotations = {**placement.meta.annotations, names.RECENT_LOSSES: losses.to_annotation() or ""}
+        remembering = replace(placement, meta=replace(placement.meta, annotations=annotations))
+        self.stores.store(kinds.family_of(placement.meta.namespace).placement).put(remembering)
 
     def _delete(self, id_: ObjectId) -> None:
         store, key = self.stores.store(self._catalog.served[id_[:3]]), Key(id_.namespace, id_.name)

@@ -59,7 +59,7 @@ def policies_matching(resource):
 
 
 def test_no_policy_runs_on_the_writes_of_a_rollout():
-    assert policies_matching(CLUSTER_SCOPED.placement.plural) == {"fleet-validation"}
+    assert policies_matching(CLUSTER_SCOPED.placement.plural) == {"fleet-validation", "fleet-protected-placements"}
     statuses = [f"{each.plural}/status" for each in (*HOT, CLUSTER_SCOPED.placement, NAMESPACED.placement)]
     assert not [resource for resource in (*statuses, *(each.plural for each in HOT)) if policies_matching(resource)]
 

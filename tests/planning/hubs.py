@@ -30,8 +30,10 @@ class Hub:
 
     def plan(self, objects, *flags, **options):
         result = self.run(objects, "-o", "json", *flags, **options)
-        assert result.returncode == 0, result.stderr
-        return {each["name"]: each for each in json.loads(result.stdout)["placements"]}
+        assert result.returncode in (0, 3), result.stderr
+        planned = {each["name"]: each for each in json.loads(result.stdout)["placements"]}
+        assert (result.returncode == 3) == any("RemovalHeld" in hold for x in planned.values() for hold in held(x))
+        return planned
 
 
 def held(planned):

@@ -46,7 +46,7 @@ def reporting(bookkeeping, cluster, availability=None, failed=(), **conditions):
         (web(maxUnavailable=0), CLUSTERS, [EDIT], ["Update MaxUnavailable a b"]),
         (web(maxUnavailable=2), A_IS_SILENT, [EDIT], ["Update ClusterUnreachable a"]),
         (web(maxUnavailable=1), A_IS_SILENT, [EDIT], ["Update ClusterUnreachable a", "Update MaxUnavailable b"]),
-        (web(), CLUSTERS, [web(pick_n(2, {"env": "none"}), maxUnavailable=0)], ["Remove MaxUnavailable a b"]),
+        (web(), CLUSTERS, [web(pick_n(2, {"env": "none"}), maxUnavailable=0)], ["Remove RemovalHeld a b"]),
         (web(), CLUSTERS, [web(pick_n(2, {"env": "test"}), maxUnavailable=0)], ["Remove MaxUnavailable b"]),
         (web(pick_fixed("a", "b")), CLUSTERS, [web(pick_fixed("b", "c"), maxUnavailable=0)], []),
         (
@@ -89,6 +89,7 @@ def test_room_that_a_held_removal_keeps_goes_to_nobody_else(hub, spare, added):
     before = web(pick_n(1, requests={"cpu": 8}))
     hub.holds(*APP, before, bookkeeping=scheduled(before, "a"))
     after = web(pick_n(1, {"env": "none"}, requests={"cpu": 8}), maxUnavailable=spare)
+    after["metadata"]["annotations"] = {names.BRAKE: "off"}
     assert hub.plan([after, namespace("db"), placement("db", pick_n(1, requests={"cpu": 8}))])["db"]["added"] == added
 
 

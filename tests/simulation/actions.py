@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tests.simulation import faults, members, users
+from tests.simulation import accidents, faults, members, users
 from tests.simulation.hub import delivery, placements, scheduling, works
 
 CONTROLLERS = {
@@ -25,6 +25,9 @@ EDITS = {
     users.mark: 3,
     users.unmark: 1,
     users.delete_placement: 0.3,
+    accidents.mistype_affinity: 0.5,
+    accidents.drop_objects: 1,
+    accidents.delete_namespace: 0.2,
 }
 """Nobody makes these to a placement that is being deleted."""
 TROUBLES = {
@@ -34,8 +37,9 @@ TROUBLES = {
     faults.disconnect: 2,
     faults.resize_cluster: 2,
     faults.restart_hub: 0.5,
+    accidents.delete_crd: 0.3,
 }
-RELIEFS = {users.uncordon: 3, faults.recover_pods: 5, faults.reconnect: 3, faults.pass_time: 4}
+RELIEFS = {users.uncordon: 3, faults.recover_pods: 5, faults.reconnect: 3, faults.pass_time: 4, accidents.restore_crd: 8, accidents.confirm: 6}
 
 
 class Theme(NamedTuple):

@@ -230,6 +230,47 @@ def namespace_outlasts_its_tenants(change, truth):
     return None
 
 
+@invariant
+def typo_empties_no_cluster(change, truth):
+    placement, copy = change.placement, change.copy
+    by_typo = placement.has_typo and copy.dropped_by_typo and change.cause in ("Unscheduled", "Run")
+    if change.action == "Remove" and by_typo and copy.given and copy.cluster.name not in placement.confirmed:
+        return "the policy fits no cluster, and nobody has confirmed that"
+    return None
+
+
+@invariant
+def empty_revision_needs_confirming(change, truth):
+    empties = change.action == "Update" and change.copy.given.revision.objects and not change.version.revision.objects
+    return "nobody has confirmed that" if empties and "Update" not in change.placement.confirmed else None
+
+
+@invariant
+def deleted_namespace_needs_confirming(change, truth):
+    placement = change.placement
+    if placement.in_deleted_namespace and change.cause == "Deletion" and change.copy.given:
+        return None if "Deletion" in placement.confirmed else "nobody has confirmed that"
+    return None
+
+
+@invariant
+def objects_wait_for_another_placement(change, truth):
+    """The other half of a rename may come a second later."""
+    if change.cause == "Deletion" and change.copy.given:
+        dropped_at = change.placement.deleted_at
+    elif change.action == "Update" and (dropped := change.copy.given.revision.objects - change.version.revision.objects):
+        earlier = change.placement.revisions[: change.version.revision.index + 1]
+        dropped_at = earlier[max(each.index for each in earlier if each.objects & dropped) + 1].made_at
+    else:
+        return None
+    return "they were dropped a moment ago" if truth.now - dropped_at <= 1 else None
+
+
+@invariant
+def nothing_changes_while_a_crd_is_missing(change, truth):
+    return "a CRD is missing" if truth.missing_crd else None
+
+
 def check_refused_eviction(placement, cluster):
     """The one way in which holding too much shows at once, and not only when the placement comes to rest."""
     there = [each for each in placement.copies.values() if each.cluster is cluster]

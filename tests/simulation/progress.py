@@ -1,6 +1,6 @@
 """Checks that nothing is held for ever: once faults stop, a placement comes to rest where the contract says."""
 
-from tests.simulation import faults, users
+from tests.simulation import accidents, faults, users
 from tests.simulation.actions import CONTROLLERS
 from tests.simulation.invariants import Violation, causes_to_remove, objection
 from tests.simulation.truth import GOOD, Change
@@ -12,6 +12,7 @@ def check_progress(world):
     world.calm, truth = True, world.truth
     world.note(None, "faults stop")
     faults.reconnect(world, None)
+    accidents.restore_crd(world, None)
     for cluster in truth.clusters.values():
         cluster.cpus = 16
         world.store_cluster(cluster)
@@ -56,6 +57,9 @@ def _come_to_rest(world):
         for placement in _living(world):
             users.call_off_hopeless_moves(world, placement)
             users.start_run(world, placement)
+        settle(world)
+        for placement in world.truth.placements.values():
+            accidents.confirm(world, placement)
         settle(world)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 HEARTBEAT_SECONDS, UNAVAILABLE_PERIOD = 60, 60
 GOOD, BROKEN, REFUSED, BAD_OVERRIDE, UNTRACKABLE = "good", "broken", "refused", "bad override", "untrackable"
+TYPO = "eats"
 
 
 class Revision(NamedTuple):
@@ -15,6 +16,8 @@ class Revision(NamedTuple):
     flaw: str
     where: frozenset[str]
     """The clusters on which the flaw shows."""
+    objects: frozenset[str]
+    made_at: float
 
     def on(self, cluster):
         return self.flaw if cluster in self.where else GOOD
@@ -60,6 +63,7 @@ class Copy:
     marked: bool = False
     cpus: int = 0
     going: bool = False
+    dropped_by_typo: bool = False
     given: Version | None = None
     sent: Version | None = None
     """It stays behind `given` while an override fails."""
@@ -142,6 +146,10 @@ class Placement:
     budget: dict | None = None
     revisions: list[Revision] = field(default_factory=list)
     deleted: bool = False
+    deleted_at: float = 0.0
+    in_deleted_namespace: bool = False
+    confirmed: set[str] = field(default_factory=set)
+    """What its owner has agreed to: "Deletion", "Update", or the emptying of a cluster by its name."""
     descheduled: set[str] = field(default_factory=set)
     run: str = ""
     run_concurrency: int = 1
@@ -158,6 +166,10 @@ class Placement:
             return len({each.cluster.name for each in self.copies.values() if not each.dropped})
         return self.count if self.type == "PickN" else len(self.cluster_names)
 
+    @property
+    def has_typo(self):
+        return self.zones == (TYPO,) and (self.type == "PickAll" or self.count > 0)
+
     def fits(self, cluster):
         return not self.zones or cluster.zone in self.zones
 
@@ -167,6 +179,7 @@ class Truth:
     now: float
     clusters: dict[str, Cluster] = field(default_factory=dict)
     placements: dict[tuple[str, str], Placement] = field(default_factory=dict)
+    missing_crd: str = ""
 
 
 class Change(NamedTuple):

@@ -15,6 +15,7 @@ _BUDGETS = (
     *({"maxUnavailable": each} for each in (0, 1, 1, 2, "50%")),
     {},
 )
+OBJECTS = frozenset({"settings", "notes"})
 
 
 def create_placement(world, key):
@@ -26,17 +27,17 @@ def create_placement(world, key):
 
 
 def delete_placement(world, placement):
-    placement.deleted = True
+    placement.deleted, placement.deleted_at = True, world.truth.now
     world.api.delete(family_of(placement.key.namespace).placement, placement.key)
     world.note(placement, "deleted")
 
 
-def release(world, placement, flaw=None):
+def release(world, placement, flaw=None, objects=OBJECTS):
     flaw = flaw or world.random.choice((GOOD, GOOD, GOOD, BROKEN, REFUSED, REFUSED, BAD_OVERRIDE, UNTRACKABLE))
     where = world.random.sample(list(ZONES), world.random.choice((2, 5, 5)))
-    placement.revisions.append(Revision(len(placement.revisions), flaw, frozenset(where)))
+    placement.revisions.append(Revision(len(placement.revisions), flaw, frozenset(where), objects, world.truth.now))
     world.store_revision(placement)
-    world.note(placement, f"revision {placement.revisions[-1].index} is {flaw} on {''.join(sorted(where))}")
+    world.note(placement, f"revision {placement.revisions[-1].index} is {flaw} on {''.join(sorted(where))}, with {sorted(objects)}")
     start_run(world, placement)
 
 
@@ -64,28 +65,28 @@ def edit_policy(world, placement):
     if placement.type == "PickN":
         placement.count = pick.choice((1, 2, 2, 3, 4))
     placement.cpus = pick.choice(world.theme.cpus)
-    _edited(world, placement, "type", "count", "cluster_names", "zones", "cpus")
+    edited(world, placement, "type", "count", "cluster_names", "zones", "cpus")
     start_run(world, placement)
 
 
 def scale(world, placement):
     if placement.type == "PickN":
         placement.count = world.random.choice((0, 1, 1, 2, 2, 3, 3, 4, 6))
-        _edited(world, placement, "count")
+        edited(world, placement, "count")
 
 
 def edit_limits(world, placement):
     if not placement.external:
         placement.max_unavailable, placement.max_surge = world.random.choices(_LIMITS, k=2)
-        _edited(world, placement, "max_unavailable", "max_surge")
+        edited(world, placement, "max_unavailable", "max_surge")
 
 
 def edit_apply_strategy(world, placement):
     placement.apply_strategy = "ClientSideApply" if placement.apply_strategy == "ServerSideApply" else "ServerSideApply"
-    _edited(world, placement, "apply_strategy")
+    edited(world, placement, "apply_strategy")
 
 
-def _edited(world, placement, *fields):
+def edited(world, placement, *fields):
     world.store_placement(placement)
     world.note(placement, "edit " + " ".join(f"{name}={getattr(placement, name)}" for name in fields))
 

@@ -104,11 +104,15 @@ class World:
     def store_revision(self, placement):
         key, index = placement.key, placement.revisions[-1].index
         labels = {names.PARENT_PLACEMENT: key.name, names.RESOURCE_INDEX: str(index), names.IS_LATEST: "true"}
-        annotations = {names.SELECTORS_DIGEST: self.fleet.placements.get(key).selectors_digest}
+        annotations = {names.SELECTORS_DIGEST: self.fleet.placements.get(key).selectors_digest, names.SNAPSHOT_COUNT: "1"}
+        objects = [
+            {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "shop", "name": f"{key.name}-{name}"}}
+            for name in sorted(placement.revisions[-1].objects)
+        ]
         self.api.create(
             family_of(key.namespace).resource_snapshot,
             Key(key.namespace, names.resource_snapshot_name(key.name, index)),
-            {"metadata": {"labels": labels, "annotations": annotations}, "spec": {}},
+            {"metadata": {"labels": labels, "annotations": annotations}, "spec": {"selectedResources": objects}},
         )
 
     def store_budget(self, placement):

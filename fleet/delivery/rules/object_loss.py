@@ -51,12 +51,18 @@ def _judge(state: PlacementState, before: Release, after: Release, dropped: Obje
         return None
     # An override can withhold the same objects from more clusters later, and that is another removal.
     by_override = not dropped <= drops.between(Release(before.snapshot), Release(after.snapshot))
-    token = brake.token_for(
-        state.key, [list(x) for x in sorted(dropped)], after.inputs.digest if by_override and after.inputs else ""
-    )
+    clusters = _withheld_from(state, dropped) if by_override else []
+    token = brake.token_for(state.key, [list(each) for each in sorted(dropped)], clusters)
     if brake.is_confirmed(state, token):
         return None
     return brake.held(state, f"the new release would {what}: it lacks {listed(names)}", token, names)
+
+
+def _withheld_from(state: PlacementState, objects: Objects) -> list[str]:
+    """Also the clusters that have lost them already, so that the list stays the same while it is carried out."""
+    desired, drops = state.desired, state.derived(Drops)
+    chosen = {each.cluster for each in state.copies if each.is_selected}
+    return sorted(name for name in chosen if desired and objects.isdisjoint(drops.objects_of(desired(name))))
 
 
 def _newest_running(state: PlacementState) -> str:

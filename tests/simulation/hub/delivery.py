@@ -5,9 +5,9 @@ from fleet.api.conditions import stamped
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.delivery.intents import Action
-from fleet.delivery.reading import read_placement
+from fleet.delivery.reading import Circumstances, read_placement
 from fleet.delivery.runs.surroundings import Surroundings
-from fleet.delivery.standing import plan_delivery
+from fleet.delivery.standing import brake_memory, plan_delivery
 from fleet.delivery.strategies.eviction import judge
 from fleet.delivery.strategies.staged_run import take_step
 from fleet.model.views.binding import BOUND
@@ -29,17 +29,23 @@ def deliver(world, placement):
 def evict(world, placement, cluster):
     verdict = judge(_read(world, placement), cluster.name, world.rules)
     world.note(placement, f"evict {cluster.name}: {verdict.message}")
-    if not verdict.executed:
+    if not verdict.executed and not world.truth.missing_crd:
         check_refused_eviction(placement, cluster)
     _carry_out(world, placement, [verdict.removal] if verdict.removal else [])
 
 
-def advance_run(world, placement):
+def _next_step(world, placement):
     key, fleet = placement.key, world.fleet
     if (run := fleet.runs.get(Key(key.namespace, placement.run))) is None or run.progress is None:
-        return
+        return None
     around = Surroundings.read(fleet, key, world.truth.now)
-    step, plan = take_step(run, run.progress, around, _read(world, placement), world.rules)
+    return run, *take_step(run, run.progress, around, _read(world, placement), world.rules)
+
+
+def advance_run(world, placement):
+    if (planned := _next_step(world, placement)) is None:
+        return
+    key, fleet, (run, step, plan) = placement.key, world.fleet, planned
     all_landed = _carry_out(world, placement, plan.granted, run.meta.name)
     if world.mishap(_LOST):
         return
@@ -49,15 +55,34 @@ def advance_run(world, placement):
         world.api.write_status(family_of(key.namespace).run, run.meta.key, step.progress.to_wire())
 
 
+def held(world, placement):
+    """What the placement's status would list."""
+    state = _read(world, placement)
+    planned = _next_step(world, placement)
+    return plan_delivery(state, world.rules).held + (planned[2].held if planned else [])
+
+
 def holds(world, placement):
     """For the report of a failure."""
-    state = read_placement(world.fleet, placement.key, world.truth.now, descheduled=placement.descheduled)
-    plan = plan_delivery(state, world.rules)
+    plan = plan_delivery(_read_unchecked(world, placement), world.rules)
     return [f"{intent.action} {intent.copy.cluster} ({intent.cause}): {hold.message}" for intent, hold in plan.held]
 
 
+def _read_unchecked(world, placement):
+    given = Circumstances(
+        in_deleted_namespace=placement.in_deleted_namespace,
+        missing_crd=world.truth.missing_crd,
+        descheduled=placement.descheduled,
+    )
+    return read_placement(world.fleet, placement.key, world.truth.now, given)
+
+
 def _read(world, placement):
-    state = read_placement(world.fleet, placement.key, world.truth.now, descheduled=placement.descheduled)
+    state = _read_unchecked(world, placement)
+    while (memory := brake_memory(state)) != state.placement.recent_losses:
+        patch = {"metadata": {"annotations": {names.RECENT_LOSSES: memory.to_annotation()}}}
+        world.api.patch(family_of(placement.key.namespace).placement, placement.key, patch)
+        state = _read_unchecked(world, placement)
     for copy in state.copies:
         check_health(placement, placement.copies[copy.name], copy.health.value, world.truth.now)
     return state
@@ -76,6 +101,8 @@ def _write(world, placement, intent, run):
     kind, key = family_of(namespace).binding, Key(namespace, copy.name)
     if intent.action is Action.REMOVE:
         world.check(Change("Remove", intent.cause.value, placement, copy))
+        uid = world.fleet.bindings.get(key).meta.uid
+        world.api.patch(kind, key, {"metadata": {"annotations": {names.REMOVAL_DECIDED: uid}}})
         world.api.delete(kind, key)
         follow(world, placement, copy.name)
         return

@@ -64,5 +64,7 @@ def follow(world, placement, name):
         placement.descheduled.discard(name)
         return
     copy, metadata, spec = placement.copies[name], stored["metadata"], stored["spec"]
+    if not copy.dropped:
+        copy.dropped_by_typo = placement.has_typo
     copy.dropped, copy.going = spec["state"] == UNSCHEDULED, "deletionTimestamp" in metadata
     copy.marked, copy.cpus = REPLACE in metadata.get("annotations", ()), int(spec.get("requests", {}).get("cpu", 0))
