@@ -64,7 +64,7 @@ class Copy:
             copy.refused, copy.unsent = was_refused(binding), could_not_be_sent(binding)
             copy.only_compares = binding.fresh("DiffReported") is not None
             has_been_available = availability in (Availability.AVAILABLE, Availability.LOST)
-            copy.on_trial = not has_been_available and (copy.refused or not copy.serves)
+            copy.on_trial = not has_been_available and (copy.refused or copy.unsent or not copy.serves)
         return copy
 
     @property

@@ -83,7 +83,7 @@ STORIES = {
     "a failing override leaves the old Works serving": ("up update unsent+up", "Serving", False),
     "whose health still counts": ("up update unsent+up unsent+down", "Degraded", False),
     "also after a refusal": ("up update refuses update unsent+refuses+down", "Degraded", True),
-    "which alone leaves them serving": ("up update refuses update unsent+refuses", "Serving", False),
+    "which alone leaves them serving, and on trial": ("up update refuses update unsent+refuses", "Serving", True),
     "and its mending is an update": ("up update unsent+up update down", "Degraded", True),
     "a failing override on a first release": ("unsent", "NeverServed", True),
     "reporting differences counts as serving": ("ReportDiff compares", "Serving", False),
