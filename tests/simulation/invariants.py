@@ -2,6 +2,8 @@
 
 import math
 
+from tests.simulation.truth import STAGE_OF_ZONE
+
 INVARIANTS = []
 
 
@@ -200,7 +202,9 @@ def run_keeps_to_max_concurrency(change, truth):
     placement = change.placement
     if change.cause != "Run" or change.action == "Remove":
         return None
-    under_way = sum(each.updated_by_run == placement.run and each.stays for each in change.others)
+    stage = STAGE_OF_ZONE[change.copy.cluster.zone]
+    same_stage = (each for each in change.others if STAGE_OF_ZONE[each.cluster.zone] == stage)
+    under_way = sum(each.updated_by_run == placement.run and each.stays for each in same_stage)
     return f"{under_way} clusters are being updated already" if under_way >= placement.run_concurrency else None
 
 

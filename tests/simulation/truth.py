@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 HEARTBEAT_SECONDS, UNAVAILABLE_PERIOD = 60, 60
 GOOD, BROKEN, REFUSED, BAD_OVERRIDE, UNTRACKABLE = "good", "broken", "refused", "bad override", "untrackable"
+STAGE_OF_ZONE = {"north": "canary", "east": "rest", "west": "rest"}
 
 
 class Revision(NamedTuple):

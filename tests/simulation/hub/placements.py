@@ -5,6 +5,7 @@ from fleet.api.conditions import TRUE, Condition, stamped
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.delivery.runs.plan import Absent, Unfit, plan
+from tests.simulation.truth import STAGE_OF_ZONE
 from tests.simulation.world import ZONES
 
 
@@ -14,8 +15,8 @@ def plan_run(world, placement):
     if (run := fleet.runs.get(Key(key.namespace, placement.run))) is None or run.progress or run.ending:
         return
     stages = [
-        {"name": name, "labelSelector": _in_zones(zones), "maxConcurrency": placement.run_concurrency}
-        for name, zones in (("canary", ["north"]), ("rest", ["east", "west"]))
+        {"name": name, "labelSelector": _selector(name), "maxConcurrency": placement.run_concurrency}
+        for name in dict.fromkeys(STAGE_OF_ZONE.values())
     ]
     if world.mishap(0.7):  # It leaves time for the new copies to fail before the old ones are emptied.
         stages[-1]["afterStageTasks"] = [{"type": "TimedWait", "waitTime": "10s"}]
@@ -30,7 +31,8 @@ def plan_run(world, placement):
     world.note(placement, f"{placement.run} is planned, for revision {progress.revision}")
 
 
-def _in_zones(zones):
+def _selector(stage):
+    zones = [zone for zone, name in STAGE_OF_ZONE.items() if name == stage]
     return {"matchExpressions": [{"key": "zone", "operator": "In", "values": zones}]}
 
 
