@@ -12,7 +12,7 @@ export UV_SYSTEM_CERTS ?= 1
 
 # Two sandboxes at once starve a small machine.
 .NOTPARALLEL:
-.PHONY: help install demo test test-unit test-e2e test-lifecycle bench bench-large soak lint format generate clean bytecode
+.PHONY: help install demo test test-unit test-e2e test-lifecycle simulate bench bench-large soak lint format generate clean bytecode
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
