@@ -39,7 +39,14 @@ TROUBLES = {
     faults.restart_hub: 0.5,
     accidents.delete_crd: 0.3,
 }
-RELIEFS = {users.uncordon: 3, faults.recover_pods: 5, faults.reconnect: 3, faults.pass_time: 4, accidents.restore_crd: 8, accidents.confirm: 6}
+RELIEFS = {
+    users.uncordon: 3,
+    faults.recover_pods: 5,
+    faults.reconnect: 3,
+    faults.pass_time: 4,
+    accidents.restore_crd: 8,
+    accidents.confirm: 6,
+}
 
 
 class Theme(NamedTuple):

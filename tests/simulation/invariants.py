@@ -2,6 +2,8 @@
 
 import math
 
+from tests.simulation.truth import STAGE_OF_ZONE
+
 INVARIANTS = []
 
 
@@ -200,7 +202,9 @@ def run_keeps_to_max_concurrency(change, truth):
     placement = change.placement
     if change.cause != "Run" or change.action == "Remove":
         return None
-    under_way = sum(each.updated_by_run == placement.run and each.stays for each in change.others)
+    stage = STAGE_OF_ZONE[change.copy.cluster.zone]
+    same_stage = (each for each in change.others if STAGE_OF_ZONE[each.cluster.zone] == stage)
+    under_way = sum(each.updated_by_run == placement.run and each.stays for each in same_stage)
     return f"{under_way} clusters are being updated already" if under_way >= placement.run_concurrency else None
 
 
@@ -258,7 +262,9 @@ def objects_wait_for_another_placement(change, truth):
     """The other half of a rename may come a second later."""
     if change.cause == "Deletion" and change.copy.given:
         dropped_at = change.placement.deleted_at
-    elif change.action == "Update" and (dropped := change.copy.given.revision.objects - change.version.revision.objects):
+    elif change.action == "Update" and (
+        dropped := change.copy.given.revision.objects - change.version.revision.objects
+    ):
         earlier = change.placement.revisions[: change.version.revision.index + 1]
         dropped_at = earlier[max(each.index for each in earlier if each.objects & dropped) + 1].made_at
     else:

@@ -37,7 +37,10 @@ def release(world, placement, flaw=None, objects=OBJECTS):
     where = world.random.sample(list(ZONES), world.random.choice((2, 5, 5)))
     placement.revisions.append(Revision(len(placement.revisions), flaw, frozenset(where), objects, world.truth.now))
     world.store_revision(placement)
-    world.note(placement, f"revision {placement.revisions[-1].index} is {flaw} on {''.join(sorted(where))}, with {sorted(objects)}")
+    world.note(
+        placement,
+        f"revision {placement.revisions[-1].index} is {flaw} on {''.join(sorted(where))}, with {sorted(objects)}",
+    )
     start_run(world, placement)
 
 

@@ -104,7 +104,10 @@ class World:
     def store_revision(self, placement):
         key, index = placement.key, placement.revisions[-1].index
         labels = {names.PARENT_PLACEMENT: key.name, names.RESOURCE_INDEX: str(index), names.IS_LATEST: "true"}
-        annotations = {names.SELECTORS_DIGEST: self.fleet.placements.get(key).selectors_digest, names.SNAPSHOT_COUNT: "1"}
+        annotations = {
+            names.SELECTORS_DIGEST: self.fleet.placements.get(key).selectors_digest,
+            names.SNAPSHOT_COUNT: "1",
+        }
         objects = [
             {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "shop", "name": f"{key.name}-{name}"}}
             for name in sorted(placement.revisions[-1].objects)
