@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from typing import Self
 
 from fleet.api.strategy import ApplyStrategy
-from fleet.model.health import Health, availability_of, could_not_be_sent, counts_from, health_of, was_refused
+from fleet.model.health import (
+    Health,
+    availability_of,
+    awaits_works,
+    could_not_be_sent,
+    counts_from,
+    health_of,
+    was_refused,
+)
 from fleet.model.views.binding import SCHEDULED, UNSCHEDULED, Availability, Binding, Release
 from fleet.scheduler.amounts import Amounts
 
@@ -23,7 +31,7 @@ class Copy:
     has_served: bool = True
     """It has been available on this cluster at some time."""
     on_trial: bool = False
-    """The member has been sent a release that has yet to be available there."""
+    """The member has been sent, or is about to be sent, a release that has yet to be available there."""
     refused: bool = False
     """The member could not apply that release."""
     unsent: bool = False
@@ -65,6 +73,7 @@ class Copy:
             copy.only_compares = binding.fresh("DiffReported") is not None
             has_been_available = availability in (Availability.AVAILABLE, Availability.LOST)
             copy.on_trial = not has_been_available and (copy.refused or copy.unsent or not copy.serves)
+            copy.on_trial |= awaits_works(binding)
         return copy
 
     @property
@@ -74,6 +83,11 @@ class Copy:
     @property
     def serves(self) -> bool:
         return self.health is Health.SERVING
+
+    @property
+    def runs_nothing(self) -> bool:
+        """It has only ever compared."""
+        return self.only_compares and not self.has_served
 
     @property
     def is_down(self) -> bool:

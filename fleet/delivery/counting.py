@@ -1,17 +1,27 @@
 """How many copies serve, for the rules that keep a budget."""
 
+from fleet.delivery.copies import Copy
 from fleet.delivery.intents import Action, Granted, Intent
 from fleet.delivery.state import PlacementState
 
 
 def serving(state: PlacementState) -> int:
-    return sum(each.serves for each in state.copies)
+    return sum(map(_is_of_use, state.copies))
 
 
 def others_serving(intent: Intent, state: PlacementState, granted: Granted) -> int:
     """Those that are left if this intent is carried out along with the granted ones."""
-    return state.derived(serving) - granted.count(disturbs_serving) - intent.copy.serves
+    return state.derived(serving) - granted.count(_disturbs_use) - _is_of_use(intent.copy)
 
 
 def disturbs_serving(intent: Intent) -> bool:
     return intent.action is not Action.BIND and intent.copy.serves
+
+
+def _is_of_use(copy: Copy) -> bool:
+    """A copy that only compares has done all that is asked of it, but it can stand in for no other."""
+    return copy.serves and not copy.runs_nothing
+
+
+def _disturbs_use(intent: Intent) -> bool:
+    return disturbs_serving(intent) and not intent.copy.runs_nothing

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from fleet.api import names
+from fleet.api.conditions import find
 from fleet.api.meta import Key
 from fleet.delivery.copies import Copy
 from fleet.delivery.state import PlacementState
@@ -68,7 +69,10 @@ def _has_current_selection(fleet: FleetState, placement: Placement) -> bool:
     """An edit of selectors and policy together must not bind the new clusters to the old revision."""
     master = fleet.newest_master(placement.meta.key)
     digest = master.meta.annotations.get(names.SELECTORS_DIGEST) if master else None
-    return placement.meta.generation == 1 if digest is None else digest == placement.selectors_digest
+    if digest is not None:
+        return digest == placement.selectors_digest
+    # Release 0.1.0 stored no digest, and reported on a spec only after it had tried to make its revision.
+    return placement.meta.generation == 1 or find(placement.conditions, "Ready", placement.meta.generation) is not None
 
 
 def _tenants(fleet: FleetState, placement: Placement, draining: Collection[str]) -> dict[str, Key]:

@@ -73,6 +73,12 @@ def could_not_be_sent(binding: Binding) -> bool:
     return any(each is not None and each.is_false for each in map(binding.fresh, ("Overridden", "WorkSynchronized")))
 
 
+def awaits_works(binding: Binding) -> bool:
+    """The hub keeps trying to write them, so its release may reach the member at any moment."""
+    written = binding.fresh("WorkSynchronized")
+    return written is not None and written.is_false
+
+
 def was_refused(binding: Binding) -> bool:
     """The member could not apply some object."""
     applied = binding.fresh("Applied")
@@ -115,4 +121,4 @@ def _assumed_history(binding: Binding, present: str) -> History:
         return History(present, Availability.NEVER)
     if (available := find(binding.conditions, "Available")) and available.is_true:
         return History(present if binding.is_available else "", Availability.AVAILABLE)
-    return History(present, Availability.LOST)
+    return History(present, Availability.EARLIER if was_refused(binding) else Availability.LOST)

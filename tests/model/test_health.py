@@ -32,6 +32,7 @@ REPORTS = {
     "unsent+down": Synced([DOWN], override_error="no such field"),
     "unsent+refuses": Synced([work("w", "Applied=False/No", manifests=[REFUSAL])], override_error="no such field"),
     "unsent+refuses+down": Synced([work("w", "Applied=False/No", manifests=[REFUSAL, CRASH])], override_error="no"),
+    "unwritten+up": Synced([UP], sync_error="Cannot write the Works: 500"),
     "unsent": Synced([], override_error="no such field"),
 }
 
@@ -90,7 +91,9 @@ STORIES = {
     "a restored copy has served, for all we know": ("up restore down", "Degraded", False),
     "and is unknown until its member answers": ("up restore", "Unknown", False),
     "so has one with no history": ("up down forget", "Degraded", False),
-    "whose next update is judged as any other": ("up forget update refuses", "Serving", True),
+    "a refusal with no history gets its fix at once": ("up update refuses forget", "Degraded", True),
+    "a release whose Works cannot be written keeps its slot": ("up update unwritten+up", "Serving", True),
+    "an update after a lost history is judged as any other": ("up forget update refuses", "Serving", True),
 }
 
 

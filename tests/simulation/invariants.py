@@ -173,7 +173,9 @@ def disruption_budget(change, truth):
         needed = amount(budget["minAvailable"], wanted)
     else:
         # Removing a copy that is down makes no further one unavailable.
-        total = len(change.others) + change.copy.serves(truth.now)
+        # Nor is one missed that is down and has been dropped.
+        missed = (each for each in change.others if each.serves(truth.now) or not each.dropped)
+        total = len(list(missed)) + change.copy.serves(truth.now)
         needed = max(total, wanted) - amount(budget["maxUnavailable"], wanted)
     return f"it leaves {left}, and {budget} needs {needed}" if left < needed else None
 

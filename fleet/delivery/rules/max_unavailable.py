@@ -29,10 +29,11 @@ def _applies(intent: Intent, state: PlacementState) -> bool:
 
 def _removal(copy: Copy, state: PlacementState, granted: Granted) -> Hold | None:
     # Against the number requested, so that a policy which finds too few clusters does not empty those that it has.
-    trusted, gone = state.derived(_trusted), granted.count(disturbs_serving)
+    trusted, gone = state.derived(_trusted), granted.count(_disturbs_settled) + granted.count(_removes_one_on_trial)
     if max(0, len(trusted) - gone - (copy.name in trusted)) >= state.wanted - _allowed(state, state.wanted):
         return None
-    return _hold(state, "too few other clusters are serving")
+    advice = "; a staged run must first fill the clusters that wait" if state.is_external else ""
+    return _hold(state, f"too few other clusters are serving{advice}")
 
 
 def _update(state: PlacementState, granted: Granted) -> Hold | None:
@@ -69,7 +70,14 @@ def _scheduled(state: PlacementState) -> int:
 
 
 def _trusted(state: PlacementState) -> set[str]:
-    return {each.name for each in state.copies if each.serves and each.counts_from <= state.now}
+    return {x.name for x in state.copies if x.serves and x.counts_from <= state.now and not _is_to_be_tried(x, state)}
+
+
+def _is_to_be_tried(copy: Copy, state: PlacementState) -> bool:
+    """It serves an earlier version, and a release that asks no budget is on its way there."""
+    if not (copy.on_trial and copy.is_selected):
+        return False
+    return copy.unsent or (state.desired is not None and not copy.release.satisfies(state.desired(copy.cluster)))
 
 
 def _settled(state: PlacementState) -> int:
@@ -78,7 +86,7 @@ def _settled(state: PlacementState) -> int:
 
 
 def _on_trial(state: PlacementState) -> int:
-    return sum(each.on_trial and each.is_selected for each in state.copies)
+    return sum(each.on_trial and each.has_served and each.is_selected for each in state.copies)
 
 
 def _next_to_be_trusted(state: PlacementState) -> float | None:
@@ -87,6 +95,10 @@ def _next_to_be_trusted(state: PlacementState) -> float | None:
 
 def _disturbs_settled(intent: Intent) -> bool:
     return disturbs_serving(intent) and not intent.copy.on_trial
+
+
+def _removes_one_on_trial(intent: Intent) -> bool:
+    return intent.action is Action.REMOVE and intent.copy.serves and intent.copy.on_trial
 
 
 def _starts_trial(intent: Intent) -> bool:

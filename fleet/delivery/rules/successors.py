@@ -15,6 +15,9 @@ def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | Non
 
 
 def _not_serving(state: PlacementState) -> list[str]:
-    """A cluster that has no release waits for the next run, and one that is being replaced is no successor."""
-    staying = (each for each in state.copies if each.is_selected and each.has_run and not each.marked)
-    return sorted(each.cluster for each in staying if not each.serves)
+    chosen = [each for each in state.copies if each.is_selected]
+    serving = sum(each.serves for each in chosen)
+    # A cluster with no release waits for the next run, and is waited for only if nothing else would be left.
+    awaited = (each for each in chosen if each.has_run or not serving)
+    # One that is being replaced is no successor once enough others serve.
+    return sorted(each.cluster for each in awaited if not each.serves and not (each.marked and serving >= state.wanted))

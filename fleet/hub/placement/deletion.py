@@ -12,6 +12,11 @@ FINALIZERS = (names.PLACEMENT_FINALIZER, names.SCHEDULER_FINALIZER)
 
 async def finalize(hub: Hub, placement: Placement) -> None:
     key = placement.meta.key
+    # Only the placement says that its objects are to stay, until each binding says so too.
+    if placement.abandons and any(
+        x.has_run and names.ABANDON not in x.meta.annotations for x in hub.state.bindings_of[key]
+    ):
+        return
     if not await _delete_snapshots(hub, key) or set(FINALIZERS).isdisjoint(placement.meta.finalizers):
         return
     await hub.placements.remove_finalizers(hub.placements.get(key) or placement, *FINALIZERS)

@@ -115,6 +115,12 @@ CASES = {
         {"remove": "a"},
         "",
     ),
+    "which stands in for no other": (
+        state_of("serving neverwritten neverwritten", 3, budget=budget(min_available=2)),
+        Cause.EVICTION,
+        {"remove": "a"},
+        "a",
+    ),
     "but not one that was applied before": (
         state_of("comparing", 1, budget=budget(min_available=1)),
         Cause.EVICTION,
@@ -131,6 +137,12 @@ CASES = {
         state_of("dropped-marked-silent serving", 1, budget=budget(max_unavailable=0)),
         Cause.MOVE,
         {"remove": "a"},
+        "",
+    ),
+    "nor are several": (
+        state_of("dropped-marked-silent " * 3 + "serving " * 3, 3, budget=budget(max_unavailable=0)),
+        Cause.MOVE,
+        {"remove": "abc"},
         "",
     ),
     "one that only has yet to answer is": (

@@ -44,6 +44,19 @@ CASES = {
         {"update": "ab"},
         "b",
     ),
+    "a first release that fails takes no slot of theirs": (
+        state_of("neverserved old-degraded old-degraded", 3),
+        Cause.ROLLOUT,
+        {"update": "bc"},
+        "c",
+    ),
+    "a removal does not count on a copy that is about to be updated": (
+        state_of("old-refusing old", 2),
+        Cause.DRAIN,
+        {"remove": "b"},
+        "b",
+    ),
+    "but on one that has refused the latest release": (state_of("refusing old", 2), Cause.DRAIN, {"remove": "ab"}, "b"),
     "a fix takes no second slot": (
         state_of("old-failing old-degraded old-degraded", 3, unavailable=2),
         Cause.ROLLOUT,

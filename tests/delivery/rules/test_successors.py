@@ -32,6 +32,24 @@ CASES = {
         {"remove": "a"},
         "",
     ),
+    "unless its replacement has yet to serve": (
+        state_of("dropped marked-silent new", 1, external=True),
+        Cause.RUN,
+        {"remove": "a"},
+        "a",
+    ),
+    "or none was found": (
+        state_of("dropped serving marked-degraded", 2, external=True),
+        Cause.RUN,
+        {"remove": "a"},
+        "a",
+    ),
+    "the last copy waits even for a newcomer": (
+        state_of("dropped new", 1, external=True),
+        Cause.RUN,
+        {"remove": "a"},
+        "a",
+    ),
     "a copy that never served goes unasked": (
         state_of("dropped-neverserved degraded", 1, external=True),
         Cause.RUN,
