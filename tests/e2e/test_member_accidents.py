@@ -47,6 +47,7 @@ def test_a_namespace_stays_for_the_objects_of_a_work_that_was_deleted_by_hand(wo
     assert works.uid(settings)
 
 
+@pytest.mark.controls_agent
 def test_an_object_that_was_moving_to_a_work_that_is_deleted_by_hand_stays(works, maps, sandbox):
     one, moving, dropped = maps
     options = {"binding": "same", "whenToTakeOver": "Never"}
@@ -64,6 +65,7 @@ def test_an_object_that_was_moving_to_a_work_that_is_deleted_by_hand_stays(works
 
 
 @pytest.mark.parametrize("by", ["uid", "lineage", "generation"])
+@pytest.mark.controls_agent
 def test_what_a_work_drops_across_a_break_stays_and_what_it_drops_later_goes(works, maps, sandbox, by):
     work = works.applied(*maps, work_set="x/1")
     uid, lineage = works.uid(maps[2]), "restored" if by == "lineage" else None
@@ -82,6 +84,7 @@ def test_what_a_work_drops_across_a_break_stays_and_what_it_drops_later_goes(wor
     assert not works.live(maps[1])
 
 
+@pytest.mark.controls_agent
 def test_an_object_carried_over_a_break_survives_a_restart_and_a_decided_deletion(works, maps, sandbox):
     works.applied(*maps[:2], work_set="x/1")
     works.applied(maps[0], work_set="incomplete/2", lineage="restored")
@@ -104,6 +107,7 @@ def test_a_work_that_makes_way_for_another_lineage_keeps_what_that_does_not_list
     assert (works.uid(moving), works.owners(moving), works.kept(unselected)) == (uid, ["a"], "HistoryBroken")
 
 
+@pytest.mark.controls_agent
 def test_an_applied_work_from_before_the_history_is_unbroken_and_gains_its_protection(works, maps, sandbox):
     works.applied(*maps[:2], work_set="x/1")
     before = works.live(maps[0])
@@ -117,6 +121,7 @@ def test_an_applied_work_from_before_the_history_is_unbroken_and_gains_its_prote
 
 
 @pytest.mark.parametrize("agent", ["up", "down"])
+@pytest.mark.controls_agent
 def test_deleting_an_applied_work_by_hand_deletes_nothing(works, maps, sandbox, agent):
     works.applied(maps[0], work_set="x/1", whenToTakeOver="Never")
     uid, applied = works.uid(maps[0]), works.applied_work()
@@ -139,6 +144,7 @@ def test_deleting_an_applied_work_by_hand_deletes_nothing(works, maps, sandbox, 
     assert works.uid(maps[0]) == uid
 
 
+@pytest.mark.controls_agent
 def test_objects_of_a_kind_that_the_collector_has_yet_to_discover_are_released_by_the_agent(works, sandbox):
     group = f"{works.name}.example"
     works.applied(crd(group), gadget := widget(group, works.namespace()), work_set="x/1")
@@ -154,6 +160,7 @@ def test_objects_of_a_kind_that_the_collector_has_yet_to_discover_are_released_b
 
 
 @pytest.mark.parametrize("agent", ["up", "down"])
+@pytest.mark.alone
 def test_deleting_the_applied_work_crd_deletes_nothing(works, maps, sandbox, agent):
     works.applied(maps[0], work_set="x/1", whenToTakeOver="Never")
     uid, (definition,) = works.uid(maps[0]), read(shipped("member-manifests/appliedwork-crd.yaml"))
