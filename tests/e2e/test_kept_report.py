@@ -2,12 +2,15 @@
 
 import json
 
+import pytest
+
 from tests.harness import eventually
 from tests.harness.cli import fleetctl
 from tests.harness.objects import event_messages
 from tests.harness.works import MEMBER, bind, claim
 
 
+@pytest.mark.controls_agent
 def test_kept_objects_are_listed_until_they_are_deleted_or_placed_again(works, sandbox):
     def reported():
         kept = works.hub.get("MemberCluster", MEMBER)["status"].get("kept", {})

@@ -1,5 +1,7 @@
 """Two clusters whose agents use one member's name."""
 
+import pytest
+
 from fleet.api import names
 from tests.harness import assert_condition, condition, config_map, eventually, namespace
 from tests.harness.works import MEMBER
@@ -7,6 +9,7 @@ from tests.harness.works import MEMBER
 OTHER = "member-2"
 
 
+@pytest.mark.alone
 def test_a_second_cluster_applies_nothing_until_it_is_accepted(fleet, works, sandbox):
     def cluster():
         return fleet.hub.get("MemberCluster", MEMBER)

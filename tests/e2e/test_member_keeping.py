@@ -130,6 +130,7 @@ def test_a_claim_outlives_the_owner_of_its_owner_and_an_applied_work_that_never_
     assert (works.kept(indirect), works.kept(copy)) == ("BoundClaim", "BoundClaim")
 
 
+@pytest.mark.controls_agent
 def test_a_list_that_fails_is_not_taken_for_an_empty_namespace(works, sandbox):
     works.applied(space := namespace(works.name))
     works.member.create(manifest("v1", "Secret", "theirs", works.name, **KEEP))
