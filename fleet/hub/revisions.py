@@ -87,7 +87,10 @@ class Revisions:
             if len(body) > MAX_MANIFEST_BYTES:
                 raise TooLarge(f"{entry.id} has {len(body)} bytes, and a Work holds {MAX_MANIFEST_BYTES}; shrink it")
         if previous is not None:
-            await self.selections.confirm_removals(placement, previous, entries, bodies)
+            # A copy that is behind goes straight from its own revision to this one.
+            in_use = {each.snapshot for each in self._hub.releases_in_use(key)} - {previous.master.meta.name}
+            earlier = filter(None, (self._hub.state.revision(key, name) for name in in_use))
+            await self.selections.confirm_removals(placement, [previous, *earlier], entries, bodies)
         chunks = split([len(body) for body in bodies], _starts_of(previous, entries))
         digests = [tuple(entries[position].digest for position in chunk) for chunk in chunks]
         specs = [{"selectedResources": [orjson.Fragment(bodies[position]) for position in each]} for each in chunks]

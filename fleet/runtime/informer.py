@@ -84,7 +84,7 @@ class Informer(Store[T]):
         while True:
             started = clock.monotonic()
             try:
-                if not self._version:
+                if not self._version or (isinstance(self.error, Unreachable) and await self._was_rewound()):
                     await self._list()
                 await self._watch(contact)
             except Gone:
@@ -106,6 +106,13 @@ class Informer(Store[T]):
         if self._interrupt is not None and not self._interrupt.expired():
             self._interrupt.reschedule(0)
         await done.wait()
+
+    async def _was_rewound(self) -> bool:
+        """A server may come back with an older etcd. A watch would then be silent until it had caught up with us."""
+        pages = self.client.pages(self.resource, self._namespace, self._params, metadata_only=True)
+        async with aclosing(pages):
+            version = (await anext(pages))["metadata"].get("resourceVersion", "")
+        return version.isdigit() and int(version) < self._position
 
     async def _list(self) -> None:
         self._gate.release()

@@ -1,7 +1,7 @@
 """Sorts a placement's bindings into the classes that a cycle treats differently, and orders a scale-down."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fleet.scheduler.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
 from fleet.scheduler.late_check import must_withdraw
@@ -53,6 +53,23 @@ def classify(placement: Placement, fleet: FleetView) -> Classes:
             classes.active[cluster] = binding
         seen.add(cluster)
     return classes
+
+
+def incumbents(placement: Placement, classes: Classes, fleet: FleetView) -> dict[str, Binding]:
+    """If the last policy found too few clusters, the copies that it dropped count too while they still run.
+
+    So undoing a typo leaves the placement where it was, even on a cluster that has been tainted since it was picked.
+    """
+    if placement.policy.type == PICK_N and len(classes.obsolete) + len(classes.active) >= placement.count:
+        return classes.obsolete
+    return classes.obsolete | {
+        cluster: replace(each, state=BOUND)
+        for cluster, each in classes.unscheduled.items()
+        if each.previous_state == BOUND
+        and each.snapshot != placement.snapshot
+        and not each.marked
+        and fleet.is_live(cluster)
+    }
 
 
 def _is_unnamed(cluster: str, placement: Placement) -> bool:

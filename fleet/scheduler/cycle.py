@@ -5,7 +5,7 @@ from itertools import islice
 
 from fleet.api.wording import listed
 from fleet.scheduler.binding import Binding
-from fleet.scheduler.classes import classify, left_by_moves, scale_down_order
+from fleet.scheduler.classes import classify, incumbents, left_by_moves, scale_down_order
 from fleet.scheduler.decision import Decision
 from fleet.scheduler.draft import Draft
 from fleet.scheduler.framework import Framework, Rejection
@@ -84,7 +84,7 @@ class _Run:
         self.placement, self.policy, self.fleet, self.explain = placement, placement.policy, fleet, explain
         self.classes = classify(placement, fleet)
         kept = [fleet.clusters[name] for name in self.classes.active]
-        self.cycle = Cycle(placement, fleet, now, kept, self.classes.obsolete, silent)
+        self.cycle = Cycle(placement, fleet, now, kept, incumbents(placement, self.classes, fleet), silent)
         self.draft = Draft(self.cycle, self.classes)
         self.marked = dict(self.classes.marked)
         self.obsolete = dict(self.classes.obsolete)

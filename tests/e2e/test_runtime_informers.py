@@ -68,8 +68,9 @@ def change(hub, name):
     hub.create(config_map("new", name, {"text": "a\u0085b\n" * 50_000}, labels={"mine": "yes"}))
 
 
-def lists(proxy):
-    return sum(call.path.endswith("/configmaps") and call.method == "GET" and not call.is_watch for call in proxy.calls)
+def lists(proxy, since=0):
+    calls = proxy.calls[since:]
+    return sum(call.path.endswith("/configmaps") and call.method == "GET" and not call.is_watch for call in calls)
 
 
 async def test_a_dropped_watch_resumes_without_a_list_and_the_cache_is_never_emptied(following, proxy, hub, name):
@@ -79,9 +80,22 @@ async def test_a_dropped_watch_resumes_without_a_list_and_the_cache_is_never_emp
         await until(lambda: informer.error)
         assert names_in(informer) == {"kept", "doomed"}
         proxy.remove(outage)
+        reachable = len(proxy.calls)
         await until(lambda: names_in(informer) == {"kept", "new"})
         assert informer.get(Key(name, "new")).body["data"] == hub.get("ConfigMap", "new", name)["data"]
-        assert lists(proxy) == 1
+        assert lists(proxy, since=reachable) <= 1, "only the look at the server's version"
+
+
+async def test_it_lists_again_when_the_server_comes_back_behind_it(following, proxy, hub, name):
+    async with following() as informer:
+        outage = proxy.cut_off()
+        await until(lambda: informer.error)
+        # The clusters of the sandbox share an etcd, so the informer is put ahead instead of the server back.
+        informer._position += 10**9
+        informer._version = str(informer._position)
+        change(hub, name)
+        proxy.remove(outage)
+        await until(lambda: names_in(informer) == {"kept", "new"})
 
 
 @pytest.mark.parametrize("gone", [answers.expire, answers.refuse(410)], ids=["in the stream", "as the status"])

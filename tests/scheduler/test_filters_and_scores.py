@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from fleet.scheduler.cycle import schedule
@@ -125,6 +127,16 @@ def test_a_full_tie_goes_to_the_greater_name_unless_the_placement_is_on_another(
     assert list(run(placement(1), sized_fleet()).selected) == ["c3"]
     assert list(run(placement(1), sized_fleet(binding("c1", snapshot=0))).selected) == ["c1"]
     assert list(run(placement(1), sized_fleet(binding("c1", "Unscheduled", snapshot=0))).selected) == ["c3"]
+
+
+def test_undoing_a_policy_that_found_too_few_clusters_leaves_the_placement_where_it_runs():
+    dropped = binding("c1", "Unscheduled", snapshot=0, previous_state="Bound")
+    assert list(run(placement(1), sized_fleet(dropped)).selected) == ["c1"]
+    assert list(run(placement(1), sized_fleet(replace(dropped, marked=True))).selected) == ["c3"]
+    assert list(run(placement(1), sized_fleet(replace(dropped, snapshot="web-1"))).selected) == ["c3"]
+    assert list(
+        run(placement(1), sized_fleet(binding("c1", snapshot=0), replace(dropped, cluster="c2", name="b"))).selected
+    ) == ["c1"]
 
 
 def zoned(*more):

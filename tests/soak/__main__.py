@@ -1,12 +1,14 @@
 """`make soak`: starts a sandbox of its own, and exits 1 if an invariant is broken."""
 
 import argparse
+import random
 import secrets
 import shutil
 import sys
 import tempfile
 import time
 import traceback
+from collections import Counter
 from pathlib import Path
 
 from fleet.sandbox.sandbox import Sandbox
@@ -15,27 +17,42 @@ from tests.faults.sabotage.sitecustomize import SABOTAGES
 from tests.harness import Kube
 from tests.harness.shared import OPTIONS, SharedSandbox
 from tests.soak.crowd import Crowd
-from tests.soak.run import STEPS_PER_ROUND, Soak
+from tests.soak.disasters import Disasters
+from tests.soak.run import PATIENCE_SECONDS, STEPS_PER_ROUND, Soak
 from tests.soak.scene import Scene
+
+_ROUNDS_PER_SCENE, _DISASTERS_PER_SCENE = 3, 3
 
 
 def run(sandbox, flags):
     hub, members = Kube(sandbox.kubeconfig()), {name: Kube(sandbox.kubeconfig(name)) for name in sandbox.members}
-    with (
-        Rig(sandbox, replicas=2, sabotage=flags.sabotage) as rig,
-        Scene(sandbox, hub, members) as scene,
-        Crowd(hub, members) as crowd,
-    ):
-        soak, started = Soak(rig, scene, flags.seed, crowd), time.monotonic()
-        while soak.faults < flags.faults:
-            soak.round(flags.steps)
-            SharedSandbox(sandbox).fail_if_crashed()
-            changes, seconds = len(scene.checker.history) + len(crowd.checker.history), time.monotonic() - started
-            done = f"{soak.faults} faults, {soak.actions} actions, {crowd.checker.world.marks} moves"
-            print(f"{done}, {changes} changes checked, {seconds:.0f} s", flush=True)
-        for app in scene.live_apps:
-            scene.delete(app)
-        scene.settle(rig.revive)
+    disasters, rng, started = Disasters(sandbox), random.Random(flags.seed), time.monotonic()
+    totals = Counter(faults=0)
+
+    def report(what=""):
+        SharedSandbox(sandbox).fail_if_crashed()
+        counts = ", ".join(f"{count} {name}" for name, count in totals.items())
+        print(f"{counts}, {time.monotonic() - started:.0f} s{what}", flush=True)
+
+    with Rig(sandbox, replicas=2, sabotage=flags.sabotage) as rig:
+        while totals["faults"] < flags.faults:
+            with Scene(sandbox, hub, members) as scene:
+                with Crowd(hub, members) as crowd:
+                    soak = Soak(rig, scene, flags.seed, crowd, rng)
+                    for _ in range(_ROUNDS_PER_SCENE):
+                        soak.round(flags.steps)
+                    changes = len(scene.checker.history) + len(crowd.checker.history)
+                    totals.update(
+                        faults=soak.faults, actions=soak.actions, moves=crowd.checker.world.marks, changes=changes
+                    )
+                    report()
+                    crowd.clear()
+                # The checker's watches would not outlast an API server.
+                scene.stop_checking()
+                for _ in range(_DISASTERS_PER_SCENE):
+                    totals.update(disasters=1)
+                    report(f": {disasters.strike(rig, scene, rng)}")
+                scene.clear(rig.revive, PATIENCE_SECONDS)
 
 
 def main():
@@ -50,7 +67,7 @@ def main():
         with Sandbox.start(folder, OPTIONS) as sandbox:
             run(sandbox, flags)
     except BaseException:
-        traceback.print_exc(limit=-1)
+        traceback.print_exc(limit=-6)
         shutil.rmtree(folder / "etcd", ignore_errors=True)
         sys.exit(f"Seed {flags.seed} did not pass. The logs are in {folder / 'logs'}.")
     shutil.rmtree(folder)

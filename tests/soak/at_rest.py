@@ -29,7 +29,7 @@ def the_hub_keeps_nothing_more(scene):
     _assert_same("bindings", [(_parent(each), each["spec"]["targetCluster"]) for each in bindings], placed)
     in_cluster = [(_parent(each), names.cluster_of_namespace(each["metadata"]["namespace"])) for each in works]
     _assert_same("Works", in_cluster, placed)
-    live = {app.name for app in scene.live_apps}
+    live = {app.placement_name for app in scene.live_apps}
     for kind in (kind for each in families for kind in (each.placement, each.policy_snapshot, each.resource_snapshot)):
         left = {_parent(each) for each in scene.mine(scene.hub, kind)} - live
         assert not left, f"{kind} of {left} are left"
@@ -38,7 +38,7 @@ def the_hub_keeps_nothing_more(scene):
 def members_have_exactly_what_is_wanted(scene):
     placed = _placed(scene)
     for member, kube in scene.members.items():
-        apps = [app for app in scene.live_apps if (app.name, member) in placed]
+        apps = [app for app in scene.live_apps if (app.placement_name, member) in placed]
         expected = [(*identity, value) for app in apps for identity, value in app.contents.items()]
         expected += [("Namespace", name, None) for name in {scene.name, *(app.namespace for app in apps)}]
         found = [(k, each["metadata"]["name"], content(each)) for k in PLACED_KINDS for each in scene.mine(kube, k)]
@@ -51,7 +51,7 @@ def no_rollout_is_under_way(scene):
     for app in scene.live_apps:
         placement = scene.hub.get(*app.placement)
         assert_condition(placement, "Ready")
-        name = names.resource_snapshot_name(app.name, placement["status"]["observedResourceIndex"])
+        name = names.resource_snapshot_name(app.placement_name, placement["status"]["observedResourceIndex"])
         objects = scene.hub.get(app.family.resource_snapshot, name, app.namespace)["spec"]["selectedResources"]
         assert {(o["kind"], o["metadata"]["name"]): content(o) for o in objects if content(o)} == app.contents, name
 
@@ -70,7 +70,11 @@ def clusters_of(placement):
 
 
 def _placed(scene):
-    return [(app.name, cluster) for app in scene.live_apps for cluster in clusters_of(scene.hub.get(*app.placement))]
+    return [
+        (app.placement_name, cluster)
+        for app in scene.live_apps
+        for cluster in clusters_of(scene.hub.get(*app.placement))
+    ]
 
 
 def _parent(obj):

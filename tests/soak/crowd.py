@@ -7,7 +7,7 @@ import itertools
 import secrets
 from contextlib import ExitStack
 
-from fleet.api import kinds
+from fleet.api import kinds, names
 from fleet.api.meta import Key
 from tests.harness import builders, eventually
 from tests.soak.checker import Checker
@@ -71,6 +71,15 @@ class Crowd(ExitStack):
 
         eventually(at_rest, timeout)
         self.checker.world.at_rest()
+
+    def clear(self):
+        for placement in (each for party in self.parties for each in party):
+            self.hub.patch(placement, {"metadata": {"annotations": {names.BRAKE: "off"}}})
+            self.hub.delete(placement)
+        eventually(lambda: not self.hub.list(kinds.NAMESPACED.placement, self.name))
+        self.hub.delete(self.policy)
+        for kube in (self.hub, *self.members.values()):
+            kube.delete(("Namespace", self.name))
 
 
 def arrive(crowd, rng):

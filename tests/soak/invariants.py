@@ -15,11 +15,23 @@ def wanted_objects_stay(world, event):
     return None
 
 
+def only_a_decision_deletes(world, event):
+    if event.cluster == HUB or event.kind not in PLACED_KINDS or not event.going:
+        return None
+    copy = event.app, event.cluster
+    lacking = (x for x in world.sent[copy] if event.name not in [o["metadata"]["name"] for o in world.revisions[x]])
+    if copy not in world.emptied and not any(lacking):
+        return f"{event.kind} {event.name} was deleted on {event.cluster}, and the hub had decided no such thing"
+    return None
+
+
 def clusters_are_left_only_for_a_reason(world, event):
     if event.kind != "ResourceBinding" or not event.obj["spec"].get("resourceSnapshotName"):
         return None
     cluster = event.obj["spec"]["targetCluster"]
-    if not _is_live(event) and _must_stay(world, event.app, cluster):
+    # The scheduler follows a typo, and it is the removal that must not.
+    given_up = event.going if event.app in world.mistyped else not _is_live(event)
+    if given_up and _must_stay(world, event.app, cluster):
         return f"{event.app} gave up {cluster}, and nobody had asked for that"
     return None
 
@@ -88,6 +100,7 @@ def ready_means_delivered(world, event):
 
 INVARIANTS = [
     wanted_objects_stay,
+    only_a_decision_deletes,
     clusters_are_left_only_for_a_reason,
     one_live_binding_per_cluster,
     max_unavailable_holds,

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 
 from tests.harness import assert_condition, eventually
+from tests.soak.accidents import ACCIDENTS
 from tests.soak.actions import ACTIONS, BROKEN, launch
 from tests.soak.crowd import CROWD_ACTIONS
 from tests.soak.faults import FAULTS
@@ -15,14 +16,14 @@ _STEP_SECONDS = 0.1
 _SHARE_OF_ACTIONS = 0.3
 _SHARE_OF_CROWD_ACTIONS = 0.2
 _LONGEST_FAULT_STEPS = 50
-_PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 90
 
 
 class Soak:
-    def __init__(self, rig, scene, seed, crowd=None):
+    def __init__(self, rig, scene, seed, crowd=None, rng=None):
         self.seed, self.schedule = seed, []
         self.actions = self.faults = 0
-        self._rig, self._scene, self._rng = rig, scene, random.Random(seed)
+        self._rig, self._scene, self._rng = rig, scene, rng or random.Random(seed)
         self._crowd = crowd
 
     def round(self, steps=STEPS_PER_ROUND):
@@ -43,7 +44,7 @@ class Soak:
             for undo in undo_at.pop(step, ()):
                 undo()
             if self._rng.random() < _SHARE_OF_ACTIONS:
-                self._act(self._pick(ACTIONS))
+                self._act(self._pick(ACTIONS | ACCIDENTS))
             else:
                 faults.append(fault := self._pick(FAULTS)(self._rig, self._rng))
                 self._log(fault.text)
@@ -59,14 +60,16 @@ class Soak:
     def _recover(self):
         scene = self._scene
         for app in scene.live_apps:
+            if scene.undo_typos(app):
+                self._log(f"{app.name}: undo its typo")
             if BROKEN in app.contents.values():
                 if wanted(app.policy, scene.member_labels):
-                    eventually(lambda app=app: self._is_not_ready(app), _PATIENCE_SECONDS)
+                    eventually(lambda app=app: self._is_not_ready(app), PATIENCE_SECONDS)
                 scene.set_image(app, scene.fresh("web:"))
                 self._log(f"{app.name}: mend its image")
-        scene.settle(self._rig.revive, _PATIENCE_SECONDS)
+        scene.settle(self._rig.revive, PATIENCE_SECONDS)
         if self._crowd:
-            self._crowd.settle(self._rig.revive, _PATIENCE_SECONDS)
+            self._crowd.settle(self._rig.revive, PATIENCE_SECONDS)
 
     def _is_not_ready(self, app):
         self._rig.revive()

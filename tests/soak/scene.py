@@ -5,7 +5,7 @@ import secrets
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from fleet.api import kinds
+from fleet.api import kinds, names
 from fleet.api.meta import Key
 from tests.harness import builders, eventually
 from tests.soak.at_rest import AT_REST
@@ -23,6 +23,9 @@ class App:
     contents: dict = field(default_factory=dict)
     """The value of each ConfigMap and the image of each Deployment, by kind and name."""
     deleted: bool = False
+    typos: set = field(default_factory=set)
+    """The fields of its placement's spec that differ from what is meant."""
+    renamed: str = ""
 
     @property
     def namespaced(self):
@@ -34,7 +37,28 @@ class App:
 
     @property
     def placement(self):
-        return self.family.placement, self.name, self.namespace
+        return self.family.placement, self.placement_name, self.namespace
+
+    @property
+    def placement_name(self):
+        return self.renamed or self.name
+
+    @property
+    def selectors(self):
+        if not self.namespaced:
+            return [builders.selector("Namespace", self.name)]
+        mine = {"labelSelector": {"matchLabels": {"app": self.name}}}
+        return [builders.selector("ConfigMap", **mine), builders.selector("Deployment", group="apps", **mine)]
+
+    def placement_manifest(self):
+        spec = {"selectors": self.selectors, "strategy": STRATEGY, "revisionHistoryLimit": 3}
+        return builders.placement(self.placement_name, self.policy, namespace=self.namespace * self.namespaced, **spec)
+
+    def manifest(self, kind, name):
+        value, labels = self.contents[kind, name], {"app": self.name}
+        if kind == "ConfigMap":
+            return builders.config_map(name, self.namespace, {"key": value}, labels=labels)
+        return builders.deployment(name, self.namespace, image=value, labels=labels)
 
 
 class Scene(ExitStack):
@@ -57,6 +81,10 @@ class Scene(ExitStack):
             eventually(lambda m=member: self.name in self.hub.get("MemberCluster", m)["status"]["namespaces"])
         return self
 
+    def stop_checking(self):
+        self.close()
+        self.checker = None
+
     @property
     def live_apps(self):
         return [app for app in self.apps if not app.deleted]
@@ -69,24 +97,19 @@ class Scene(ExitStack):
         """A ConfigMap, and a Deployment if there is an image: in the scene's namespace, or else in their own."""
         name = self.fresh(f"{self.name}-a")
         self.apps.append(app := App(name, self.name if namespaced else name, policy))
-        if namespaced:
-            mine = {"labelSelector": {"matchLabels": {"app": name}}}
-            selectors = [builders.selector("ConfigMap", **mine), builders.selector("Deployment", group="apps", **mine)]
-            where = {"namespace": self.name, "selectors": selectors}
-        else:
+        if not namespaced:
             self.hub.create(builders.namespace(name))
-            where = {}
         self.set_config(app, f"{name}-config")
         if image:
             self.set_image(app, image)
-        self.hub.create(builders.placement(name, policy, strategy=STRATEGY, revisionHistoryLimit=3, **where))
+        self.hub.create(app.placement_manifest())
         return app
 
     def set_config(self, app, name=None):
         """Give a ConfigMap a new value, or add one."""
         name = name or self.fresh(f"{app.name}-c")
-        value = app.contents["ConfigMap", name] = self.fresh("v")
-        self.hub.apply(builders.config_map(name, app.namespace, {"key": value}, labels={"app": app.name}))
+        app.contents["ConfigMap", name] = self.fresh("v")
+        self.hub.apply(app.manifest("ConfigMap", name))
 
     def edit(self, app):
         self.set_config(app, f"{app.name}-config")
@@ -97,11 +120,44 @@ class Scene(ExitStack):
 
     def set_image(self, app, image):
         app.contents["Deployment", app.name] = image
-        self.hub.apply(builders.deployment(app.name, app.namespace, image=image, labels={"app": app.name}))
+        self.hub.apply(app.manifest("Deployment", app.name))
 
     def set_policy(self, app, policy):
         app.policy = policy
-        self.hub.patch(app.placement, [{"op": "replace", "path": "/spec/policy", "value": policy}])
+        app.typos.discard("policy")
+        self._replace(app, "policy", policy)
+
+    def mistype(self, app, part, value):
+        app.typos.add(part)
+        self._replace(app, part, value)
+
+    def undo_typos(self, app):
+        """Returns whether there were any."""
+        typos, app.typos = app.typos, set()
+        for part in sorted(typos):
+            self._replace(app, part, app.placement_manifest()["spec"][part])
+        return bool(typos)
+
+    def _replace(self, app, part, value):
+        self.hub.patch(app.placement, [{"op": "replace", "path": f"/spec/{part}", "value": value}])
+
+    def apply_all(self, rng):
+        """Make whatever the hub has lost, in any order but for the namespaces."""
+        for name in sorted({self.name, *(app.namespace for app in self.live_apps)}):
+            self.hub.apply(builders.namespace(name))
+        wanted = [app.manifest(*each) for app in self.live_apps for each in app.contents]
+        wanted += [app.placement_manifest() for app in self.live_apps]
+        for each in rng.sample(wanted, len(wanted)):
+            self.hub.apply(each)
+
+    def clear(self, meanwhile, timeout):
+        for app in self.live_apps:
+            self.hub.patch(app.placement, {"metadata": {"annotations": {names.BRAKE: "off"}}})
+            self.delete(app)
+        self.settle(meanwhile, timeout)
+        for kube in (self.hub, *self.members.values()):
+            for namespace in self.mine(kube, "Namespace"):
+                kube.delete(namespace, missing_ok=True)
 
     def protect(self, app, min_available):
         self.hub.create(kinds.DISRUPTION_BUDGET.new(Key("", app.name), spec={"minAvailable": min_available}))

@@ -11,7 +11,7 @@ from tests.harness import config_map, pick_all, pick_fixed, pick_n
 from tests.soak.checker import Violation, replay
 from tests.soak.invariants import INVARIANTS
 from tests.soak.scene import STRATEGY
-from tests.soak.world import HUB, Event, World
+from tests.soak.world import HUB, TYPO, Event, World
 
 
 def on_hub(kind, name, spec, condition=None, *, change="MODIFIED", **status):
@@ -25,7 +25,11 @@ def placement(policy, *condition, **status):
 
 
 def binding(cluster, snapshot="0", condition="Available", *, state="Bound", name=None, **options):
-    spec = {"targetCluster": cluster, "state": state, "resourceSnapshotName": snapshot}
+    spec = {
+        "targetCluster": cluster,
+        "state": state,
+        "resourceSnapshotName": f"web-{snapshot}-snapshot" * bool(snapshot),
+    }
     return on_hub("ResourceBinding", name or cluster, spec, condition, **options)
 
 
@@ -35,6 +39,12 @@ def settings(cluster, change="ADDED", value="value"):
 
 def snapshot(value="value"):
     return on_hub("ResourceSnapshot", "web-0-snapshot", {"selectedResources": [settings(HUB, value=value)[2]]})
+
+
+def emptied(cluster):
+    decided = binding(cluster)
+    decided[2]["metadata"]["annotations"] = {names.REMOVAL_DECIDED: cluster}
+    return decided
 
 
 def evicted(cluster):
@@ -58,7 +68,12 @@ CASES = {
     "wanted_objects_stay": (
         ON_ALL,
         [settings("a", "DELETED")],
-        [settings(HUB, "DELETED"), settings("a", "DELETED")],
+        [settings(HUB, "DELETED"), emptied("a"), settings("a", "DELETED")],
+    ),
+    "only_a_decision_deletes": (
+        [*ON_ALL, settings(HUB, "DELETED")],
+        [emptied("b"), settings("a", "DELETED")],
+        [on_hub("ResourceSnapshot", "web-1-snapshot", {}), binding("a", "1"), settings("a", "DELETED")],
     ),
     "clusters_are_left_only_for_a_reason": (
         ON_ALL,
@@ -92,6 +107,10 @@ RACES = {
     "an eviction beside an update": (
         "disruption_budgets_hold",
         [evicted("a")[0], binding("b", "1", None), *evicted("a")[1:]],
+    ),
+    "a removal after a typo": (
+        "clusters_are_left_only_for_a_reason",
+        [placement(pick_all() | {"affinity": TYPO}), binding("a", state="Unscheduled"), binding("a", change="DELETED")],
     ),
     "an eviction of a failing copy": (
         "disruption_budgets_hold",

@@ -7,9 +7,11 @@ from fleet.api import names
 from fleet.api.members import member_agent
 from fleet.api.meta import Meta
 from fleet.model.views.eviction import Receipt
+from tests.harness.builders import pick_all
 from tests.harness.conditions import condition
 
 HUB = "hub"
+TYPO = pick_all({"env": "prdo"})["affinity"]
 
 
 class Event(NamedTuple):
@@ -96,6 +98,8 @@ class World:
         """The snapshot that each binding was last available with, by UID."""
         self.evicted = set()
         """The UIDs of the bindings that evictions have been allowed to delete."""
+        self.meant = {}
+        """Each placement's latest policy that had no typo."""
         self.silent_from = {}
         """By cluster, when it will have missed two heartbeats."""
         self.at_rest()
@@ -103,6 +107,14 @@ class World:
     def at_rest(self):
         self.may_leave = defaultdict(set)
         """The clusters that each placement has been given a reason to leave."""
+        self.mistyped = set()
+        """The placements whose affinity has had a typo."""
+        self.emptied = set()
+        """Each (placement, cluster) whose binding the hub has decided to remove."""
+        self.sent = defaultdict(set)
+        """The snapshots that the hub has bound each (placement, cluster) to."""
+        for each in self.objects[HUB, "ResourceBinding"].values():
+            self._note_binding(each)
         self.targets = defaultdict(list)
         for name, placement in self.objects[HUB, "ResourcePlacement"].items():
             self.targets[name].append(wanted(placement["spec"]["policy"], self.members))
@@ -141,21 +153,35 @@ class World:
     def _note(self, event, old):
         spec = event.obj.get("spec", {})
         if event.kind == "ResourcePlacement":
-            self.targets[event.name].append(wanted(spec["policy"], self.members))
-            if old:
-                self.may_leave[event.name] |= self._given_up(old["spec"]["policy"], spec["policy"])
+            if spec["policy"].get("affinity") == TYPO:
+                self.mistyped.add(event.name)
+            else:
+                self.targets[event.name].append(wanted(policy := spec["policy"], self.members))
+                if old:
+                    self.may_leave[event.name] |= self._given_up(self.meant[event.name], policy)
+                self.meant[event.name] = policy
         elif event.kind == "ResourcePlacementEviction" and not old:
             self.may_leave[event.app].add(spec["clusterName"])
         elif event.kind == "ResourcePlacementEviction" and (receipt := Receipt.on(Meta.of(event.obj))):
             self.evicted.add(receipt.binding)
         elif event.kind == "InternalMemberCluster" and (not old or _heartbeat(old) != _heartbeat(event.obj)):
             self.silent_from[event.name] = event.at + 2 * spec["heartbeatPeriodSeconds"]
-        elif event.kind == "ResourceBinding" and holds(event.obj, "Available"):
-            self.served[event.obj["metadata"]["uid"]] = spec["resourceSnapshotName"]
+        elif event.kind == "ResourceBinding":
+            self._note_binding(event.obj)
         elif event.kind == "ResourceSnapshot":
             self.revisions[event.name] = spec.get("selectedResources", [])
         elif event.cluster != HUB:
             self.delivered.add((event.cluster, event.name, content(event.obj)))
+
+    def _note_binding(self, binding):
+        metadata, spec = binding["metadata"], binding["spec"]
+        copy = metadata["labels"][names.PARENT_PLACEMENT], spec["targetCluster"]
+        if holds(binding, "Available"):
+            self.served[metadata["uid"]] = spec["resourceSnapshotName"]
+        if spec.get("resourceSnapshotName"):
+            self.sent[copy].add(spec["resourceSnapshotName"])
+        if metadata.get("annotations", {}).get(names.REMOVAL_DECIDED) == metadata["uid"]:
+            self.emptied.add(copy)
 
     def _given_up(self, old, new):
         fewer = new.get("numberOfClusters", 0) < old.get("numberOfClusters", 0)

@@ -29,7 +29,7 @@ def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | Non
         dropped = drops.objects_of(copy.release)
     elif intent.release is None or not (dropped := drops.between(copy.release, intent.release)):
         return None
-    if hold := state.derived(_settling_once)(dropped):
+    if hold := state.derived(_settling_once)(drops.objects_of(copy.release), dropped):
         return hold
     for binding, wanted in drops.wanted_by_others(dropped, copy.cluster) if state.brake and not copy.silent else ():
         if not _has_claimed(state.fleet, binding, wanted):
@@ -38,12 +38,12 @@ def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | Non
     return None
 
 
-def _settling_once(state: PlacementState) -> Callable[[Objects], Hold | None]:
+def _settling_once(state: PlacementState) -> Callable[[Objects, Objects], Hold | None]:
     return cache(partial(_settling, state))
 
 
-def _settling(state: PlacementState, dropped: Objects) -> Hold | None:
-    since, edits = _dropped_at(state, dropped), state.fleet.arrivals.edits
+def _settling(state: PlacementState, had: Objects, dropped: Objects) -> Hold | None:
+    since, edits = _dropped_at(state, had, dropped), state.fleet.arrivals.edits
     hold = Hold("Settling", "another placement may be about to take its objects over", since + _SETTLE_SECONDS)
     if state.now < since + _SETTLE_SECONDS:
         return hold
@@ -53,14 +53,17 @@ def _settling(state: PlacementState, dropped: Objects) -> Hold | None:
     return None
 
 
-def _dropped_at(state: PlacementState, dropped: Objects) -> float:
-    """When the hub heard of the deletion, or of the first of the latest revisions that have none of these objects."""
-    fleet, since = state.fleet, 0.0
+def _dropped_at(state: PlacementState, had: Objects, dropped: Objects) -> float:
+    """When the hub heard of the deletion, or of the first of the latest revisions that have none of these objects.
+
+    An undoing brings objects back one by one, so the time starts afresh with each that returns.
+    """
+    fleet, since, kept = state.fleet, 0.0, had - dropped
     if state.deleted:
         return deletion.seen_at if (deletion := fleet.arrivals.deletions.get(state.key)) else since
     for master in sorted(fleet.masters(state.key), key=lambda each: each.index or 0, reverse=True):
         revision = fleet.revision(state.key, master.meta.name)
-        if revision is None or not dropped.isdisjoint(revision.identities):
+        if revision is None or not dropped.isdisjoint(revision.identities) or not kept <= revision.identities:
             break
         since = fleet.arrivals.revisions.get(master.meta.key, since)
     return since

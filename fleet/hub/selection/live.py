@@ -1,12 +1,13 @@
 """Selects from the hub as it is now, and refuses to answer when the answer could be short."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from fleet.api.catalog import Catalog
 from fleet.api.envelopes import is_envelope
 from fleet.api.errors import FleetError
-from fleet.api.kinds import family_of
-from fleet.api.meta import Key
+from fleet.api.kinds import NAMESPACE, family_of
+from fleet.api.meta import Key, Meta
 from fleet.api.signal import Signal
 from fleet.api.wording import listed
 from fleet.hub.context import Hub
@@ -56,14 +57,22 @@ class LiveSelections:
         return f"The namespace may hold more, as the hub cannot list {listed(unseen)}" if unseen else ""
 
     async def confirm_removals(
-        self, placement: Placement, previous: Revision, entries: list[Entry], bodies: list[bytes]
+        self, placement: Placement, earlier: Sequence[Revision], entries: list[Entry], bodies: list[bytes]
     ) -> None:
-        """Raises NotYet or Doubtful if an object that `entries` leave out may only have moved."""
+        """Raises NotYet or Doubtful if `entries` may lack an object of the `earlier` revisions only for a moment."""
         watches = self._watches
-        dropped = set(previous.identities - identities_in(entries, bodies))
-        for kind in {family_of(id_.namespace).envelope for id_ in previous.ids if dropped and is_envelope(id_)}:
+        dropped = {id_ for each in earlier for id_ in each.identities} - identities_in(entries, bodies)
+        if not dropped:
+            return
+        for kind in {family_of(id_.namespace).envelope for each in earlier for id_ in each.ids if is_envelope(id_)}:
             if not await self._hub.installation.is_intact(kind):
                 raise Doubtful(f"No new revision is made while the CRD of {kind} is gone or being deleted")
+        # The contents of a deleted namespace would otherwise pass for a few objects that someone has taken out.
+        emptier = {id_.namespace for id_ in dropped}
+        for entry in (each for each in entries if each.resource == NAMESPACE and each.meta.name in emptier):
+            live = await self._hub.client.find(NAMESPACE, entry.meta.key)
+            if live is None or Meta.of(live).terminating:
+                raise Doubtful(f"No new revision is made while the watch of {NAMESPACE} is behind")
         homes = await homes_of(dropped, self._hub.client, watches)
         for resource, meta in homes:
             known = watches.inventory.get(resource, meta.key)

@@ -32,6 +32,10 @@ CASES = {
     ),
     "a revision that drops an object waits too": (lambda: old().revise(maps(1)).wait(1), {"Settling": "ab"}),
     "but not again for the next revision": (lambda: old().revise(maps(1)).wait(3).revise(maps(1)), {}),
+    "unless that brings one back": (
+        lambda: Stored().place("ab", objects=maps(3)).revise(maps(1)).wait(3).revise(maps(2)),
+        {"Settling": "ab"},
+    ),
     "one that only adds does not": (lambda: old().revise(maps(3)), {}),
     "a new placement has yet to show what it selects": (
         lambda: just_created(old().delete().wait(1)).wait(9),
