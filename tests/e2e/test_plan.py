@@ -228,6 +228,7 @@ def test_defaults_are_no_change_and_secrets_stay_out(hub_only, repository, name,
     assert_explained(repository.run_plan(), "new.yaml:", "the hub refuses it", "selector")
 
 
+@pytest.mark.controls_hub
 def test_a_foretold_move_and_a_foretold_hold_come_true(fleet, repository, name):
     """The real members run too, or their silence would apply the descheduler's brake."""
     old = fleet.simulate("a", {"env": "prod"}, answer_works=True)
