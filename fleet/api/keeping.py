@@ -18,6 +18,11 @@ class Reason(StrEnum):
     HAS_INSTANCES = "HasInstances"
     ONLY_COMPARED = "OnlyCompared"
     HISTORY_BROKEN = "HistoryBroken"
+    WANTED = "WantedByAnother"
+
+
+UNDECIDED = (Reason.HISTORY_BROKEN, Reason.WANTED)
+"""Nobody has asked for such an object to go, so no annotation can allow it."""
 
 
 class Forecast(NamedTuple):

@@ -12,7 +12,10 @@ _OBJECTS_SHOWN = 200
 
 
 def token_for(placement: Key, *removed: object) -> str:
-    """It depends on nothing that the hub assigns, so `fleetctl plan` can print it before the change is applied."""
+    """It depends only on what exists before the change, so that `fleetctl plan` can print it.
+
+    A token may stay in Git for ever, so `removed` also holds something that differs if the same things come back.
+    """
     return fingerprint(canonical_json([str(placement), *removed]))[:12]
 
 

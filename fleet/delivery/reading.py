@@ -11,6 +11,7 @@ from fleet.delivery.copies import Copy
 from fleet.delivery.state import PlacementState
 from fleet.model.state import FleetState
 from fleet.model.views.placement import Placement, requested_by
+from fleet.model.views.snapshots import PolicySnapshot
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,7 @@ def read_placement(fleet: FleetState, key: Key, now: float, given: Circumstances
         brake=given.brake and placement.has_brake,
         descheduled=given.descheduled,
         duplicates=_duplicates(fleet, key, copies),
+        unconfirmed=_unconfirmed(placement, policy, copies),
     )
 
 
@@ -86,6 +88,14 @@ def _has_current_selection(fleet: FleetState, placement: Placement) -> bool:
         return digest == placement.selectors_digest
     # Release 0.1.0 stored no digest, and reported on a spec only after it had tried to make its revision.
     return placement.meta.generation == 1 or find(placement.conditions, "Ready", placement.meta.generation) is not None
+
+
+def _unconfirmed(placement: Placement, policy: PolicySnapshot | None, copies: Sequence[Copy]) -> set[str]:
+    if policy is None or (
+        policy.placement_generation < placement.meta.generation and not placement.has_invalid_selectors
+    ):
+        return {each.name for each in copies}
+    return set() if policy.verdict else {each.name for each in copies if each.policy_snapshot != policy.meta.name}
 
 
 def _tenants(fleet: FleetState, placement: Placement, draining: Collection[str]) -> dict[str, Key]:

@@ -53,6 +53,8 @@ class PlacementState:
     """The bindings that the descheduler asks to remove."""
     duplicates: Collection[str] = ()
     """The bindings, such as copies made by hand, beside the one that owns the Works on their cluster."""
+    unconfirmed: Collection[str] = ()
+    """The bindings that the placement's present spec may not choose: the scheduler has yet to look at it."""
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property

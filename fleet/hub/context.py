@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from fleet.api import kinds
+from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.api.signal import Signal
 from fleet.api.store import Bare, Whole
@@ -89,10 +90,17 @@ class Hub:
         given = Circumstances(
             brake=self.settings.removal_brake,
             in_deleted_namespace=namespace is not None and namespace.meta.terminating,
-            missing_crd=self.installation.missing_crd,
+            missing_crd=self.installation.missing_crd or self._crd_that_deleted(key),
             descheduled=self.descheduled.get(key) or (),
         )
         return read_placement(self.state, key, clock.now(), given)
+
+    def _crd_that_deleted(self, key: Key) -> str:
+        family, placement = family_of(key.namespace), self.state.placements.get(key)
+        if placement and self.installation.took_along(family.placement, placement.meta):
+            return str(family.placement)
+        deleted = (each.meta for each in self.state.bindings_of[key] if each.meta.terminating and each.awaits_decision)
+        return str(family.binding) if any(self.installation.took_along(family.binding, x) for x in deleted) else ""
 
     def releases_in_use(self, placement: Key) -> set[Release]:
         """Their snapshots must be kept."""

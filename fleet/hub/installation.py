@@ -21,8 +21,11 @@ class Installation:
         self._crds = manager.add_informer(Informer(client, kinds.CRD, Bare.of, metadata_only=True))
         self._crds.on_change(self._crd_changed)
 
-    def is_being_deleted(self, kind: Resource) -> bool:
-        return (crd := self._crds.get(Key("", str(kind)))) is not None and crd.meta.terminating
+    def took_along(self, kind: Resource, meta: Meta) -> bool:
+        """Whether the object is being deleted with its CRD. If that was forced out, it reappears under the next."""
+        if meta.deleted is None or (crd := self._crds.get(Key("", str(kind)))) is None:
+            return False
+        return crd.meta.terminating or meta.deleted < crd.meta.created
 
     def uid_of(self, kind: Resource) -> str:
         return crd.meta.uid if (crd := self._crds.get(Key("", str(kind)))) else ""

@@ -3,9 +3,11 @@
 import itertools
 
 from fleet.api import kinds, names
-from fleet.api.meta import Key
+from fleet.api.meta import Key, ObjectId
+from fleet.api.sparing import mark_of
 from fleet.api.times import format_time
 from fleet.delivery.reading import Circumstances, read_placement
+from fleet.delivery.sparing import to_spare
 from fleet.delivery.standing import brake_memory, plan_delivery
 from fleet.model.recent_drops import note_on_next
 from fleet.model.state import FleetState
@@ -52,14 +54,15 @@ class Stored:
         self.bind(on, key=key)
         return self.wait(3600)
 
-    def bind(self, clusters, key=WEB, generation=2, **fields):
+    def bind(self, clusters, key=WEB, generation=2, policy=0, **fields):
         for cluster in clusters:
             made = binding(cluster, key=key, **fields)
-            made["metadata"]["generation"] = generation
+            made["metadata"] |= {"generation": generation, "uid": f"uid-{next(self._versions)}"}
+            made["spec"]["schedulingPolicySnapshotName"] = f"{key.name}-{policy}"
             for each in made["status"]["conditions"]:
                 each["observedGeneration"] = generation
             if before := self._objects.get((made["kind"], Key.of(made))):
-                made["metadata"]["creationTimestamp"] = before["metadata"]["creationTimestamp"]
+                made["metadata"] |= {field: before["metadata"][field] for field in ("creationTimestamp", "uid")}
             self.put(made)
         return self
 
@@ -69,12 +72,15 @@ class Stored:
         snapshot["metadata"]["creationTimestamp"] = format_time(self.now)
         snapshot["status"]["conditions"] = [] if fulfilled is None else [condition("Scheduled", fulfilled)]
         self.put(snapshot)
-        return self.bind(add, state="Scheduled", revision=None, generation=1).bind(clusters, state="Unscheduled")
+        self.bind(add, state="Scheduled", revision=None, generation=1)
+        return self.bind(clusters, state="Unscheduled", policy="earlier")
 
     def revise(self, objects, key=WEB):
         latest = self.fleet.latest_revision(key)
         notes = {names.SELECTORS_DIGEST: self.fleet.placement(key).selectors_digest}
-        notes |= note_on_next(latest.master, len(latest.identities), len(objects), self.now) if latest else {}
+        notes |= (
+            note_on_next(latest, {ObjectId.of(x)._replace(version="") for x in objects}, self.now) if latest else {}
+        )
         index = latest.index + 1 if latest else 1
         labels = {names.PARENT_PLACEMENT: key.name, names.IS_LATEST: "true", names.RESOURCE_INDEX: str(index)}
         name = Key(key.namespace, names.resource_snapshot_name(key.name, index))
@@ -87,6 +93,11 @@ class Stored:
         notes = placement["metadata"].get("annotations", {}) | metadata.pop("annotations", {})
         placement["metadata"] |= metadata | {"annotations": {k: v for k, v in notes.items() if v is not None}}
         self.put(placement)
+        return self
+
+    def report(self, key, **status):
+        placement = self._objects[kinds.family_of(key.namespace).placement.kind, key]
+        self.put(placement | {"status": placement["status"] | status})
         return self
 
     def annotate(self, name, value, key=WEB):
@@ -120,6 +131,16 @@ class Stored:
         for intent, hold in self.decide(key, **given).held:
             waiting[hold.reason] = waiting.get(hold.reason, "") + intent.copy.cluster
         return waiting
+
+    def spared(self, key=WEB):
+        """By cluster, the numbers of the `maps` that a granted change tells the agent to keep, or "*"."""
+        state = read_placement(self.fleet, key, self.now)
+        numbers = {mark_of("", "ConfigMap", "web", f"map-{number}"): str(number) for number in range(10)}
+        spared = {}
+        for intent in self.decide(key).granted:
+            if marks := to_spare(intent, self.fleet.bindings.get(Key(key.namespace, intent.copy.name)), state):
+                spared[intent.copy.cluster] = "".join(sorted(numbers.get(each, each) for each in marks.split()))
+        return spared
 
     def token(self, key=WEB, **given):
         (token,) = {hold.token for _, hold in self.decide(key, **given).held}

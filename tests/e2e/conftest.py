@@ -51,8 +51,9 @@ def clusters(sandbox):
 
 
 @pytest.fixture
-def scoped_clusters(shared, clusters):
+def scoped_clusters(shared, clusters, request):
     scoped = {name: kube.scoped() for name, kube in clusters.items()}
+    scoped["hub"].exempts_placements = role_of(request.node).shift is not Shift.ALONE
     yield scoped
     shared.restore()
     for kube in scoped.values():

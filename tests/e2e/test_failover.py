@@ -46,13 +46,14 @@ def test_a_member_that_flaps_keeps_its_copy_and_one_that_stays_silent_is_replace
     (move,) = wait_moves(fleet, policy, "Completed")
     assert (move["from"], move["to"], move["trigger"]) == ("member-3", "member-2", "ClusterUnreachable")
     assert parse_time(move["startedAt"]) >= parse_time(move["since"]) + 6
-    fleet.wait_ready("checkout")
+    fleet.wait_for("Ready", False, "RemovalPending", "member-3", name="checkout")
     assert fleet.holders("Deployment", "checkout", "checkout") == {"member-2", "member-3"}
     row = fleetctl("get", "moves", env={"KUBECONFIG": str(fleet.sandbox.kubeconfig())}).stdout.splitlines()[1]
     assert {"checkout", "member-3", "member-2", "ClusterUnreachable", "Completed"} <= set(row.split())
 
     assert "again" in sandbox_command(fleet, "reconnect", "member-3").stdout
     eventually(lambda: fleet.holders("Deployment", "checkout", "checkout") == {"member-2"})
+    fleet.wait_ready("checkout")
     assert list(fleet.bindings("checkout")) == ["member-2"]
 
 

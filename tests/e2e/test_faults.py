@@ -151,7 +151,7 @@ def test_discovery_that_fails_in_part_deletes_nothing_and_stops_no_other_placeme
     scene.edit(app)
     other = scene.launch(pick_fixed("member-1"), namespaced=False)
     eventually(lambda: assert_condition(scene.hub.get(*app.placement), "Ready", False, "SelectionUncertain", "apps"))
-    eventually(lambda: assert_condition(scene.hub.get(*other.placement), "Ready"))
+    eventually(lambda: assert_condition(scene.hub.get(*other.placement), "ClusterResourcePlacementAvailable"))
     rig.hub_link.remove(rule)
     scene.settle(timeout=60)
 

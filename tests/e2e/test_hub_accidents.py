@@ -1,11 +1,13 @@
 """Accidents on the hub that are no decision to delete, and statuses that must not claim too much."""
 
 import random
+import time
 
 import pytest
 import yaml
 
-from fleet.api import kinds
+from fleet.api import kinds, names
+from fleet.api.times import parse_time
 from fleet.manifests.shipped import shipped
 from tests.faults import answers, backup
 from tests.faults.proxy import Proxy
@@ -91,6 +93,60 @@ def test_a_renamed_placement_keeps_its_objects(fleet, hub, name, deletion_first)
     assert uids(fleet) == before
 
 
+def test_objects_wait_on_the_member_for_a_placement_that_has_yet_to_deliver_them(fleet, hub, name):
+    member = fleet.members["member-1"]
+    fleet.app(config_map("settings", name), config_map("unwanted", name))
+    old = fleet.place(pick_fixed("member-1"))
+    fleet.wait_ready()
+    before = uids(fleet)
+    wanted = [selector("Namespace", name, selectionScope="NamespaceOnly")]
+    hub.create(placement(f"{name}-ns", pick_fixed("member-1"), selectors=wanted))
+    staged = {"selectors": [selector("ConfigMap", "settings")], "strategy": {"type": "External"}}
+    hub.delete(old)
+    heir = hub.create(placement(name, pick_fixed("member-1"), namespace=name, **staged))
+    eventually(lambda: not hub.find(CRP, name))
+    assert not member.find("ConfigMap", "unwanted", name)
+    assert member.get("ConfigMap", "settings", name)["metadata"]["annotations"][names.KEPT_REASON] == "WantedByAnother"
+
+    hub.delete(heir)
+    eventually(lambda: not hub.find(heir["kind"], name, name))
+    hub.create(placement(name, pick_fixed("member-1"), namespace=name, selectors=staged["selectors"]))
+    eventually(lambda: names.KEPT_FROM not in member.get("ConfigMap", "settings", name)["metadata"].get("labels", {}))
+    assert uids(fleet) == before
+
+
+@pytest.mark.alone
+def test_a_placement_that_reappears_after_its_crd_was_forced_out_deletes_nothing(fleet, hub, sandbox, name):
+    fleet.app()
+    fleet.place(pick_all(PROD))
+    fleet.wait_ready()
+    before, definition = uids(fleet), (kinds.CRD, str(CRP))
+    sandbox.hub_process.kill()
+    hub.delete(definition)
+    try:
+        deleted_at = eventually(lambda: fleet.placement()["metadata"].get("deletionTimestamp"))
+        hub.force_delete(definition)
+        eventually(lambda: not hub.find(*definition) and time.time() > parse_time(deleted_at) + 1)
+    finally:
+        eventually(lambda: hub.scoped().create(yaml.safe_load(shipped(f"apis/crds/{CRP}.yaml").read_text())))
+    assert eventually(fleet.placement)["metadata"]["deletionTimestamp"] == deleted_at
+    sandbox.start_hub()
+    eventually(lambda: fleet.place(pick_all(PROD)))
+    edit_and_wait(fleet)
+    assert uids(fleet) == before
+
+
+def test_a_work_that_was_deleted_by_hand_still_learns_of_its_placements_deletion(hub_only, hub):
+    fleet, away = hub_only, hub_only.simulate("a")
+    fleet.app()
+    with away.answering():
+        placed = fleet.place(pick_fixed(away.name))
+        fleet.wait_ready()
+    work = hub.delete(*away.works())
+    hub.delete(placed)
+    eventually(lambda: hub.refresh(work)["metadata"]["annotations"][names.REMOVAL_DECIDED] == work["metadata"]["uid"])
+
+
 @pytest.mark.alone
 @pytest.mark.parametrize("seed", [1, 2])
 def test_a_restore_under_a_running_hub_deletes_nothing(fleet, hub, sandbox, name, seed):
@@ -119,7 +175,7 @@ def test_a_restore_under_a_running_hub_deletes_nothing(fleet, hub, sandbox, name
 def test_what_a_change_of_the_hubs_flags_stops_selecting_stays(fleet, sandbox, name):
     request = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     fleet.app(config_map("settings", name), manifest("v1", "PersistentVolumeClaim", "data", name, spec=request))
-    fleet.place(pick_fixed("member-2"))
+    fleet.place(pick_fixed("member-2"), strategy={"rollingUpdate": {"unavailablePeriodSeconds": 1}})
     claim = eventually(lambda: fleet.members["member-2"].get("PersistentVolumeClaim", "data", name))
     eventually(lambda: fleet.placement()["status"]["observedResourceIndex"] == "0")
     sandbox.start_hub(["--enable-workload"])

@@ -167,11 +167,15 @@ def test_deleting_the_applied_work_crd_deletes_nothing(works, maps, sandbox, age
     for left_by_another_test in works.member.list("AppliedWork"):
         if names.NEW_KIND_FINALIZER in left_by_another_test["metadata"].get("finalizers", ()):
             works.member.patch(left_by_another_test, {"metadata": {"finalizers": ["orphan"]}})
+
+    def crd_is_gone():
+        assert not works.live(definition), [each["metadata"] for each in works.member.list(kinds.APPLIED_WORK)]
+
     if agent == "down":
         sandbox.agent(MEMBER).kill()
     try:
         works.member.delete(definition, propagationPolicy="Background")
-        eventually(lambda: not works.live(definition))
+        eventually(crd_is_gone)
         assert works.owners(maps[0]) == []
     finally:
         works.member.scoped().apply(definition)

@@ -87,10 +87,12 @@ def undiscovered(group):
 
 def until_listed():
     """A condition that matches each kind's watches until that kind has been listed again."""
-    listed = set()
+    watched, listed = set(), set()
 
     def matches(call):
-        if call.method == "GET" and not call.is_watch:
+        if call.is_watch:
+            watched.add(call.path)
+        elif call.method == "GET" and call.path in watched:
             listed.add(call.path)
         return call.is_watch and call.path not in listed
 

@@ -41,6 +41,9 @@ class Kube:
     What it creates is deleted by `clean_up`, which the fixtures call after each test.
     """
 
+    exempts_placements = False
+    """Whether a placement's brake is taken off before it is deleted. Many tests' deletions add up to a burst."""
+
     def __init__(self, kubeconfig, context=None):
         configuration = kubernetes.client.Configuration()
         kubernetes.config.load_kube_config(str(kubeconfig), context, configuration)
@@ -109,8 +112,11 @@ class Kube:
 
     def delete(self, obj, *, dry_run=False, missing_ok=False, **options):
         """Does not wait. `obj` is as for `patch`, and `options` are DeleteOptions."""
+        path = self._path_of(obj)
         try:
-            return self.request("DELETE", self._path_of(obj), options | ({"dryRun": ["All"]} if dry_run else {}))
+            if self.exempts_placements and not dry_run and path.split("/")[-2].endswith("resourceplacements"):
+                self.patch(obj, {"metadata": {"annotations": {"fleetctl.dev/brake": "off"}}})
+            return self.request("DELETE", path, options | ({"dryRun": ["All"]} if dry_run else {}))
         except Refused as refusal:
             if not (missing_ok and refusal.status == 404):
                 raise
@@ -181,12 +187,10 @@ class Kube:
     def clean_up(self):
         """Ask for all that was created to be deleted, newest first, and do not wait."""
         admin = copy.copy(self)
-        admin._headers = {}
+        admin._headers, admin.exempts_placements = {}, True
         while self._created:
             obj = self._created.pop()
             with suppress(Refused):
-                if obj["kind"].endswith("ResourcePlacement"):  # The tests' deletions add up to bursts.
-                    admin.patch(obj, {"metadata": {"annotations": {"fleetctl.dev/brake": "off"}}})
                 admin.delete(obj, preconditions={"uid": obj["metadata"]["uid"]}, propagationPolicy="Background")
                 if obj["kind"] == "MemberCluster":  # One that lingered would be picked by the next test's placements.
                     admin.force_delete(obj)

@@ -4,6 +4,7 @@ import pytest
 
 from fleet.api import names
 from fleet.api.keeping import Reason
+from fleet.api.sparing import EVERYTHING, mark_of
 from fleet.member.objects.manifest import Identity
 from fleet.member.works.history import spared_at_deletion, spared_objects
 from fleet.member.works.views import HISTORY, RECORD, AppliedWork, Work, encode_record
@@ -34,7 +35,10 @@ def by_name(spared):
 
 
 OTHER_LINEAGE = {names.LINEAGE: "restored/2"}
+ALL, B = {names.SPARE: EVERYTHING}, {names.SPARE: mark_of(*identity("b"))}
 SPARED = {
+    "wanted by another placement": (applied(), work("", annotations=B), {"b": Reason.WANTED}),
+    "not judged by the hub": (applied(), work(annotations=ALL), {"b": BROKEN}),
     "the next generation": (applied(), work(generation=6), {}),
     "another UID": (applied(), work(uid="two"), {"b": BROKEN}),
     "another lineage": (applied(), work(annotations=OTHER_LINEAGE), {"b": BROKEN}),
@@ -57,6 +61,7 @@ def test_what_is_spared(before, now, expected):
 
 
 AT_DELETION = {
+    "wanted by another placement": (work("ab", annotations=B), [], {"b": Reason.WANTED}),
     "unbroken": (work(), [work()], {}),
     "restored": (work(uid="two"), [], {"b": BROKEN}),
     "replaced by another lineage": (work(), [work(annotations=OTHER_LINEAGE)], {"a": BROKEN, "b": BROKEN}),

@@ -33,7 +33,7 @@ _MODULES = {
         successors,
         handover,
     ),
-    Cause.UNSCHEDULED: (mass_deletion, cluster_loss, max_unavailable, replacement),
+    Cause.UNSCHEDULED: (mass_deletion, cluster_loss, object_loss, max_unavailable, replacement, handover),
     Cause.MOVE: (mass_deletion, disruption_budget, max_unavailable, replacement, successors),
     Cause.DESCHEDULING: (last_copy, disruption_budget, cluster_loss),
     Cause.EVICTION: (disruption_budget,),

@@ -80,7 +80,8 @@ def _assess(state: PlacementState) -> _Loss:
     elif _was_restored(state, memory.held_since or state.now):
         alarm = "the placement has just been restored, and the restore may not be complete"
     clusters = frozenset(leaving)
-    token = brake.token_for(state.key, sorted(clusters))
+    bindings = (x for x in state.fleet.bindings_of[state.key] if x.has_run and x.cluster in clusters)
+    token = brake.token_for(state.key, sorted([each.cluster, each.meta.uid] for each in bindings))
     confirmed = _is_under_way(state, memory, clusters) or (bool(alarm) and brake.is_confirmed(state, token))
     return _Loss(clusters, lost > 0, alarm, token, confirmed)
 
@@ -102,7 +103,7 @@ def _lost_lately(state: PlacementState, memory: RecentLosses) -> dict[str, float
 def _replacements(state: PlacementState, staying: set[str]) -> int:
     """The clusters that the latest policy has added, if it is the policy that dropped the others."""
     policy = state.fleet.latest_policy(state.key)
-    if policy is None or not any(map(_is_dropped, state.copies)):
+    if policy is None or not any(_is_dropped(x) and x.policy_snapshot != policy.meta.name for x in state.copies):
         return 0
     bindings = (x.meta for x in state.fleet.bindings_of[state.key] if x.is_selected and x.cluster in staying)
     # Times are in whole seconds. Within one, a binding that the policy has kept is told by its further edit.

@@ -1,17 +1,15 @@
-"""Objects that move to another placement, as in a rename, stay until that placement has claimed them on the member."""
+"""A removal waits until the hub knows whether another placement wants its objects, as in a rename."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 from fleet.api import names
 from fleet.api.conditions import find
 from fleet.api.meta import Key
-from fleet.delivery.drops import Drops, Objects, objects_of
+from fleet.delivery.drops import Drops, Objects
 from fleet.delivery.intents import Action, Granted, Hold, Intent
 from fleet.delivery.state import PlacementState
-from fleet.model.health import has_answered
 from fleet.model.state import FleetState
-from fleet.model.views.binding import Binding
 
 _SETTLE_SECONDS = 2.0
 """The other half of such a change may be applied a second later."""
@@ -25,25 +23,28 @@ def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | Non
     abandons = state.deleted and (state.placement is None or state.placement.abandons)
     if not copy.has_run or copy.cluster_left or abandons:
         return None
-    if intent.action is Action.REMOVE and state.deleted:
-        dropped = drops.objects_of(copy.release)
-    elif intent.release is None or not (dropped := drops.between(copy.release, intent.release)):
+    if intent.action is Action.REMOVE:
+        return state.derived(_after_deletion if state.deleted else _after_edit)
+    if intent.release is None or not (dropped := drops.between(copy.release, intent.release)):
         return None
-    if hold := state.derived(_settling_once)(drops.objects_of(copy.release), dropped):
-        return hold
-    for binding, wanted in drops.wanted_by_others(dropped, copy.cluster) if state.brake and not copy.silent else ():
-        if not _has_claimed(state.fleet, binding, wanted):
-            message = f"the placement {binding.placement} places some of the same objects, and has yet to deliver them"
-            return Hold("AwaitingHandover", message, state.now + _POLL_SECONDS)
-    return None
+    return state.derived(_after_revision_once)(drops.objects_of(copy.release), dropped)
 
 
-def _settling_once(state: PlacementState) -> Callable[[Objects, Objects], Hold | None]:
-    return cache(partial(_settling, state))
+def _after_deletion(state: PlacementState) -> Hold | None:
+    deletion = state.fleet.arrivals.deletions.get(state.key)
+    return _settling(state, deletion.seen_at) if deletion else None
 
 
-def _settling(state: PlacementState, had: Objects, dropped: Objects) -> Hold | None:
-    since, edits = _dropped_at(state, had, dropped), state.fleet.arrivals.edits
+def _after_edit(state: PlacementState) -> Hold | None:
+    return _settling(state, state.fleet.arrivals.edits.get(state.key, 0.0))
+
+
+def _after_revision_once(state: PlacementState) -> Callable[[Objects, Objects], Hold | None]:
+    return cache(lambda had, dropped: _settling(state, _dropped_at(state, had, dropped)))
+
+
+def _settling(state: PlacementState, since: float) -> Hold | None:
+    edits = state.fleet.arrivals.edits
     hold = Hold("Settling", "another placement may be about to take its objects over", since + _SETTLE_SECONDS)
     if state.now < since + _SETTLE_SECONDS:
         return hold
@@ -54,13 +55,11 @@ def _settling(state: PlacementState, had: Objects, dropped: Objects) -> Hold | N
 
 
 def _dropped_at(state: PlacementState, had: Objects, dropped: Objects) -> float:
-    """When the hub heard of the deletion, or of the first of the latest revisions that have none of these objects.
+    """When the hub heard of the first of the latest revisions that have none of these objects.
 
     An undoing brings objects back one by one, so the time starts afresh with each that returns.
     """
     fleet, since, kept = state.fleet, 0.0, had - dropped
-    if state.deleted:
-        return deletion.seen_at if (deletion := fleet.arrivals.deletions.get(state.key)) else since
     for master in sorted(fleet.masters(state.key), key=lambda each: each.index or 0, reverse=True):
         revision = fleet.revision(state.key, master.meta.name)
         if revision is None or not dropped.isdisjoint(revision.identities) or not kept <= revision.identities:
@@ -72,7 +71,7 @@ def _dropped_at(state: PlacementState, had: Objects, dropped: Objects) -> float:
 def _is_taken_up(fleet: FleetState, key: Key) -> bool:
     """Whether its latest revision and its bindings are those of its present spec, or will not be without help."""
     placement, policy, master = fleet.placements.get(key), fleet.latest_policy(key), fleet.newest_master(key)
-    if placement is None or placement.has_invalid_selectors or placement.external:
+    if placement is None or placement.has_invalid_selectors:
         return True
     scheduled = policy is not None and policy.placement_generation == placement.meta.generation and policy.verdict
     notes = master.meta.annotations if master else {}
@@ -82,9 +81,8 @@ def _is_taken_up(fleet: FleetState, key: Key) -> bool:
         "SchedulePending",
         "SnapshotPending",
     )
-    return bool(stuck or (scheduled and notes.get(names.SELECTORS_DIGEST) == placement.selectors_digest))
-
-
-def _has_claimed(fleet: FleetState, binding: Binding, wanted: Objects) -> bool:
-    """The agent hands an object over only to a Work that it has seen."""
-    return has_answered(binding) and wanted <= objects_of(fleet, binding.placement, binding.release)
+    # Only its status says what an External placement selects.
+    return bool(
+        stuck
+        or (scheduled and not placement.external and notes.get(names.SELECTORS_DIGEST) == placement.selectors_digest)
+    )

@@ -38,7 +38,7 @@ def remember(state: PlacementState, memory: RecentLosses) -> RecentLosses:
 
 
 def deletion_token(state: PlacementState) -> str:
-    return brake.token_for(state.key, "deletion")
+    return brake.token_for(state.key, state.placement and state.placement.meta.uid)
 
 
 def _is_guarded(state: PlacementState) -> bool:

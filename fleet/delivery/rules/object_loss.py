@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from functools import cache, partial
 
-from fleet.api.kinds import NAMESPACE
 from fleet.api.wording import listed
 from fleet.delivery import brake
 from fleet.delivery.drops import Drops, Objects
-from fleet.delivery.intents import Granted, Hold, Intent
+from fleet.delivery.intents import Action, Cause, Granted, Hold, Intent
 from fleet.delivery.state import PlacementState
-from fleet.model.recent_drops import is_much, recent_drops
+from fleet.model.recent_drops import is_much, is_namespace, large_drops, recent_drops
 from fleet.model.selection.rules import order
 from fleet.model.views.binding import Release
 from fleet.model.views.snapshots import index_in
@@ -17,17 +16,30 @@ from fleet.model.views.snapshots import index_in
 
 def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
     copy, drops = intent.copy, state.derived(Drops)
-    if intent.release is None or not state.brake or (copy.only_compares and not copy.has_served):
+    if not state.brake or copy.runs_nothing:
         return None
+    if intent.release is None:
+        is_replaced = intent.action is Action.REMOVE and copy.has_run and not state.is_external
+        return state.derived(_hold_on_newcomers) if is_replaced else None
     before, after = copy.release, intent.release
     if not copy.has_run:
         # A new cluster loses nothing itself, but once it served the shrunken revision an old one could be emptied.
         before, after = Release(state.derived(_newest_running)), Release(after.snapshot)
     if not (dropped := drops.between(before, after)):
         return None
-    if handed_over := [wanted for _, wanted in drops.wanted_by_others(dropped, copy.cluster)]:
+    if handed_over := [claim.objects for claim in drops.claims_on(dropped, copy.cluster)]:
         dropped = dropped.difference(*handed_over)
     return state.derived(_judge_once)(before, after, dropped) if dropped else None
+
+
+def _hold_on_newcomers(state: PlacementState) -> Hold | None:
+    """An old cluster must not be emptied for a new one that is refused its release, or might be."""
+    newcomers, desired = [each for each in state.copies if each.is_selected and not each.has_run], state.desired
+    if desired is None:
+        unknown = newcomers and not state.has_current_selection
+        return Hold("SnapshotPending", "what its replacement is to run is not known yet") if unknown else None
+    binds = (Intent(Action.BIND, each, Cause.ROLLOUT, desired(each.cluster)) for each in newcomers)
+    return next(filter(None, (check(each, state, Granted()) for each in binds)), None)
 
 
 def _judge_once(state: PlacementState) -> Callable[[Release, Release, Objects], Hold | None]:
@@ -41,7 +53,7 @@ def _judge(state: PlacementState, before: Release, after: Release, dropped: Obje
     names = [str(each) for each in sorted(dropped, key=order)]
     if not has:
         what = "leave nothing on the clusters"
-    elif any((each.group, each.kind) == (NAMESPACE.group, NAMESPACE.kind) for each in dropped):
+    elif any(map(is_namespace, dropped)):
         what = "delete a Namespace"
     elif is_much(len(dropped) + earlier, len(had) + earlier):
         what = f"delete {len(dropped)} of {len(had)} objects" + f", after {earlier} in the last ten minutes" * bool(
@@ -52,7 +64,9 @@ def _judge(state: PlacementState, before: Release, after: Release, dropped: Obje
     # An override can withhold the same objects from more clusters later, and that is another removal.
     by_override = not dropped <= drops.between(Release(before.snapshot), Release(after.snapshot))
     clusters = _withheld_from(state, dropped) if by_override else []
-    token = brake.token_for(state.key, [list(each) for each in sorted(dropped)], clusters)
+    running = state.fleet.revision(state.key, before.snapshot)
+    occasion = large_drops(running.master) if running else 0
+    token = brake.token_for(state.key, [list(each) for each in sorted(dropped)], clusters, occasion)
     if brake.is_confirmed(state, token):
         return None
     return brake.held(state, f"the new release would {what}: it lacks {listed(names)}", token, names)

@@ -23,7 +23,7 @@ def propose(state: PlacementState) -> Iterator[Intent]:
             if update := _update(copy, state, strategy):
                 yield update
     for copy in live:
-        if state.desired and copy.is_unbound and copy.is_selected:
+        if state.desired and copy.is_unbound and copy.is_selected and copy.name not in state.unconfirmed:
             yield Intent(Action.BIND, copy, Cause.ROLLOUT, state.desired(copy.cluster), strategy)
             if copy.strategy != strategy:  # If the Bind is held, the binding shows the strategy all the same.
                 yield Intent(Action.UPDATE, copy, Cause.ROLLOUT, None, strategy)

@@ -9,6 +9,7 @@ from fleet.api.kinds import NAMESPACE, family_of
 from fleet.api.meta import EMPTY, Json, Key, Meta
 from fleet.delivery.intents import Action, Cause, Intent
 from fleet.delivery.rules.scheduler_consent import objection
+from fleet.delivery.sparing import to_spare
 from fleet.delivery.state import PlacementState
 from fleet.hub.context import Hub
 from fleet.hub.informers import Informers, TwinInformers
@@ -43,7 +44,7 @@ class DeliveryWriter:
             if binding is None:
                 return
             if intent.action is Action.REMOVE:
-                await self._remove(binding, intent.cause, state)
+                await self._remove(binding, intent, state)
             else:
                 await self._change(binding, intent, state, annotations)
 
@@ -75,22 +76,23 @@ class DeliveryWriter:
         # The finalizer rides along, which saves a write. Once managedFields is reset, the API server stops working out
         # who owns each field at every write.
         patch["metadata"] = {"finalizers": binding.meta.finalizers_with(names.WORK_FINALIZER), "managedFields": [{}]}
-        if annotations:
-            patch["metadata"]["annotations"] = dict(annotations)
+        notes = {**annotations, names.SPARE: to_spare(intent, binding, state)}
+        if changed := {name: value for name, value in notes.items() if binding.meta.annotations.get(name) != value}:
+            patch["metadata"]["annotations"] = changed
         known = state.scheduler_view.binding(binding.placement, binding.meta.name)
         contended = known if known and known.state == SCHEDULED and (known.requests or known.groups) else None
         with self._hub.state.scheduler_cache.assuming(contended, _as_bound) if contended else nullcontext():
             await self._bindings.patch(binding, patch)
 
-    async def _remove(self, binding: Binding, cause: Cause, state: PlacementState) -> None:
+    async def _remove(self, binding: Binding, intent: Intent, state: PlacementState) -> None:
         """The decision goes on the binding first. Work generation removes no Work of a binding without one."""
-        notes: dict[str, str | None] = {}
+        cause, notes = intent.cause, dict[str, str | None]()
         if binding.has_run and cause is Cause.CLEANUP:
             notes = {names.WORKS_STAY: binding.meta.uid, names.REMOVAL_DECIDED: None}
         elif binding.has_run and state.deleted and state.placement and state.placement.abandons:
             notes = {names.ABANDON: "true"}
         elif binding.has_run:
-            notes = {names.REMOVAL_DECIDED: binding.meta.uid}
+            notes = {names.REMOVAL_DECIDED: binding.meta.uid, names.SPARE: to_spare(intent, binding, state)}
         # The scheduler keeps a place for a binding that was scaled away, but this cluster is meant to become empty.
         if cause in (Cause.EVICTION, Cause.DRAIN) and not binding.is_selected:
             notes[RETAIN] = None

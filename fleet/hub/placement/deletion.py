@@ -15,7 +15,7 @@ async def finalize(hub: Hub, placement: Placement) -> None:
     """The placement stays until its members are clean, so that `kubectl delete` returns when the workload is gone."""
     key = placement.meta.key
     # With its CRD it goes at once, and leaves its bindings for the placement that is applied after a reinstall.
-    if not hub.installation.is_being_deleted(family_of(key.namespace).placement):
+    if not hub.installation.took_along(family_of(key.namespace).placement, placement.meta):
         emptying = hub.state.being_emptied(key)
         if _has_bindings(hub, key) or emptying - hub.state.liveness.silent(clock.now(), emptying):
             return

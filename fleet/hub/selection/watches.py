@@ -64,6 +64,7 @@ class Watches:
         self._informers: dict[Resource, tuple[Informer[Entry], asyncio.Task[None]]] = {}
         self._named: set[Resource] = {NAMESPACE}
         self._behind: set[Resource] = set()
+        self._unlistable: list[str] = []
         self._rediscover = asyncio.Event()
         self._definitions_changed_at = 0.0
         self._definitions = manager.add_informer(Informer(client, CRD, _Definition.of))
@@ -121,11 +122,8 @@ class Watches:
 
     async def _look_for_blind_spots(self) -> None:
         """An informer announces no failure."""
-        known: list[str] = []
         while True:
-            if (unlistable := self.unlistable()) != known:
-                known = unlistable
-                self.kinds_changed.send(self.catalog)
+            self.unlistable()
             await asyncio.sleep(_BLIND_SPOT_SECONDS)
 
     def unlistable(self) -> list[str]:
@@ -136,7 +134,11 @@ class Watches:
             if resource.namespaced and isinstance(informer.error, Forbidden)
         ]
         groups = (Resource(group, "", "", "", True) for group in self.catalog.failed_groups)
-        return sorted({*refused, *(f"anything of {each.group}" for each in groups if self._rules.allows_kind(each))})
+        found = sorted({*refused, *(f"anything of {each.group}" for each in groups if self._rules.allows_kind(each))})
+        if found != self._unlistable:  # Whoever was given the earlier answer must ask again.
+            self._unlistable = found
+            self.kinds_changed.send(self.catalog)
+        return found
 
     def _undiscovered(self) -> set[tuple[str, str]]:
         """An API server that has just started lists no custom kinds for a moment."""

@@ -54,7 +54,7 @@ class WorkController:
         if (
             not hub.state.is_member(binding.cluster)
             or not binding.placement.name
-            or (placement and placement.meta.terminating)
+            or (placement and placement.meta.terminating and not binding.has_run)
         ):
             return None
         started = self._rollout_started(binding, placement)
@@ -121,7 +121,9 @@ class WorkController:
                 await for_each(self._sync.works_of(binding, terminating=True), abandon_deleted)
                 await for_each(self._sync.works_of(binding), abandon)
             elif binding.removes_works:
-                await for_each(self._sync.works_of(binding), self._sync.remove)
+                # One that was deleted by hand while the member was away is waiting for a decision too.
+                every = self._sync.works_of(binding) + self._sync.works_of(binding, terminating=True)
+                await for_each(every, lambda work: self._sync.remove(work, binding))
         if (current := self._hub.state.bindings.get(binding.meta.key)) and current.meta.uid == binding.meta.uid:
             await self._hub.bindings.remove_finalizers(current, names.WORK_FINALIZER)
 

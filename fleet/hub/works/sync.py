@@ -37,13 +37,13 @@ class WorkSync:
         wanted, works = release_annotations(binding.release).items(), self.works_of(binding)
         return bool(works) and all(wanted <= work.meta.annotations.items() for work in works)
 
-    async def remove(self, work: Work) -> None:
+    async def remove(self, work: Work, binding: Binding) -> None:
         """Delete a Work with its objects. The agent deletes none unless the Work says that the hub decided so."""
-        if work.meta.annotations.get(names.REMOVAL_DECIDED) != work.meta.uid:
-            work = await self._hub.works.patch(
-                work, {"metadata": {"annotations": {names.REMOVAL_DECIDED: work.meta.uid}}}
-            )
-        await self._hub.works.delete(work, any_version=True)
+        notes = {names.REMOVAL_DECIDED: work.meta.uid, names.SPARE: binding.meta.annotations.get(names.SPARE)}
+        if any(work.meta.annotations.get(name) != value for name, value in notes.items()):
+            work = await self._hub.works.patch(work, {"metadata": {"annotations": notes}})
+        if not work.meta.terminating:
+            await self._hub.works.delete(work, any_version=True)
 
     async def sync(self, binding: Binding) -> Synced:
         try:
@@ -116,7 +116,7 @@ class WorkSync:
         await for_each(wanted, write, at_once=4)
         # Only now, so that the member already knows where the objects of a dropped Work have gone.
         surplus = [work for name, work in by_name.items() if name not in wanted and not work.meta.terminating]
-        await for_each(surplus, self.remove)
+        await for_each(surplus, lambda work: self.remove(work, binding))
         return ""
 
     def _check_owners(self, binding: Binding, existing: Sequence[Work]) -> None:
@@ -170,6 +170,7 @@ class WorkSync:
             names.ABANDON,
             names.REMOVAL_DECIDED,
             names.LINEAGE,
+            names.SPARE,
         }
         if stale:
             changed["annotations"] = metadata["annotations"] | dict.fromkeys(stale)

@@ -71,7 +71,7 @@ class Contents:
 
     def _classify(self, identity: Identity, obj: Json) -> None:
         may_go = keeping.allows_deletion(obj) or keeping.allows_deletion(self._container)
-        undecided = annotations_of(obj).get(names.KEPT_REASON) == Reason.HISTORY_BROKEN
+        undecided = annotations_of(obj).get(names.KEPT_REASON) in keeping.UNDECIDED
         if keeping.reason_to_stay(obj, self._namespace) or (kept_from(obj) and (undecided or not may_go)):
             self._has_data = True
         elif applied := self._applied_work_of(obj):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from fleet.api import names, sparing
 from fleet.api.keeping import Reason
 from fleet.member.objects.manifest import Identity
 from fleet.member.works.views import AppliedWork, Work
@@ -19,6 +20,7 @@ def spared_objects(applied: AppliedWork | None, work: Work) -> dict[Identity, Re
     """The objects that stay when this Work lets them go: those that the AppliedWork has noted, brought up to date."""
     known, noted = (applied.may_own(), applied.spared()) if applied else (set(), {})
     spared = {each: reason for each, reason in noted.items() if each not in work.listed}
+    spared |= _spared_by_hub(work, (known | work.reported()) - work.listed)
     if applied and is_broken(applied, work):
         spared |= dict.fromkeys((known | work.reported()) - work.listed, Reason.HISTORY_BROKEN)
     if work.strategy.reports_diff:
@@ -31,6 +33,7 @@ def spared_at_deletion(applied: AppliedWork, work: Work | None, siblings: Iterab
     """The same for a Work that the hub has decided to delete, which is None if it has vanished since."""
     spared = spared_objects(applied, work) if work else applied.spared()
     if work:
+        spared |= _spared_by_hub(work, applied.may_own() | work.listed)
         # The annotation may never have reached the object, as when the Work was deleted right after the edit.
         spared |= {each.identity: Reason.REQUESTED for each in work.manifests if each.asks_to_stay}
     history = work.history if work else applied.history
@@ -39,3 +42,10 @@ def spared_at_deletion(applied: AppliedWork, work: Work | None, siblings: Iterab
         everything = applied.may_own() | (work.listed | work.reported() if work else set())
         spared |= dict.fromkeys(everything, Reason.HISTORY_BROKEN)
     return spared
+
+
+def _spared_by_hub(work: Work, leaving: set[Identity]) -> dict[Identity, Reason]:
+    marks = sparing.read_marks(work.meta.annotations.get(names.SPARE, ""))
+    if sparing.EVERYTHING in marks:
+        return dict.fromkeys(leaving, Reason.HISTORY_BROKEN)
+    return {each: Reason.WANTED for each in leaving if marks and sparing.mark_of(*each) in marks}

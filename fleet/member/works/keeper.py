@@ -46,7 +46,7 @@ class Keeper:
         """What the object itself and its past say."""
         namespace, noted = await self._namespace(identity.namespace), self._spared.get(identity)
         if reason := keeping.reason_to_stay(live, namespace):
-            return noted if noted is Reason.HISTORY_BROKEN else reason
+            return noted if noted in keeping.UNDECIDED else reason
         if noted is None and names.SPEC_HASH not in annotations_of(live):
             noted = Reason.ONLY_COMPARED  # Every write of a manifest sets this annotation.
         return None if noted is Reason.ONLY_COMPARED and keeping.allows_deletion(live, namespace) else noted

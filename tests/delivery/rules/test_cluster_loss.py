@@ -33,6 +33,7 @@ CASES = {
     "a move with replacements": (lambda: on("abcdef").drop("abcdef", add="klmnop"), ""),
     "and once they are bound": (lambda: on("abcdef").drop("abcdef", add="klmno").wait(5).bind("klmno"), ""),
     "too few replacements": (lambda: on(TEN).drop(TEN, add="k"), TEN),
+    "the first bindings replace nothing": (lambda: on(TEN).bind("abcdef", state="Unscheduled"), "abcdef"),
     "a lower number": (lambda: on(TEN, pick_n(1)).drop("abcdefghi"), ""),
     "even zero": (lambda: on(TEN, pick_n(0)).drop(TEN), ""),
     "names taken out of the list": (lambda: on(TEN, pick_fixed("j")).drop("abcdefghi"), ""),
@@ -70,7 +71,7 @@ def test_a_token_lasts_until_its_list_is_done_and_covers_no_other():
     fleet = on(TEN).drop(TEN).confirm()
     assert fleet.held() == fleet.empty("abc").held() == {}
     fleet.empty("defghij").decide()
-    assert fleet.bind("ab").wait(1).drop("ab").held() == {"RemovalHeld": "ab"}
+    assert fleet.bind(TEN).wait(1).drop(TEN).held() == {"RemovalHeld": TEN}
 
     fleet = on(TEN).drop("abcdef").confirm()
     assert fleet.drop("g").held() == {"RemovalHeld": "abcdefg"}

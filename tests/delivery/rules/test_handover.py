@@ -5,8 +5,6 @@ from tests.delivery.stored import Stored, maps
 from tests.insight.builders import placed
 
 NEW = Key("", "renamed")
-WAITING = {"state": "Scheduled", "revision": None}
-UNANSWERED = {"stuck": ("Applied", "ApplyInProgress")}
 
 
 def old(**spec):
@@ -17,10 +15,6 @@ def just_created(fleet):
     placement, *_ = placed(key=NEW)
     fleet.put(placement | {"status": {}})
     return fleet
-
-
-def renamed(on, **binding):
-    return old().delete().place(on, objects=maps(2), key=NEW).bind(on, key=NEW, **binding).wait(5)
 
 
 CASES = {
@@ -42,19 +36,9 @@ CASES = {
         {"Settling": "ab"},
     ),
     "for so long": (lambda: just_created(old().delete().wait(1)).wait(30), {}),
-    "the new owner has yet to be bound": (lambda: renamed("a", **WAITING), {"AwaitingHandover": "a"}),
-    "or its member to see the Work": (lambda: renamed("ab", **UNANSWERED), {"AwaitingHandover": "ab"}),
-    "it has, though it cannot own them yet": (
-        lambda: renamed("ab", stuck=("Applied", "NotAllWorkHaveBeenApplied")),
-        {},
-    ),
-    "the other placement has yet to roll out the revision that has them": (
-        lambda: old().place("a", objects=maps(1, 9), key=NEW).revise(maps(1)).revise(maps(1, 1), key=NEW).wait(5),
-        {"AwaitingHandover": "a"},
-    ),
-    "other objects are no reason to wait": (
-        lambda: old().delete().place("a", objects=maps(1, 9), key=NEW).bind("a", key=NEW, **WAITING).wait(5),
-        {},
+    "a cluster that an edit of the policy drops": (
+        lambda: old().edit(generation=2).drop("a").wait(1),
+        {"Settling": "a"},
     ),
 }
 

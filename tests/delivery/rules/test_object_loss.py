@@ -5,7 +5,7 @@ from fleet.api.meta import Key
 from tests.delivery.stored import Stored, maps
 from tests.harness import builders
 from tests.harness.objects import override, rule
-from tests.insight.builders import stored
+from tests.insight.builders import WEB, placed, stored
 
 NAMESPACE, OTHER = builders.namespace("web"), Key("", "other")
 
@@ -45,7 +45,7 @@ CASES = {
     "nor does a loss that was confirmed": (lambda: revised(maps(30), maps(5), maps(4)), ""),
     "an override withholds the Namespace": (lambda: withheld(revised([NAMESPACE, *maps(2)]), NAMESPACE), "ab"),
     "or one object of several": (lambda: withheld(revised(maps(2)), maps(1)[0]), ""),
-    "a new cluster waits too": (lambda: revised(maps(1), []).drop("ab", add="c"), "c"),
+    "a new cluster waits, and so do those that it replaces": (lambda: revised(maps(1), []).drop("ab", add="c"), "abc"),
     "objects that move to another placement are not lost": (lambda: revised(maps(1), []).place("a", key=OTHER), "b"),
     "a placement without the brake": (lambda: revised(maps(1), []).annotate(names.BRAKE, "off"), ""),
 }
@@ -60,6 +60,24 @@ def test_a_token_covers_its_own_list_on_every_cluster_and_no_other():
     fleet = revised(maps(30), maps(5)).confirm()
     assert fleet.held() == {}
     assert fleet.revise(maps(4)).wait(5).held() == {"RemovalHeld": "ab"}
+
+
+def test_a_token_does_not_cover_the_same_accident_once_the_objects_are_back():
+    fleet = revised(maps(1), []).confirm()
+    assert fleet.held() == {}
+    fleet.bind("ab", revision=2).revise(maps(1)).bind("ab", revision=3).revise([]).wait(5)
+    assert fleet.held() == {"RemovalHeld": "ab"}
+    assert fleet.confirm().held() == {}
+
+
+def test_a_token_from_a_plan_outlasts_ordinary_releases():
+    assert revised(maps(2), []).token() == revised(maps(2), maps(3), maps(2), []).token()
+
+
+def test_an_old_cluster_stays_until_it_is_known_what_new_selectors_give_its_replacement():
+    fleet = revised(maps(1)).drop("a", add="c")
+    fleet.put(placed(key=WEB, selectors=[builders.selector("Namespace", "wbe")])[0])
+    assert fleet.held() == {"SnapshotPending": "a"}
 
 
 def test_the_hold_names_what_would_go_and_how_to_confirm():
