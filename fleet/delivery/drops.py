@@ -34,6 +34,7 @@ class Drops:
     def __init__(self, state: PlacementState) -> None:
         self._fleet, self._key, self._placement = state.fleet, state.key, state.placement
         self.objects_of, self.between = cache(self._objects_of), cache(self._between)
+        self._staged = cache(lambda key: frozenset(x._replace(version="") for x in state.awaiting_a_run(key) or ()))
         self._rivals = cache(self._find_rivals)
 
     def knows(self, release: Release) -> bool:
@@ -75,23 +76,17 @@ class Drops:
         fleet, key = self._fleet, binding.placement
         desired = fleet.releases.latest(key)
         latest = objects_of(fleet, key, desired.release(binding.cluster)) if desired else frozenset()
-        return latest | staged if (staged := _awaiting_a_run(fleet.placement(key))) else latest
+        return latest | staged if (staged := self._staged(key)) else latest
 
     def _find_rivals(self, objects: Objects | None) -> dict[str, list[Binding]]:
         fleet, by_cluster = self._fleet, dict[str, list[Binding]]()
         for other in self._others() if objects is None or objects else ():
             revision = fleet.latest_revision(other.meta.key)
-            selected = (revision.identities if revision else frozenset(), _awaiting_a_run(other))
+            selected = (revision.identities if revision else frozenset(), self._staged(other.meta.key))
             if objects is None or not all(map(objects.isdisjoint, selected)):
                 for binding in (each for each in fleet.bindings_of[other.meta.key] if each.is_selected):
                     by_cluster.setdefault(binding.cluster, []).append(binding)
         return by_cluster
-
-
-def _awaiting_a_run(placement: Placement) -> Objects:
-    """An External placement has no revision of what it selects until a run starts."""
-    selected = placement.status.unpack().get("selectedResources") if placement.external else None
-    return frozenset(ObjectId.from_wire(each)._replace(version="") for each in selected or ())
 
 
 def objects_of(fleet: FleetState, placement: Key, release: Release) -> Objects:

@@ -1,12 +1,12 @@
 """Reads one placement's state out of the fleet's."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from fleet.api import names
 from fleet.api.conditions import find
-from fleet.api.meta import Key
+from fleet.api.meta import Key, ObjectId
 from fleet.delivery.copies import Copy
 from fleet.delivery.state import PlacementState
 from fleet.model.state import FleetState
@@ -24,6 +24,7 @@ class Circumstances:
     missing_crd: str = ""
     descheduled: Collection[str] = ()
     """The bindings that the descheduler asks to remove."""
+    awaiting_a_run: Callable[[Key], Collection[ObjectId] | None] = lambda _: None
     also_draining: str = ""
     """Supposes a drain of this cluster."""
 
@@ -49,6 +50,7 @@ def read_placement(fleet: FleetState, key: Key, now: float, given: Circumstances
         fleet.scheduler_view,
         in_deleted_namespace=given.in_deleted_namespace,
         missing_crd=given.missing_crd,
+        awaiting_a_run=given.awaiting_a_run,
     )
     if placement is None:
         return replace(state, deleted=fleet.arrivals.saw_go(key, now))

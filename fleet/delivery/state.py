@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
-from fleet.api.meta import Key
+from fleet.api.meta import Key, ObjectId
 from fleet.api.strategy import RollingUpdate
 from fleet.delivery.copies import Copy
 from fleet.model.state import FleetState
@@ -55,6 +55,8 @@ class PlacementState:
     """The bindings, such as copies made by hand, beside the one that owns the Works on their cluster."""
     unconfirmed: Collection[str] = ()
     """The bindings that the placement's present spec may not choose: the scheduler has yet to look at it."""
+    awaiting_a_run: Callable[[Key], Collection[ObjectId] | None] = lambda _: None
+    """What an External placement selects now, if that is known. It has no revision of it until a run starts."""
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fleet.api import kinds
 from fleet.api.kinds import family_of
-from fleet.api.meta import Key
+from fleet.api.meta import Key, ObjectId
 from fleet.api.signal import Signal
 from fleet.api.store import Bare, Whole
 from fleet.delivery.reading import Circumstances, read_placement
@@ -91,9 +91,14 @@ class Hub:
             brake=self.settings.removal_brake,
             in_deleted_namespace=namespace is not None and namespace.meta.terminating,
             missing_crd=self.installation.missing_crd or self._crd_that_deleted(key),
+            awaiting_a_run=self._awaiting_a_run,
             descheduled=self.descheduled.get(key) or (),
         )
         return read_placement(self.state, key, clock.now(), given)
+
+    def _awaiting_a_run(self, key: Key) -> tuple[ObjectId, ...] | None:
+        placement, known = self.state.placements.get(key), self.snapshotted.get(key)
+        return known.selected if placement and known and known.generation == placement.meta.generation else None
 
     def _crd_that_deleted(self, key: Key) -> str:
         family, placement = family_of(key.namespace), self.state.placements.get(key)
