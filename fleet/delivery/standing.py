@@ -1,7 +1,7 @@
 """The decision on everything that follows from the state alone. Evictions and staged runs are asked for one by one."""
 
 from fleet.delivery.decide import Plan, Rules, decide
-from fleet.delivery.rules import RULES, cluster_loss, mass_deletion
+from fleet.delivery.rules import RULES, cluster_loss, mass_deletion, object_loss
 from fleet.delivery.state import PlacementState
 from fleet.delivery.strategies import deleted_bindings, deletion, descheduling, drain, duplicates, rolling_update
 from fleet.model.views.losses import RecentLosses
@@ -18,4 +18,6 @@ def plan_delivery(state: PlacementState, rules: Rules = RULES) -> Plan:
 def brake_memory(state: PlacementState) -> RecentLosses:
     """What the placement's annotation must say before any plan for this state is carried out."""
     memory = state.placement.recent_losses if state.placement else RecentLosses()
-    return mass_deletion.remember(state, memory) if state.deleted else cluster_loss.remember(state, memory)
+    if state.deleted:
+        return mass_deletion.remember(state, memory)
+    return object_loss.remember(state, cluster_loss.remember(state, memory))

@@ -98,7 +98,9 @@ class Hub:
 
     def _awaiting_a_run(self, key: Key) -> tuple[ObjectId, ...] | None:
         placement, known = self.state.placements.get(key), self.snapshotted.get(key)
-        return known.selected if placement and known and known.generation == placement.meta.generation else None
+        if not (placement and placement.external and known) or known.generation != placement.meta.generation:
+            return None
+        return known.selected or None
 
     def _crd_that_deleted(self, key: Key) -> str:
         family, placement = family_of(key.namespace), self.state.placements.get(key)

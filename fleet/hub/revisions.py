@@ -112,7 +112,9 @@ class Revisions:
         if lineage := next_lineage(master if previous else None, annotations[names.SELECTED_UNDER], index):
             annotations[names.LINEAGE] = lineage
         if previous is not None:
-            annotations |= note_on_next(previous, identities_in(entries, bodies), clock.now())
+            annotations |= note_on_next(
+                previous.master, len(previous.identities), len(identities_in(entries, bodies)), clock.now()
+            )
         kept = sorted([*(each.index or 0 for each in self._hub.state.masters(key)), index])
         if len(kept) > placement.history_limit:
             annotations[names.PRUNE_BELOW] = str(kept[-placement.history_limit])

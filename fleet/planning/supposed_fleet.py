@@ -53,7 +53,7 @@ class SupposedFleet:
         policy, scheduled = self.state.placement(key).policy, self.state.scheduler_view.placements[key]
         verdict = () if fulfilled is None else (Condition("Scheduled", TRUE if fulfilled else FALSE, ""),)
         made = self._policy_times.get(Key(key.namespace, scheduled.snapshot), self.now)
-        meta = replace(_meta(Key(key.namespace, f"{key.name}-0")), created=made)
+        meta = replace(_meta(Key(key.namespace, scheduled.snapshot)), created=made)
         snapshot = PolicySnapshot(meta, key, 0, True, policy, scheduled.count, 0, 0, verdict, ())
         if news := snapshot != self.state.latest_policy(key):
             self.stores.store(kinds.family_of(key.namespace).policy_snapshot).put(snapshot)

@@ -3,7 +3,7 @@
 import itertools
 
 from fleet.api import kinds, names
-from fleet.api.meta import Key, ObjectId
+from fleet.api.meta import Key
 from fleet.api.sparing import mark_of
 from fleet.api.times import format_time
 from fleet.delivery.reading import Circumstances, read_placement
@@ -28,7 +28,7 @@ class Stored:
     def __init__(self, clusters="abcdefghij"):
         self._stores, self._versions, self.now = Stores(), itertools.count(1), LONG_AGO
         self.fleet = FleetState(self._stores, lambda: self.now)
-        self._objects = {}
+        self._objects, self.awaiting_a_run = {}, {}
         self.put(*(member(name, {"env": "prod"}, period=600) for name in clusters))
         self.wait(NOW - LONG_AGO)
         self.put(*(member(name, {"env": "prod"}, period=600, age=-1) for name in clusters))
@@ -78,9 +78,7 @@ class Stored:
     def revise(self, objects, key=WEB):
         latest = self.fleet.latest_revision(key)
         notes = {names.SELECTORS_DIGEST: self.fleet.placement(key).selectors_digest}
-        notes |= (
-            note_on_next(latest, {ObjectId.of(x)._replace(version="") for x in objects}, self.now) if latest else {}
-        )
+        notes |= note_on_next(latest.master, len(latest.identities), len(objects), self.now) if latest else {}
         index = latest.index + 1 if latest else 1
         labels = {names.PARENT_PLACEMENT: key.name, names.IS_LATEST: "true", names.RESOURCE_INDEX: str(index)}
         name = Key(key.namespace, names.resource_snapshot_name(key.name, index))
@@ -93,11 +91,6 @@ class Stored:
         notes = placement["metadata"].get("annotations", {}) | metadata.pop("annotations", {})
         placement["metadata"] |= metadata | {"annotations": {k: v for k, v in notes.items() if v is not None}}
         self.put(placement)
-        return self
-
-    def report(self, key, **status):
-        placement = self._objects[kinds.family_of(key.namespace).placement.kind, key]
-        self.put(placement | {"status": placement["status"] | status})
         return self
 
     def annotate(self, name, value, key=WEB):
@@ -117,10 +110,13 @@ class Stored:
             self.remove(kinds.CLUSTER_SCOPED.binding, Key("", f"web-{cluster}"))
         return self
 
+    def _read(self, key, **given):
+        return read_placement(self.fleet, key, self.now, Circumstances(awaiting_a_run=self.awaiting_a_run.get, **given))
+
     def decide(self, key=WEB, **given):
         """As the controller does: the brake's memory is stored first."""
         while True:
-            state = read_placement(self.fleet, key, self.now, Circumstances(**given))
+            state = self._read(key, **given)
             if (memory := brake_memory(state)) == state.placement.recent_losses:
                 return plan_delivery(state)
             self.annotate(names.RECENT_LOSSES, memory.to_annotation(), key)
@@ -134,7 +130,7 @@ class Stored:
 
     def spared(self, key=WEB):
         """By cluster, the numbers of the `maps` that a granted change tells the agent to keep, or "*"."""
-        state = read_placement(self.fleet, key, self.now)
+        state = self._read(key)
         numbers = {mark_of("", "ConfigMap", "web", f"map-{number}"): str(number) for number in range(10)}
         spared = {}
         for intent in self.decide(key).granted:

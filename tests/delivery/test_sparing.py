@@ -31,7 +31,8 @@ def silent(fleet, cluster):
 
 def staged_rival():
     fleet = old().delete().place("a", key=NEW, strategy={"type": "External"}).bind("a", key=NEW, **WAITING)
-    return without_revision(fleet, NEW).report(NEW, selectedResources=[ObjectId.of(maps(1, 2)[0]).to_wire()]).wait(5)
+    fleet.awaiting_a_run[NEW] = [ObjectId.of(*maps(1, 2))]
+    return without_revision(fleet, NEW).wait(5)
 
 
 def renamed_onto(cluster, policy):

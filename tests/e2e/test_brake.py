@@ -1,11 +1,14 @@
 """Typos and failed fetches on the hub, which the brake holds."""
 
+import json
+
 import pytest
+import yaml
 
 from fleet.api import kinds, names
 from tests.faults.rig import SHORT_LEASE
 from tests.harness import config_map, eventually, namespace, pick_all, pick_fixed, pick_n
-from tests.harness.builders import selector
+from tests.harness.builders import placement, selector
 from tests.harness.cli import assert_explained
 from tests.harness.descheduling import deschedule, metric
 from tests.harness.holds import revisions, wait_held
@@ -37,7 +40,7 @@ def set_policy(fleet, policy):
 @pytest.mark.controls_hub
 def test_a_typo_in_an_affinity_is_held_across_a_restart_and_undoing_it_writes_on_no_member(fleet, hub, ctl, name):
     fleet.app()
-    placement = fleet.place(pick_all(PROD))
+    placed = fleet.place(pick_all(PROD))
     fleet.wait_ready()
     before = placed_versions(fleet)
     set_policy(fleet, pick_all({"env": "prdo"}))
@@ -47,7 +50,7 @@ def test_a_typo_in_an_affinity_is_held_across_a_restart_and_undoing_it_writes_on
         "RemovalHeld",
         f"member-2, member-3 would be emptied. Undo the change to keep it all, or run `fleetctl confirm {name}`",
     )
-    eventually(lambda: event_messages(hub, placement, "RemovalHeld"))
+    eventually(lambda: event_messages(hub, placed, "RemovalHeld"))
     for command in ("status", "explain"):
         assert "left on no cluster" in ctl(command, name).stdout
 
@@ -75,17 +78,43 @@ def test_a_confirmed_loss_of_clusters_goes_ahead(fleet, ctl, name):
     eventually(lambda: not placed_versions(fleet))
 
 
+def test_the_token_that_a_plan_prints_confirms_that_removal_once(fleet, hub, ctl, name, tmp_path):
+    fleet.app(config_map("settings", name))
+    settings, nothing = [selector("ConfigMap", "settings")], [selector("ConfigMap", "tpyo")]
+    fleet.members["member-2"].create(namespace(name))
+
+    def plan(selectors, policy):
+        edited = placement(name, policy, namespace=name, selectors=selectors, strategy=rolling(1))
+        (file := tmp_path / "placement.yaml").write_text(yaml.safe_dump(edited))
+        (planned,) = json.loads(ctl("plan", "-f", file, "-o", "json").stdout)["placements"]
+        (hold,) = planned["holds"]
+        edited["metadata"]["annotations"] = {names.CONFIRM_REMOVAL: hold["token"]}
+        return edited
+
+    right = placement(name, pick_fixed("member-2"), namespace=name, selectors=settings, strategy=rolling(1))
+    for accident in ((nothing, pick_fixed("member-2")), (settings, pick_fixed("mebmer-2"))):
+        tokens = set()
+        for _ in range(2):
+            hub.apply(right)
+            fleet.wait_ready(name, name)
+            confirmed = plan(*accident)
+            tokens.add(confirmed["metadata"]["annotations"][names.CONFIRM_REMOVAL])
+            hub.apply(confirmed)
+            eventually(lambda: not placed_versions(fleet))
+        assert len(tokens) == 2
+
+
 def test_a_removed_label_is_reported_at_once_and_a_later_edit_is_held_if_it_is_much(hub_only, hub, ctl, name):
     fleet, labels = hub_only, hub_only.simulated_labels | PROD
     clusters = [fleet.simulate(suffix, PROD, answer_works=True) for suffix in "abcde"]
     fleet.app()
-    placement = fleet.place(pick_all(labels))
+    placed = fleet.place(pick_all(labels))
     fleet.wait_ready()
     for cluster in clusters[:4]:
         cluster.label({"env": None})
     mislabelled = [each.name for each in clusters[:4]]
     eventually(lambda: fleet.placement()["status"]["misplacedClusters"] == mislabelled)
-    assert clusters[0].name in " ".join(eventually(lambda: event_messages(hub, placement, "AffinityNoLongerMet")))
+    assert clusters[0].name in " ".join(eventually(lambda: event_messages(hub, placed, "AffinityNoLongerMet")))
     assert "no longer meet its affinity" in ctl("status", name).stdout
 
     set_policy(fleet, pick_all(labels, tolerations=[{"key": "unrelated", "operator": "Exists"}]))

@@ -9,7 +9,6 @@ from fleet.api.meta import Key
 from fleet.delivery.drops import Drops, Objects
 from fleet.delivery.intents import Action, Granted, Hold, Intent
 from fleet.delivery.state import PlacementState
-from fleet.model.state import FleetState
 
 _SETTLE_SECONDS = 2.0
 """The other half of such a change may be applied a second later."""
@@ -49,7 +48,7 @@ def _settling(state: PlacementState, since: float) -> Hold | None:
     if state.now < since + _SETTLE_SECONDS:
         return hold
     nearby = (key for key, at in edits.items() if abs(at - since) <= 2 * _SETTLE_SECONDS and key != state.key)
-    if state.now < since + _LONGEST_SECONDS and not all(_is_taken_up(state.fleet, key) for key in nearby):
+    if state.now < since + _LONGEST_SECONDS and not all(_is_taken_up(state, key) for key in nearby):
         return hold._replace(look_again_at=state.now + _POLL_SECONDS)
     return None
 
@@ -68,21 +67,19 @@ def _dropped_at(state: PlacementState, had: Objects, dropped: Objects) -> float:
     return since
 
 
-def _is_taken_up(fleet: FleetState, key: Key) -> bool:
+def _is_taken_up(state: PlacementState, key: Key) -> bool:
     """Whether its latest revision and its bindings are those of its present spec, or will not be without help."""
+    fleet = state.fleet
     placement, policy, master = fleet.placements.get(key), fleet.latest_policy(key), fleet.newest_master(key)
     if placement is None or placement.has_invalid_selectors:
         return True
     scheduled = policy is not None and policy.placement_generation == placement.meta.generation and policy.verdict
     notes = master.meta.annotations if master else {}
+    selected = state.awaiting_a_run(key) is not None or notes.get(names.SELECTORS_DIGEST) == placement.selectors_digest
     # The hub has reported on a placement that it can take no further, such as one whose selection is uncertain.
     stuck = (ready := find(placement.conditions, "Ready", placement.meta.generation)) and ready.reason not in (
         "ChangesPending",
         "SchedulePending",
         "SnapshotPending",
     )
-    # Only its status says what an External placement selects.
-    return bool(
-        stuck
-        or (scheduled and not placement.external and notes.get(names.SELECTORS_DIGEST) == placement.selectors_digest)
-    )
+    return bool(stuck or (scheduled and selected))

@@ -3,25 +3,46 @@
 from collections.abc import Callable
 from functools import cache, partial
 
+from fleet.api.kinds import NAMESPACE
 from fleet.api.wording import listed
 from fleet.delivery import brake
+from fleet.delivery.copies import Copy
 from fleet.delivery.drops import Drops, Objects
 from fleet.delivery.intents import Action, Cause, Granted, Hold, Intent
 from fleet.delivery.state import PlacementState
-from fleet.model.recent_drops import is_much, is_namespace, large_drops, recent_drops
+from fleet.model.recent_drops import is_much, recent_drops
 from fleet.model.selection.rules import order
 from fleet.model.views.binding import Release
+from fleet.model.views.losses import RecentLosses
 from fleet.model.views.snapshots import index_in
 
 
 def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
-    copy, drops = intent.copy, state.derived(Drops)
+    copy = intent.copy
     if not state.brake or copy.runs_nothing:
         return None
-    if intent.release is None:
-        is_replaced = intent.action is Action.REMOVE and copy.has_run and not state.is_external
-        return state.derived(_hold_on_newcomers) if is_replaced else None
-    before, after = copy.release, intent.release
+    if intent.release is not None:
+        hold = _alarm(copy, intent.release, state)
+        return None if hold and brake.is_confirmed(state, hold.token) else hold
+    is_replaced = intent.action is Action.REMOVE and copy.has_run and not state.is_external
+    return state.derived(_hold_on_newcomers) if is_replaced else None
+
+
+def remember(state: PlacementState, memory: RecentLosses) -> RecentLosses:
+    """Count each confirmed removal once it is over, which spends its token."""
+    if state.placement is None:
+        return memory
+    done, was_dropping = state.placement.recent_losses.drops_done, state.placement.recent_losses.dropping
+    dropping, desired = was_dropping, state.desired
+    if desired and (was_dropping or state.placement.confirmed_tokens):
+        alarms = (_alarm(x, desired(x.cluster), state) for x in state.copies if x.is_selected and x.has_run)
+        dropping = any(each and brake.is_confirmed(state, each.token) for each in alarms)
+    return memory._replace(dropping=dropping, drops_done=done + (was_dropping and not dropping))
+
+
+def _alarm(copy: Copy, release: Release, state: PlacementState) -> Hold | None:
+    drops = state.derived(Drops)
+    before, after = copy.release, release
     if not copy.has_run:
         # A new cluster loses nothing itself, but once it served the shrunken revision an old one could be emptied.
         before, after = Release(state.derived(_newest_running)), Release(after.snapshot)
@@ -53,7 +74,7 @@ def _judge(state: PlacementState, before: Release, after: Release, dropped: Obje
     names = [str(each) for each in sorted(dropped, key=order)]
     if not has:
         what = "leave nothing on the clusters"
-    elif any(map(is_namespace, dropped)):
+    elif any((each.group, each.kind) == (NAMESPACE.group, NAMESPACE.kind) for each in dropped):
         what = "delete a Namespace"
     elif is_much(len(dropped) + earlier, len(had) + earlier):
         what = f"delete {len(dropped)} of {len(had)} objects" + f", after {earlier} in the last ten minutes" * bool(
@@ -64,11 +85,8 @@ def _judge(state: PlacementState, before: Release, after: Release, dropped: Obje
     # An override can withhold the same objects from more clusters later, and that is another removal.
     by_override = not dropped <= drops.between(Release(before.snapshot), Release(after.snapshot))
     clusters = _withheld_from(state, dropped) if by_override else []
-    running = state.fleet.revision(state.key, before.snapshot)
-    occasion = large_drops(running.master) if running else 0
+    occasion = state.placement and state.placement.recent_losses.drops_done
     token = brake.token_for(state.key, [list(each) for each in sorted(dropped)], clusters, occasion)
-    if brake.is_confirmed(state, token):
-        return None
     return brake.held(state, f"the new release would {what}: it lacks {listed(names)}", token, names)
 
 

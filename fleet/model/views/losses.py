@@ -18,6 +18,10 @@ class RecentLosses(NamedTuple):
     """The clusters of that token. They are emptied one by one, and those that are left would have another token."""
     held_deletion: str = ""
     """Why the placement's own deletion is held. The cause may be gone before a person has answered."""
+    dropping: bool = False
+    """A confirmed release is taking objects off the clusters."""
+    drops_done: int = 0
+    """How many such releases there have been before. It is part of their tokens."""
 
     @classmethod
     def parse(cls, text: str | None) -> Self:
@@ -27,7 +31,8 @@ class RecentLosses(NamedTuple):
             lost = {name: float(at) for name, at in raw.get("lost", {}).items()}
             since = float(raw["heldSince"]) if "heldSince" in raw else None
             token, confirmed = str(raw.get("confirmedToken", "")), frozenset(map(str, raw.get("confirmed", ())))
-            return cls(lost, since, token, confirmed, str(raw.get("heldDeletion", "")))
+            drops = bool(raw.get("dropping")), int(raw.get("dropsDone", 0))
+            return cls(lost, since, token, confirmed, str(raw.get("heldDeletion", "")), *drops)
         except (ValueError, TypeError, AttributeError):
             return cls()
 
@@ -38,5 +43,7 @@ class RecentLosses(NamedTuple):
             "confirmedToken": self.confirmed_token,
             "confirmed": sorted(self.confirmed),
             "heldDeletion": self.held_deletion,
+            "dropping": self.dropping or None,
+            "dropsDone": self.drops_done or None,
         }
         return orjson.dumps(present).decode() if (present := without_empty(fields)) else None

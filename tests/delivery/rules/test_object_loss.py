@@ -65,7 +65,8 @@ def test_a_token_covers_its_own_list_on_every_cluster_and_no_other():
 def test_a_token_does_not_cover_the_same_accident_once_the_objects_are_back():
     fleet = revised(maps(1), []).confirm()
     assert fleet.held() == {}
-    fleet.bind("ab", revision=2).revise(maps(1)).bind("ab", revision=3).revise([]).wait(5)
+    fleet.bind("ab", revision=2).decide()
+    fleet.revise(maps(1)).bind("ab", revision=3).revise([]).wait(5)
     assert fleet.held() == {"RemovalHeld": "ab"}
     assert fleet.confirm().held() == {}
 
