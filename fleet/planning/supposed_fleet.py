@@ -55,8 +55,11 @@ class SupposedFleet:
         made = self._policy_times.get(Key(key.namespace, scheduled.snapshot), self.now)
         meta = replace(_meta(Key(key.namespace, scheduled.snapshot)), created=made)
         snapshot = PolicySnapshot(meta, key, 0, True, policy, scheduled.count, 0, 0, verdict, ())
-        if news := snapshot != self.state.latest_policy(key):
-            self.stores.store(kinds.family_of(key.namespace).policy_snapshot).put(snapshot)
+        store = self.stores.store(kinds.family_of(key.namespace).policy_snapshot)
+        if (earlier := self.state.latest_policy(key)) and earlier.meta.key != meta.key:
+            store.remove(earlier.meta.key, earlier.meta.uid)
+        if news := snapshot != earlier:
+            store.put(snapshot)
         return news
 
     def remember(self, placement: Placement, losses: RecentLosses) -> None:
