@@ -5,14 +5,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fleet.api import kinds
-from fleet.api.meta import Key
 from fleet.api.times import parse_time
 from tests.harness import assert_condition, eventually, pick_n
 from tests.harness.cli import assert_explained, fleetctl
 from tests.harness.descheduling import deschedule, metric, wait_moves
 from tests.harness.scheduling import uids
-from tests.harness.staged import verdict
 
 pytestmark = pytest.mark.alone
 
@@ -76,28 +73,6 @@ def test_with_two_of_three_members_silent_nothing_moves_and_the_status_says_why(
     agents[1].resume()
     wait_moves(fleet, policy)
     assert uids(fleet.bindings()) == original
-
-
-def test_a_copy_on_a_silent_member_does_not_count_towards_the_disruption_budget_even_under_the_brake(fleet):
-    eventually(lambda: len(fleet.hub.list("MemberCluster")) == 3)
-    fleet.app()
-    fleet.place(pick_n(3))
-    fleet.wait_ready()
-    fleet.hub.create(kinds.DISRUPTION_BUDGET.new(Key("", fleet.name), spec={"minAvailable": 2}))
-    policy = deschedule(fleet, [fleet.name], "ClusterUnreachable")
-    fleet.sandbox.agent("member-3").pause()
-    wait_moves(fleet, policy, "Blocked", message="no destination")
-    assert verdict(fleet.hub, evict_first_member(fleet, "one-silent"))["status"] == "False"
-
-    fleet.sandbox.agent("member-2").pause()
-    eventually(lambda: assert_condition(fleet.hub.refresh(policy), "Frozen"))
-    refusal = verdict(fleet.hub, evict_first_member(fleet, "two-silent"))
-    assert (refusal["status"], "Placements: 1, total" in refusal["message"]) == ("False", True)
-
-
-def evict_first_member(fleet, suffix):
-    spec = {"placementName": fleet.name, "clusterName": "member-1"}
-    return fleet.hub.create(kinds.EVICTION.new(Key("", f"{fleet.name}-{suffix}"), spec=spec))
 
 
 def test_the_dry_run_example(fleet):

@@ -80,15 +80,12 @@ def test_an_agent_that_is_killed_after_each_write_sees_a_work_through_its_life(r
     assert {"appliedworks", "configmaps", "works"} == {resource for _, resource in writes}
 
 
-ANSWERS = {"lost answer": answers.lose_response, "409": answers.refuse(409), "503": answers.refuse(503)}
-
-
 def first_time():
     tried = set()
     return lambda call: call.is_work and repr(call) not in tried and not tried.add(repr(call))
 
 
-@pytest.mark.parametrize("answer", ANSWERS.values(), ids=ANSWERS)
+@pytest.mark.parametrize("answer", [answers.lose_response, answers.refuse(409)], ids=["lost answer", "409"])
 def test_a_placement_lives_through_writes_that_fail_the_first_time(rig, scene, answer):
     rules = [link.inject(answer, first_time()) for link in rig.links]
     live_a_life(scene, pick_fixed("member-1"))

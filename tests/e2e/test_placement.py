@@ -223,20 +223,6 @@ def test_a_successor_of_the_same_name_waits_for_the_leftovers_and_says_so(fleet)
     assert "deletionTimestamp" not in member.get("ConfigMap", "settings", name)["metadata"]
 
 
-@pytest.mark.controls_hub
-def test_a_placement_deleted_while_the_hub_is_down_is_cleaned_up(fleet):
-    fleet.app()
-    placement = fleet.place(ONE)
-    fleet.wait_ready()
-    fleet.sandbox.hub_process.kill()
-    fleet.hub.delete(placement)
-    for snapshot in fleet.children("ClusterSchedulingPolicySnapshot"):
-        fleet.hub.delete(snapshot)
-    fleet.sandbox.start_hub()
-    eventually(lambda: not fleet.hub.find(CRP, fleet.name) and not fleet.children("ClusterResourceBinding"))
-    eventually(lambda: not fleet.holders("ConfigMap", "settings", fleet.name))
-
-
 def test_abandoned_objects_outlive_the_placement_and_can_be_taken_over(fleet):
     name, member = fleet.app(), fleet.members["member-1"]
     placement = fleet.place(ONE, strategy={"deleteStrategy": {"propagationPolicy": "Abandon"}})

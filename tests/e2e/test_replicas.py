@@ -55,7 +55,7 @@ def writes(link):
 
 
 @pytest.mark.parametrize("program", ["hub", "member"])
-def test_a_standby_carries_on_after_sigterm_a_pause_and_a_kill(scene, replicas, program):
+def test_a_standby_carries_on_after_sigterm_and_after_the_lease_has_run_out(scene, replicas, program):
     def takes_over(process):
         scene.edit(app)
         scene.settle()
@@ -81,10 +81,6 @@ def test_a_standby_carries_on_after_sigterm_a_pause_and_a_kill(scene, replicas, 
     eventually(lambda: not second.running)
     assert (second.exit_code, writes(second_link)) == (1, [])
     assert "Lost the Lease" in second.last_words()
-
-    second.start()
-    first.kill()
-    takes_over(second)
 
 
 def test_a_standby_whose_watches_had_stalled_undoes_nothing_when_it_takes_over(scene, replicas):

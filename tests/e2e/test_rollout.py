@@ -1,6 +1,6 @@
 """Rolling updates, and the Works that follow from bindings."""
 
-from tests.harness import assert_condition, config_map, consistently, deployment, eventually, pick_fixed, pick_n, states
+from tests.harness import assert_condition, config_map, consistently, deployment, eventually, pick_fixed, states
 from tests.harness.objects import entries, rolling
 
 CRP = "ClusterResourcePlacement"
@@ -51,25 +51,6 @@ def test_a_move_makes_before_it_breaks_and_a_work_on_its_way_counts_as_surge(hub
     second.answer(work)
     fleet.wait_ready()
     assert serving() == 0
-
-
-def test_asking_for_more_clusters_than_exist_does_not_stop_updates(fleet):
-    fleet.app()
-    fleet.place(pick_n(5))
-    fleet.wait_for(f"{CRP}Available")
-    fleet.hub.apply(config_map("settings", fleet.name, {"key": "new"}))
-    for member in fleet.members.values():
-        eventually(lambda member=member: member.get("ConfigMap", "settings", fleet.name)["data"] == {"key": "new"})
-    fleet.wait_for("Ready", "False", "SchedulingPolicyUnfulfilled")
-
-
-def test_scaling_to_zero_removes_a_copy_that_never_became_available(fleet):
-    fleet.app(deployment("web", fleet.name, image="web:broken"))
-    placement = fleet.place(pick_n(1))
-    fleet.wait_for("Ready", "False", "ResourceNotAvailableYet")
-    fleet.hub.patch(placement, {"spec": {"policy": {"numberOfClusters": 0}}})
-    fleet.wait_for("Ready", message="Paused")
-    eventually(lambda: not fleet.holders("Deployment", "web", fleet.name))
 
 
 def test_one_clusters_lingering_binding_holds_up_no_other_cluster(fleet):

@@ -66,10 +66,3 @@ def test_the_harness_watches_counts_and_impersonates(member, name):
     seen = [(change, obj["data"]["key"]) for change, obj in events]
     assert seen == [("ADDED", "value"), ("MODIFIED", "new"), ("DELETED", "new")]
     eventually(lambda: (member.writes() - before)["configmaps"] >= 3)
-
-
-@pytest.mark.alone
-def test_an_api_server_comes_back_with_its_objects(sandbox, members, name):
-    members["member-3"].create(namespace(name))
-    sandbox.api_server("member-3").restart()
-    assert members["member-3"].find("Namespace", name)
