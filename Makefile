@@ -4,7 +4,7 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 ENV := .venv/.synced
 # The tests mostly wait, so more of them than cores can run at once. With 0 they run one after another.
-WORKERS ?= 5
+WORKERS ?= 4
 PYTEST := $(BIN)/pytest -q $(ARGS)
 
 # Trust the system's certificate authorities, as pip does, so that a company's proxy works.
