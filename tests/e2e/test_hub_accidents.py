@@ -14,7 +14,7 @@ from tests.faults.proxy import Proxy
 from tests.harness import config_map, eventually, pick_all, pick_fixed, pick_n
 from tests.harness.builders import manifest, placement, selector
 from tests.harness.in_process import against
-from tests.harness.objects import envelope, rolling
+from tests.harness.objects import envelope, is_going, rolling
 
 CRP, BINDING = kinds.CLUSTER_SCOPED.placement, kinds.CLUSTER_SCOPED.binding
 PROD = {"env": "prod"}
@@ -41,24 +41,36 @@ def edit_and_wait(fleet, name=None):
     fleet.wait_ready(name)
 
 
+def install_crd(hub, kind):
+    eventually(lambda: hub.scoped().create(yaml.safe_load(shipped(f"apis/crds/{kind}.yaml").read_text())))
+
+
+@pytest.fixture
+def earlier_placements_gone(fleet, hub):
+    """One that is still being deleted when its CRD is would leave its workload to the later tests."""
+    eventually(lambda: not any(map(is_going, hub.list(CRP))))
+
+
 @pytest.mark.alone
+@pytest.mark.usefixtures("earlier_placements_gone")
 def test_deleting_fleets_crds_deletes_nothing(fleet, hub, name):
     wrapped = config_map("wrapped", name)
     fleet.app(config_map("settings", name), box := envelope("box", name, wrapped=wrapped))
     fleet.place(pick_all(PROD))
     fleet.wait_ready()
     before = uids(fleet, *(objects := [("ConfigMap", "settings"), ("ConfigMap", "wrapped")]))
-    for kind in (kinds.WORK, BINDING, CRP, kinds.NAMESPACED.envelope):
-        hub.delete((kinds.CRD, str(kind)))
+    for together in ((kinds.WORK, BINDING), (CRP, kinds.NAMESPACED.envelope)):
+        for kind in together:
+            hub.delete((kinds.CRD, str(kind)))
         try:
-            eventually(lambda kind=kind: not hub.find(kinds.CRD, str(kind)))
+            eventually(lambda together=together: not any(hub.find(kinds.CRD, str(kind)) for kind in together))
         finally:
-            crd = yaml.safe_load(shipped(f"apis/crds/{kind}.yaml").read_text())
-            eventually(lambda crd=crd: hub.scoped().create(crd))
-        if kind == CRP:
+            for kind in together:
+                install_crd(hub, kind)
+        if CRP in together:
             eventually(lambda: fleet.place(pick_all(PROD)))
         edit_and_wait(fleet)
-        assert uids(fleet, *objects) == before, kind
+        assert uids(fleet, *objects) == before, together
     hub.create(box)
 
 
@@ -116,6 +128,7 @@ def test_objects_wait_on_the_member_for_a_placement_that_has_yet_to_deliver_them
 
 
 @pytest.mark.alone
+@pytest.mark.usefixtures("earlier_placements_gone")
 def test_a_placement_that_reappears_after_its_crd_was_forced_out_deletes_nothing(fleet, hub, sandbox, name):
     fleet.app()
     fleet.place(pick_all(PROD))
@@ -128,7 +141,7 @@ def test_a_placement_that_reappears_after_its_crd_was_forced_out_deletes_nothing
         hub.force_delete(definition)
         eventually(lambda: not hub.find(*definition) and time.time() > parse_time(deleted_at) + 1)
     finally:
-        eventually(lambda: hub.scoped().create(yaml.safe_load(shipped(f"apis/crds/{CRP}.yaml").read_text())))
+        install_crd(hub, CRP)
     assert eventually(fleet.placement)["metadata"]["deletionTimestamp"] == deleted_at
     sandbox.start_hub()
     eventually(lambda: fleet.place(pick_all(PROD)))

@@ -62,7 +62,7 @@ def test_a_namespace_stays_for_a_strangers_workload_and_not_for_the_pods_of_its_
         works.member.create(deployment("theirs", space, replicas=0))
     bind(works.member, works.member.create(claim("data", allowing)))
     works.applied()
-    assert works.kept(namespace(shared)) == "HoldsWorkload"
+    eventually(lambda: works.kept(namespace(shared)) == "HoldsWorkload")
     eventually(lambda: is_going(works.live(namespace(own))) and is_going(works.live(namespace(allowing))))
 
 

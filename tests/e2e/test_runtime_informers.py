@@ -108,7 +108,7 @@ async def test_after_410_it_lists_again_and_reports_only_what_changed(following,
         proxy.inject(gone, answers.until_listed())
         proxy.drop_watches()
         await until(lambda: heard == [("doomed", None), (None, "new")])
-        assert lists(proxy) == 2
+        assert lists(proxy) == 3  # One only asked, after the connection broke, whether the server had gone back.
 
 
 async def test_a_watch_that_stalls_in_silence_is_replaced(following, client, proxy, hub, name):
