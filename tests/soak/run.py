@@ -4,7 +4,9 @@ import random
 import time
 from collections import defaultdict
 
+from fleet.api import kinds, names
 from tests.harness import assert_condition, eventually
+from tests.harness.objects import is_going
 from tests.soak.accidents import ACCIDENTS
 from tests.soak.actions import ACTIONS, BROKEN, launch
 from tests.soak.crowd import CROWD_ACTIONS
@@ -67,9 +69,18 @@ class Soak:
                     eventually(lambda app=app: self._is_not_ready(app), PATIENCE_SECONDS)
                 scene.set_image(app, scene.fresh("web:"))
                 self._log(f"{app.name}: mend its image")
-        scene.settle(self._rig.revive, PATIENCE_SECONDS)
+        scene.settle(self._help, PATIENCE_SECONDS)
         if self._crowd:
-            self._crowd.settle(self._rig.revive, PATIENCE_SECONDS)
+            self._crowd.settle(self._help, PATIENCE_SECONDS)
+
+    def _help(self):
+        """The users meant every deletion, so they confirm those that the brake has taken for a burst."""
+        self._rig.revive()
+        hub = self._scene.hub
+        for each in (*hub.list(kinds.CLUSTER_SCOPED.placement), *hub.list(kinds.NAMESPACED.placement)):
+            tokens = [hold["token"] for hold in each.get("status", {}).get("holds", ()) if hold.get("token")]
+            if is_going(each) and tokens:
+                hub.patch(each, {"metadata": {"annotations": {names.CONFIRM_REMOVAL: ",".join(tokens)}}})
 
     def _is_not_ready(self, app):
         self._rig.revive()
