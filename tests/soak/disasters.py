@@ -2,6 +2,7 @@
 
 import copy
 from contextlib import suppress
+from functools import partial
 
 import yaml
 
@@ -12,7 +13,7 @@ from tests.harness import assert_condition, builders, eventually
 from tests.harness.kube import Refused
 from tests.soak.checker import Violation
 from tests.soak.invariants import PLACED_KINDS
-from tests.soak.run import PATIENCE_SECONDS
+from tests.soak.run import PATIENCE_SECONDS, tend
 
 _BURST = 12
 
@@ -64,7 +65,7 @@ class Site:
         eventually(revived, PATIENCE_SECONDS)
 
     def settle(self):
-        self.scene.settle(self.rig.revive, PATIENCE_SECONDS)
+        self.scene.settle(partial(tend, self.rig, self.scene), PATIENCE_SECONDS)
 
     def edit_all(self):
         for app in self.scene.live_apps:

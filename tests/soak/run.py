@@ -3,10 +3,9 @@
 import random
 import time
 from collections import defaultdict
+from functools import partial
 
-from fleet.api import kinds, names
 from tests.harness import assert_condition, eventually
-from tests.harness.objects import is_going
 from tests.soak.accidents import ACCIDENTS
 from tests.soak.actions import ACTIONS, BROKEN, launch
 from tests.soak.crowd import CROWD_ACTIONS
@@ -19,6 +18,12 @@ _SHARE_OF_ACTIONS = 0.3
 _SHARE_OF_CROWD_ACTIONS = 0.2
 _LONGEST_FAULT_STEPS = 50
 PATIENCE_SECONDS = 90
+
+
+def tend(rig, scene):
+    """What the operators do while they wait for the fleet to come to rest."""
+    rig.revive()
+    scene.confirm_deletions()
 
 
 class Soak:
@@ -69,18 +74,10 @@ class Soak:
                     eventually(lambda app=app: self._is_not_ready(app), PATIENCE_SECONDS)
                 scene.set_image(app, scene.fresh("web:"))
                 self._log(f"{app.name}: mend its image")
-        scene.settle(self._help, PATIENCE_SECONDS)
+        meanwhile = partial(tend, self._rig, scene)
+        scene.settle(meanwhile, PATIENCE_SECONDS)
         if self._crowd:
-            self._crowd.settle(self._help, PATIENCE_SECONDS)
-
-    def _help(self):
-        """The users meant every deletion, so they confirm those that the brake has taken for a burst."""
-        self._rig.revive()
-        hub = self._scene.hub
-        for each in (*hub.list(kinds.CLUSTER_SCOPED.placement), *hub.list(kinds.NAMESPACED.placement)):
-            tokens = [hold["token"] for hold in each.get("status", {}).get("holds", ()) if hold.get("token")]
-            if is_going(each) and tokens:
-                hub.patch(each, {"metadata": {"annotations": {names.CONFIRM_REMOVAL: ",".join(tokens)}}})
+            self._crowd.settle(meanwhile, PATIENCE_SECONDS)
 
     def _is_not_ready(self, app):
         self._rig.revive()

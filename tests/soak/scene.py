@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from fleet.api import kinds, names
 from fleet.api.meta import Key
-from tests.harness import builders, eventually
+from tests.harness import builders, condition, eventually
+from tests.harness.objects import is_going
 from tests.soak.at_rest import AT_REST
 from tests.soak.checker import Checker
 from tests.soak.invariants import PLACED_KINDS
@@ -170,6 +171,15 @@ class Scene(ExitStack):
         app.deleted = True
         self.hub.delete(app.placement)
 
+    def confirm_deletions(self):
+        """The users meant them all, so they confirm those that the brake has taken for a burst."""
+        for each in filter(is_going, self.placements()):
+            if tokens := [hold["token"] for hold in each.get("status", {}).get("holds", ()) if hold.get("token")]:
+                self.hub.patch(each, {"metadata": {"annotations": {names.CONFIRM_REMOVAL: ",".join(tokens)}}})
+
+    def placements(self):
+        return self.hub.list(kinds.CLUSTER_SCOPED.placement) + self.hub.list(kinds.NAMESPACED.placement)
+
     def mine(self, kube, kind):
         return [each for each in kube.list(kind) if each["metadata"]["name"].startswith(self.name)]
 
@@ -192,6 +202,11 @@ class Scene(ExitStack):
 
         try:
             eventually(at_rest, timeout)
+        except AssertionError as failure:
+            for each in self.placements():
+                if (ready := condition(each, "Ready") or {}).get("status") != "True":
+                    failure.add_note(f"{each['metadata']['name']}: {ready.get('reason')}, {ready.get('message')}")
+            raise
         finally:
             if self.checker:
                 self.checker.check()
