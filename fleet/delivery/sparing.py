@@ -19,7 +19,7 @@ def _marks(intent: Intent, state: PlacementState) -> set[str]:
     copy, drops = intent.copy, state.derived(Drops)
     if not copy.has_run:
         # A binding that adopts Works has judged nothing of what they hold.
-        return {EVERYTHING} if state.fleet.works_of[state.key, copy.cluster] else set()
+        return {EVERYTHING for work in state.fleet.works_of[state.key, copy.cluster] if not work.meta.terminating}
     dropped: Objects | None
     if intent.action is Action.REMOVE:
         dropped = drops.objects_of(copy.release) if drops.knows(copy.release) else None

@@ -5,7 +5,7 @@ from fleet.api.meta import Key, ObjectId
 from fleet.api.times import format_time
 from tests.delivery.stored import Stored, maps
 from tests.harness.builders import pick_n, selector
-from tests.insight.builders import WEB, binding, member, stored
+from tests.insight.builders import NOW, WEB, binding, member, stored
 
 NEW = Key("", "other")
 WAITING = {"state": "Scheduled", "revision": None}
@@ -40,10 +40,12 @@ def renamed_onto(cluster, policy):
     return fleet.edit(NEW, creationTimestamp=format_time(fleet.now + 1)).wait(5)
 
 
-def adopting():
+def adopting(**metadata):
     fleet = old().empty("a").bind("a", **WAITING)
     labels = {names.PARENT_PLACEMENT: "web", names.PARENT_BINDING: "web-a"}
-    fleet.put(stored(kinds.WORK.new(Key("fleet-member-a", "web-work"), metadata={"labels": labels}, spec={})))
+    fleet.put(
+        stored(kinds.WORK.new(Key("fleet-member-a", "web-work"), metadata={"labels": labels}, spec={}), **metadata)
+    )
     return fleet
 
 
@@ -79,6 +81,7 @@ CASES = {
     ),
     "an update from a revision that is gone": (lambda: without_revision(old().revise([])), {"a": "*", "b": "*"}),
     "a binding that adopts Works": (adopting, {"a": "*"}),
+    "or follows Works that are being deleted": (lambda: adopting(deletionTimestamp=format_time(NOW)), {}),
     "marks that the member may not have seen": (lambda: twice(**UNANSWERED), {"a": "earlier"}),
     "and marks that it has": (twice, {}),
 }
