@@ -21,7 +21,7 @@ from fleet.sandbox.status import describe
 
 NO_CONTAINERS = "The control planes are real, but no containers run: nodes and pods are simulated."
 
-app = typer.Typer(help=f"Run a local fleet. {NO_CONTAINERS}")
+app = typer.Typer(help="Run a local fleet of real control planes, with simulated or real nodes.")
 
 DEFAULT_FOLDER = default_folder()
 FolderOption = Annotated[
@@ -34,6 +34,11 @@ class Output(StrEnum):
     JSON = "json"
 
 
+class Nodes(StrEnum):
+    SIMULATED = "simulated"
+    REAL = "real"
+
+
 class Provider(StrEnum):
     PROCESSES = "processes"
     KIND = "kind"
@@ -42,6 +47,7 @@ class Provider(StrEnum):
 @app.command()
 def up(
     members: Annotated[int, typer.Option(min=0, max=20, help="How many member clusters. Each takes about 0.5 GB.")] = 3,
+    nodes: Annotated[Nodes, typer.Option(help="Real ones run containers, and need containerd.")] = Nodes.SIMULATED,
     size: Annotated[
         list[str] | None,
         typer.Option(
@@ -59,7 +65,10 @@ def up(
     folder: FolderOption = DEFAULT_FOLDER,
 ) -> None:
     """Start a hub and its members, and leave them running."""
-    options = Options(members=resized(numbered_members(members), size or ()), hub_port=port, install=not bare)
+    sized, real = resized(numbered_members(members), size or ()), nodes is Nodes.REAL
+    if real and size:
+        raise typer.BadParameter("a real node is as large as this machine", param_hint="--size")
+    options = Options(members=sized, real_nodes=real, hub_port=port, install=not bare)
     if provider is Provider.KIND:
         if size or port:
             raise typer.BadParameter("kind takes neither --size nor --port", param_hint="--provider")
@@ -105,6 +114,18 @@ def kubeconfig(
             raise FleetError(f"The sandbox in {folder} has stopped; start a new one with `fleetctl sandbox up`.")
         path = sandbox.kubeconfig(cluster) if cluster else sandbox.folder.kubeconfig
     typer.echo(path.read_text().rstrip() if raw else path)
+
+
+@app.command()
+def load(
+    archive: Annotated[Path, typer.Argument(help="From `docker save` or `podman save`.")],
+    cluster: Annotated[list[str] | None, typer.Option(help="Only into this one. Repeatable.")] = None,
+    folder: FolderOption = DEFAULT_FOLDER,
+) -> None:
+    """Import images into the real nodes, which reach no registry."""
+    sandbox = _existing(folder)
+    for name in cluster or sandbox.clusters.with_real_node or sandbox.clusters.names[-1:]:
+        typer.echo(f"{name} has {', '.join(sandbox.load(archive, name))}.")
 
 
 @app.command()
@@ -159,6 +180,15 @@ def _trouble(process: Json, where: str) -> str:
     return f"{process['name']} is {process['state']}; see {process['log']}"
 
 
+def _about_nodes(described: Json) -> str:
+    if described["nodes"] == "simulated":
+        return NO_CONTAINERS
+    return (
+        "The nodes are real and reach no registry: use the image sandbox/web:1, or `fleetctl sandbox load` your own.\n"
+        f"Pods reach the hub at {described['clusters'][0]['serverForPods']}, which `join` needs as --hub-server."
+    )
+
+
 def summary(described: Json) -> str:
     folder = Path(described["folder"])
     where = "" if folder == DEFAULT_FOLDER.resolve() else f" --dir {shlex.quote(str(folder))}"
@@ -170,7 +200,7 @@ def summary(described: Json) -> str:
         labels = ",".join(f"{key}={value}" for key, value in cluster.get("labels", {}).items())
         lines.append(f"{cluster['name']:<11}{cluster['server']:<25}{joined:<8}{labels or '-'}")
     troubled = [process for process in described["processes"] if process["state"] != "running"]
-    lines += ["", *(_trouble(each, where) for each in troubled), NO_CONTAINERS]
+    lines += ["", *(_trouble(each, where) for each in troubled), _about_nodes(described)]
     return "\n".join(
         [
             *lines,

@@ -1,4 +1,4 @@
-"""The sandbox's Kubernetes clusters: one etcd, a control plane each, and the simulator that stands in for kubelets."""
+"""The sandbox's Kubernetes clusters: one etcd, a control plane each, and their nodes."""
 
 import secrets
 import sys
@@ -12,11 +12,13 @@ from fleet.api.meta import Json, Key
 from fleet.manifests.shipped import read, shipped
 from fleet.sandbox import control_plane, manifests
 from fleet.sandbox.admin import Admin
+from fleet.sandbox.cloud import STORAGE_CLASS
 from fleet.sandbox.credentials import Access, write_certificates, write_kubeconfig
 from fleet.sandbox.nodes import nodes_of
 from fleet.sandbox.options import HUB
 from fleet.sandbox.ports import free_port, require_free
 from fleet.sandbox.processes import Process, Supervisor
+from fleet.sandbox.real.programs import node_name
 from fleet.sandbox.state import ClusterRecord, Folder, ProcessRecord, State
 
 
@@ -29,6 +31,12 @@ class Clusters:
     @property
     def names(self) -> list[str]:
         return list(self._state.clusters)
+
+    @property
+    def with_real_node(self) -> list[str]:
+        """A bare hub has one, for the pods that `fleetctl install` makes."""
+        members = [member.name for member in self._options.members]
+        return ([] if self._options.install else [HUB]) + members if self._options.real_nodes else []
 
     def access(self, cluster: str) -> Access:
         if (record := self._state.clusters.get(cluster)) is None:
@@ -62,18 +70,21 @@ class Clusters:
             # CRDs first: the garbage collector looks for new kinds only every 30 s.
             manifests.install(self.admin(name), objects[name], self._wait)
             self._run(f"{name}-controller-manager", plane.controller_manager())
-            if name != HUB:
+            if name != HUB or name in self.with_real_node:
+                self.admin(name).create(STORAGE_CLASS)
                 self._run(f"{name}-scheduler", plane.scheduler())
-        self._start_nodes()
-        if not self._options.install:
-            runner = [sys.executable, "-m", "fleet.sandbox.runner", str(self._folder.path), *planes]
-            self._run("runner", ProcessRecord(argv=runner))
+            if name in self.with_real_node:
+                self.admin(name).create(control_plane.DNS_RIGHTS)
+                self._run_module(f"{name}-node", "real.node", str(self._folder.path), name)
+        if not self._options.real_nodes:
+            self._simulate_nodes(list(planes))
         progress("Waiting for the controllers and the admission policies")
         for name in planes:
             if self._options.policies:
                 manifests.enforce_policies(self.admin(name), objects[name], self._wait)
             first_account = kinds.SERVICE_ACCOUNT.new(Key("default", "default"))
             self._wait(partial(self.admin(name).find, first_account), f"{name}'s controllers")
+            self._wait(partial(self._takes_pods, name), f"{name}'s nodes")
 
     def close(self) -> None:
         while self._admins:
@@ -83,10 +94,10 @@ class Clusters:
         hub_port = require_free(self._options.hub_port) if self._options.hub_port else free_port()
         ports = {HUB: hub_port} | {member.name: free_port() for member in self._options.members}
         write_certificates(self._folder.credentials)
-        planes = {}
+        planes, real = {}, self.with_real_node
         for name, port in ports.items():
             record = self._state.clusters[name] = ClusterRecord(port=port, admin_token=secrets.token_urlsafe())
-            planes[name] = control_plane.ControlPlane(name, record, self._state.binaries, self._folder)
+            planes[name] = control_plane.ControlPlane(name, record, self._state.binaries, self._folder, name in real)
             planes[name].write_credentials()
             write_kubeconfig(self.kubeconfig(name), self._folder.ca, {name: self.access(name)})
         write_kubeconfig(self._folder.kubeconfig, self._folder.ca, {name: self.access(name) for name in ports})
@@ -96,12 +107,27 @@ class Clusters:
         base = "hub-manifests" if cluster == HUB else "member-manifests"
         return list(read(shipped(base))) if self._options.install else []
 
-    def _start_nodes(self) -> None:
+    def _simulate_nodes(self, clusters: list[str]) -> None:
         for member in self._options.members:
             for node in nodes_of(member):
                 self.admin(member.name).create(node)
         if kubeconfigs := [str(self.kubeconfig(member.name)) for member in self._options.members]:
-            self._run("simulator", ProcessRecord(argv=[sys.executable, "-m", "fleet.sandbox.simulator", *kubeconfigs]))
+            self._run_module("simulator", "simulator", *kubeconfigs)
+        if not self._options.install:
+            self._run_module("runner", "runner", str(self._folder.path), *clusters)
+
+    def _takes_pods(self, cluster: str) -> bool:
+        """A node is tainted until Kubernetes has seen it ready."""
+        if cluster in self.with_real_node:
+            nodes = [kinds.NODE.new(Key("", node_name(cluster)))]
+        else:
+            nodes = [node for member in self._options.members if member.name == cluster for node in nodes_of(member)]
+        found = (self.admin(cluster).find(node) for node in reversed(nodes))
+        return all(node and not node["spec"].get("taints") for node in found)
+
+    def _run_module(self, name: str, module: str, *arguments: str) -> None:
+        argv = [sys.executable, "-m", f"fleet.sandbox.{module}", *arguments]
+        self._run(name, ProcessRecord(argv=argv, ends_its_children=True))
 
     def _run(self, name: str, record: ProcessRecord) -> None:
         self._supervisor.define(name, record).start(wait=False)

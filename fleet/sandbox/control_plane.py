@@ -1,11 +1,14 @@
 """The command lines of etcd and of one cluster's control plane."""
 
+import json
 import secrets
 import subprocess
 from pathlib import Path
 
+from fleet.api.meta import Json
 from fleet.sandbox.credentials import Access, write_key, write_kubeconfig
-from fleet.sandbox.options import HUB
+from fleet.sandbox.real import addresses
+from fleet.sandbox.real.programs import node_name
 from fleet.sandbox.state import ClusterRecord, Folder, ProcessRecord, write_private
 
 # Unix sockets in a private folder: etcd asks for no credentials, so it must not be open to other users on loopback.
@@ -13,25 +16,27 @@ ETCD_SOCKET = "client.sock:0"
 _ETCD_PEER = "unix://peer.sock:0"
 # Collecting garbage half as often makes the start markedly cheaper, for some more memory.
 _GO_ENV = {"GOGC": "200"}
+_WITHOUT_PODS = ("--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none")
 _CLIENT_FLAGS = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000")
 
-# Those that write into namespaces on a real hub run here too, so that Fleet meets what they leave.
-_HUB_CONTROLLERS = (
-    "clusterrole-aggregation",
-    "deployment",
-    "endpoint",
-    "endpointslice",
-    "garbagecollector",
-    "namespace",
-    "pv-protection",
-    "pvc-protection",
-    "resourcequota",
-    "root-ca-cert-publisher",
-    "serviceaccount",
-    "serviceaccount-token",
-)
-_MEMBER_CONTROLLERS = (*_HUB_CONTROLLERS, "cronjob", "daemonset", "disruption", "job", "replicaset", "statefulset")
-_COMPONENTS = ("kube-controller-manager", "kube-scheduler")
+_USERS = {
+    "kube-controller-manager": "system:kube-controller-manager",
+    "kube-scheduler": "system:kube-scheduler",
+    "kube-proxy": "system:kube-proxy",
+    "coredns": "system:coredns",
+}
+DNS_RIGHTS: Json = {
+    "apiVersion": "rbac.authorization.k8s.io/v1",
+    "kind": "ClusterRoleBinding",
+    "metadata": {"name": _USERS["coredns"]},
+    "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "view"},
+    "subjects": [{"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": _USERS["coredns"]}],
+}
+
+
+def egress_socket(cluster: str) -> str:
+    """Through which an API server reaches its real node. It is beside etcd's."""
+    return f"{cluster}-egress.sock"
 
 
 def etcd(binaries: Path, folder: Folder) -> ProcessRecord:
@@ -70,7 +75,8 @@ def _first_accepted(program: str, *flags: str) -> list[str]:
 class ControlPlane:
     """Has keys and tokens of its own, so that one cluster's credentials are refused by another."""
 
-    def __init__(self, name: str, cluster: ClusterRecord, binaries: Path, folder: Folder) -> None:
+    def __init__(self, name: str, cluster: ClusterRecord, binaries: Path, folder: Folder, real_node: bool) -> None:
+        self._real_node = real_node
         self._name, self._cluster, self._binaries, self._folder = name, cluster, binaries, folder
         self._signing_key = folder.credentials / f"{name}-service-accounts.key"
         self._tokens = folder.credentials / f"{name}-tokens.csv"
@@ -78,9 +84,9 @@ class ControlPlane:
     def write_credentials(self) -> None:
         write_key(self._signing_key)
         users = [f"{self._cluster.admin_token},admin,admin,system:masters"]
-        for component in _COMPONENTS:
+        for component, user in (_USERS | {"kubelet": f"system:node:{node_name(self._name)}"}).items():
             access = Access(self._cluster.server, secrets.token_urlsafe())
-            users.append(f"{access.token},system:{component},{component}")
+            users.append(f"{access.token},{user},{component}" + ",system:nodes" * (component == "kubelet"))
             write_kubeconfig(self._kubeconfig(component), self._folder.ca, {self._name: access})
         write_private(self._tokens, "\n".join(users) + "\n")
 
@@ -91,20 +97,17 @@ class ControlPlane:
             f"--etcd-prefix=/{self._name}",
             "--etcd-count-metric-poll-period=0",
             "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            "--endpoint-reconciler-type=none",
+            *(self._flags_for_a_real_node() if self._real_node else _WITHOUT_PODS),
             f"--secure-port={self._cluster.port}",
             f"--tls-cert-file={self._folder.credentials / 'server.crt'}",
             f"--tls-private-key-file={self._folder.credentials / 'server.key'}",
             f"--token-auth-file={self._tokens}",
-            "--authorization-mode=RBAC",
+            "--authorization-mode=Node,RBAC",
             f"--service-account-issuer=https://{self._name}.sandbox.invalid",
             f"--service-account-key-file={self._signing_key}",
             f"--service-account-signing-key-file={self._signing_key}",
-            "--service-cluster-ip-range=10.96.0.0/16",
+            f"--service-cluster-ip-range={addresses.SERVICES}",
             "--allow-privileged=true",
-            # No node controller runs to take the not-ready taint off again.
-            "--disable-admission-plugins=TaintNodesByCondition",
             "--enable-priority-and-fairness=false",
             "--max-requests-inflight=2000",
             "--max-mutating-requests-inflight=1000",
@@ -117,7 +120,9 @@ class ControlPlane:
     def controller_manager(self) -> ProcessRecord:
         return self._component(
             "kube-controller-manager",
-            f"--controllers={','.join(_HUB_CONTROLLERS if self._name == HUB else _MEMBER_CONTROLLERS)}",
+            # A simulated node sends no heartbeats, and is never lost.
+            *(() if self._real_node else ("--node-monitor-grace-period=87600h",)),
+            f"--flex-volume-plugin-dir={self._folder.etcd / 'flex-volumes'}",
             "--use-service-account-credentials=true",
             f"--service-account-private-key-file={self._signing_key}",
             f"--root-ca-file={self._folder.ca}",
@@ -126,9 +131,26 @@ class ControlPlane:
     def scheduler(self) -> ProcessRecord:
         return self._component("kube-scheduler")
 
+    def _flags_for_a_real_node(self) -> list[str]:
+        connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": egress_socket(self._name)}}}
+        egress = {
+            "apiVersion": "apiserver.k8s.io/v1beta1",
+            "kind": "EgressSelectorConfiguration",
+            "egressSelections": [{"name": "cluster", "connection": connection}],
+        }
+        credentials = self._folder.credentials
+        return [
+            f"--advertise-address={addresses.NODE}",
+            "--endpoint-reconciler-type=master-count",
+            f"--egress-selector-config-file={write_private(credentials / f'{self._name}-egress', json.dumps(egress))}",
+            "--kubelet-preferred-address-types=InternalIP",
+            f"--kubelet-client-certificate={credentials / 'server.crt'}",
+            f"--kubelet-client-key={credentials / 'server.key'}",
+        ]
+
     def _component(self, program: str, *flags: str) -> ProcessRecord:
         argv = [str(self._binaries / program), f"--kubeconfig={self._kubeconfig(program)}", *_CLIENT_FLAGS, *flags]
         return ProcessRecord(argv=argv, env=_GO_ENV)
 
     def _kubeconfig(self, component: str) -> Path:
-        return self._folder.credentials / f"{self._name}-{component}.kubeconfig"
+        return self._folder.component_kubeconfig(self._name, component)

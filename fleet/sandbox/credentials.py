@@ -13,9 +13,11 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
+from fleet.sandbox.real import addresses
 from fleet.sandbox.state import write_private
 
 LIFETIME = timedelta(days=365)
+_IN_CLUSTER = "kubernetes.default.svc"
 _AUTHORITY = x509.Name.from_rfc4514_string("CN=fleet-sandbox-ca")
 _SIGNS_CERTIFICATES = x509.KeyUsage(
     digital_signature=True,
@@ -45,18 +47,23 @@ def write_key(path: Path) -> ec.EllipticCurvePrivateKey:
 
 
 def write_certificates(folder: Path) -> None:
-    """ca.crt, and server.crt with server.key for loopback. The authority's key is never stored."""
+    """ca.crt, and server.crt with server.key for loopback and for pods. The authority's key is never stored."""
     authority_key = ec.generate_private_key(ec.SECP256R1())
     authority = (
         _certificate(_AUTHORITY, authority_key)
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
         .add_extension(_SIGNS_CERTIFICATES, critical=True)
     )
-    hosts = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("localhost")]
+    hosts = [
+        *(x509.IPAddress(ipaddress.ip_address(each)) for each in ("127.0.0.1", addresses.API_SERVICE)),
+        *map(x509.DNSName, ("localhost", addresses.HUB_NAME, _IN_CLUSTER, f"{_IN_CLUSTER}.cluster.local")),
+    ]
+    # An API server shows the same certificate to its kubelet.
+    uses = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH])
     server = (
         _certificate(x509.Name.from_rfc4514_string("CN=kube-apiserver"), write_key(folder / "server.key"))
         .add_extension(x509.SubjectAlternativeName(hosts), critical=False)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(uses, critical=False)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(authority_key.public_key()), critical=False)
     )
     for name, unsigned in (("ca.crt", authority), ("server.crt", server)):

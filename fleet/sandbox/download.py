@@ -1,4 +1,4 @@
-"""Installs conda packages: `python -m fleet.sandbox.download CHANNEL PREFIX CACHE SPEC...`.
+"""Unpacks conda packages: `python -m fleet.sandbox.download CHANNEL PREFIX BUNDLE`, where BUNDLE is JSON.
 
 A process of its own, because rattler's threads can abort an interpreter that is shutting down. It ends when its
 standard input closes, so it never outlives its parent. On failure it prints the kind of error alone: the text can hold
@@ -6,18 +6,49 @@ a mirror's password.
 """
 
 import asyncio
+import hashlib
+import json
 import os
 import sys
 import threading
 from pathlib import Path
+from urllib.request import urlretrieve
+
+import rattler
+from rattler.package_streaming import download_to_path, extract
+
+from fleet.sandbox.packages import Bundle
+
+_PINNED_PLATFORM = "linux-64"
 
 
-async def _install(channel: str, prefix: str, cache: str, *specs: str) -> None:
-    from rattler import Gateway, VirtualPackage, install, solve
+class _Mismatch(Exception):
+    pass
 
-    gateway = Gateway(cache_dir=Path(cache, "repodata"))
-    records = await solve([channel], specs, gateway=gateway, virtual_packages=VirtualPackage.detect())
-    await install(records, target_prefix=prefix, cache_dir=Path(cache, "packages"), show_progress=False)
+
+async def _install(channel: str, prefix: Path, bundle: Bundle) -> None:
+    prefix.mkdir(parents=True)
+    for url, sha256 in await _sources(channel, bundle, prefix):
+        archive = prefix / url.rpartition("/")[2]
+        if url.startswith("file:"):
+            urlretrieve(url, archive)
+        else:
+            await download_to_path(rattler.Client(), url, archive)
+        with archive.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
+                raise _Mismatch(f"{archive.name} does not have the expected checksum")
+        extract(archive, prefix)
+        archive.unlink()
+
+
+async def _sources(channel: str, bundle: Bundle, prefix: Path) -> list[tuple[str, str]]:
+    """The address and the checksum of each package."""
+    if str(rattler.Platform.current()) == _PINNED_PLATFORM:
+        root = rattler.Channel(channel).base_url
+        return [(f"{root}{_PINNED_PLATFORM}/{file}", sha256) for file, sha256 in bundle.packages]
+    gateway, system = rattler.Gateway(cache_dir=prefix / "index"), rattler.VirtualPackage.detect()
+    records = await rattler.solve([channel], bundle.specs, gateway=gateway, virtual_packages=system)
+    return [(each.url, (each.sha256 or b"").hex()) for each in records]
 
 
 def _end_with_parent() -> None:
@@ -28,8 +59,8 @@ def _end_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        asyncio.run(_install(*sys.argv[1:]))
+        asyncio.run(_install(sys.argv[1], Path(sys.argv[2]), Bundle(*json.loads(sys.argv[3]))))
     except Exception as error:  # rattler's errors share no base class.
-        print(type(error).__name__, flush=True)
+        print(error if isinstance(error, _Mismatch) else type(error).__name__, flush=True)
         os._exit(1)
     os._exit(0)

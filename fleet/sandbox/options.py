@@ -31,6 +31,8 @@ def numbered_members(count: int) -> tuple[Member, ...]:
 
 class Options(BaseModel, frozen=True, extra="forbid"):
     members: tuple[Member, ...] = numbered_members(3)
+    real_nodes: bool = False
+    """One node that runs containers for each member, in place of the simulated ones. A bare hub gets one too."""
     install: bool = True
     """Install Fleet's CRDs and RBAC. Without them the control planes are bare, and nothing of Fleet starts."""
     policies: bool = True

@@ -95,14 +95,21 @@ class Process:
         self.kill()
 
     def kill(self) -> None:
-        if found := self._find():
+        if family := self.family():
             self._signal(signal.SIGKILL)
-            if not _within(PATIENCE_SECONDS, lambda: has_ended(found)):
+            if not _within(PATIENCE_SECONDS, lambda: all(map(has_ended, family))):
                 raise FleetError(f"The sandbox's {self.name} (pid {self.pid}) does not end; try again in a moment.")
         if self._child:
             self._child.wait()
         self.record.pid = None
         self._supervisor.save()
+
+    def family(self) -> list[psutil.Process]:
+        """It and all that ends with it."""
+        with suppress(psutil.Error):
+            if found := self._find():
+                return [found, *(found.children(recursive=True) if self.record.ends_its_children else ())]
+        return []
 
     def restart(self) -> None:
         self.stop()
@@ -216,9 +223,11 @@ class Supervisor:
         self._end_guard(b"dismissed\n")
 
     def kill_all(self) -> None:
+        families = [each for process in self.processes.values() for each in process.family()]
         self._end_guard(b"")
         for process in reversed(self.processes.values()):
             process.kill()
+        _within(PATIENCE_SECONDS, lambda: all(map(has_ended, families)))
 
     def _end_guard(self, message: bytes) -> None:
         if guard := self._guard:

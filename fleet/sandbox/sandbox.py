@@ -10,12 +10,15 @@ from fleet.api.conditions import is_true, read_conditions
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
 from fleet.api.names import FLEET_NAMESPACE
-from fleet.sandbox.binaries import find_binaries
+from fleet.sandbox.binaries import find_binaries, kubernetes_bundle
 from fleet.sandbox.clusters import Clusters
 from fleet.sandbox.credentials import Access, write_kubeconfig
 from fleet.sandbox.options import HUB, Options
+from fleet.sandbox.packages import POD_NETWORK
 from fleet.sandbox.ports import free_port
 from fleet.sandbox.processes import Process, Supervisor
+from fleet.sandbox.real import requirements
+from fleet.sandbox.real.reaching import load_images
 from fleet.sandbox.state import Folder, ProcessRecord, State
 from fleet.setup.objects import agent_account, agent_identity
 
@@ -41,7 +44,7 @@ class Sandbox:
         with folder.locked():
             if (previous := folder.load()) and any(p.running for p in cls(folder, previous).processes.values()):
                 raise FleetError(f"A sandbox is already running in {folder.path}; run `fleetctl sandbox down` first.")
-            state = State(options=options, binaries=find_binaries(progress))
+            state = _plan(folder, options, progress)
             folder.create(state)
             sandbox = cls(folder, state)
             try:
@@ -183,6 +186,15 @@ class Sandbox:
         stored = self.clusters.admin(HUB).find(self.member_cluster(member))
         return stored is not None and is_true(read_conditions(stored.get("status")), "Joined")
 
+    def load(self, archive: Path, cluster: str) -> list[str]:
+        """Import an image archive into a cluster's real node. Returns the names of the images."""
+        if cluster not in (real := self.clusters.with_real_node):
+            fix = f"choose from {', '.join(real)}" if real else "start one with `fleetctl sandbox up --nodes real`"
+            raise FleetError(f"The sandbox has no real node in {cluster}; {fix}.")
+        if not (node := self.processes[f"{cluster}-node"]).running or node.pid is None:
+            raise FleetError(f"The node of {cluster} has stopped (see {node.log}); start again with `sandbox up`.")
+        return load_images(node.pid, archive)
+
     def wait_until(self, done: Callable[[], object], what: str) -> None:
         """Poll `done`, and fail at once if any process dies."""
         self._supervisor.wait_until(done, what, [process for process in self.processes.values() if process.pid])
@@ -216,6 +228,17 @@ class Sandbox:
         process = self._supervisor.define(name, record)
         process.start(wait=wait)
         return process
+
+
+def _plan(folder: Folder, options: Options, progress: Callable[[str], None]) -> State:
+    if not options.real_nodes:
+        return State(options=options, binaries=find_binaries(progress))
+    requirements.check_machine()
+    kubernetes = kubernetes_bundle()
+    binaries = find_binaries(progress, kubernetes._replace(programs=(*kubernetes.programs, "kubelet", "kube-proxy")))
+    pod_network = find_binaries(progress, POD_NETWORK)
+    requirements.check_visible(folder.path, binaries, pod_network)
+    return State(options=options, binaries=binaries, pod_network_binaries=pod_network)
 
 
 def _account(name: str) -> Json:

@@ -26,6 +26,7 @@ class ProcessRecord(BaseModel):
     ready_url: str = ""
     metrics_address: str = ""
     health_address: str = ""
+    ends_its_children: bool = False
     pid: int | None = None
     """None once the process has been stopped on purpose."""
 
@@ -43,6 +44,7 @@ class State(BaseModel):
     sandbox_version: int = VERSION
     options: Options
     binaries: Path
+    pod_network_binaries: Path | None = None
     clusters: dict[str, ClusterRecord] = {}
     processes: dict[str, ProcessRecord] = {}
 
@@ -60,6 +62,9 @@ class Folder:
         self.kubeconfig = self.path / "kubeconfig"
         self.ca = self.credentials / "ca.crt"
         self._state = self.path / "sandbox.json"
+
+    def component_kubeconfig(self, cluster: str, component: str) -> Path:
+        return self.credentials / f"{cluster}-{component}.kubeconfig"
 
     def load(self) -> State | None:
         try:

@@ -3,6 +3,7 @@
 from fleet.api.meta import Json
 from fleet.sandbox.options import HUB
 from fleet.sandbox.processes import Process
+from fleet.sandbox.real.addresses import HUB_NAME
 from fleet.sandbox.sandbox import Sandbox
 
 
@@ -16,6 +17,8 @@ def describe(sandbox: Sandbox) -> Json:
         for name in sandbox.clusters.names
     ]
     for cluster in clusters:
+        if cluster["name"] == HUB and sandbox.options.real_nodes:
+            cluster["serverForPods"] = cluster["server"].replace("127.0.0.1", HUB_NAME)
         if member := sandbox.members.get(cluster["name"]):
             cluster |= {"labels": member.labels, "joined": sandbox.has_joined(member.name) if can_ask else None}
     return {
@@ -23,6 +26,7 @@ def describe(sandbox: Sandbox) -> Json:
         "folder": str(sandbox.folder.path),
         "kubeconfig": str(sandbox.folder.kubeconfig),
         "kubectl": str(sandbox.kubectl),
+        "nodes": "real" if sandbox.options.real_nodes else "simulated",
         "clusters": clusters,
         "processes": list(processes.values()),
     }

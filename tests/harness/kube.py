@@ -169,7 +169,7 @@ class Kube:
     def requests(self):
         """How often the API server has answered each Request, from any client. Subtract two of these."""
         counts = Counter()
-        for text, count in _REQUEST_TOTAL.findall(self._send("GET", "/metrics", accept="text/plain").data.decode()):
+        for text, count in _REQUEST_TOTAL.findall(self.text("/metrics")):
             labels = dict(re.findall(r'(\w+)="([^"]*)"', text))
             if labels["resource"] and not labels["dry_run"]:
                 resource = f"{labels['resource']}/{labels['subresource']}".rstrip("/")
@@ -197,6 +197,9 @@ class Kube:
 
     def request(self, method, path, body=None, **options):
         return json.loads(self._send(method, path, body, **options).data)
+
+    def text(self, path):
+        return self._send("GET", path, accept="*/*").data.decode()
 
     def path(self, kind, name="", namespace=""):
         resource = self.resource(kind)

@@ -5,7 +5,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from fleet.sandbox.binaries import PROGRAMS, find_binaries
+from fleet.sandbox.binaries import find_binaries
+from fleet.sandbox.packages import CONTROL_PLANE
 from fleet.sandbox.sandbox import Sandbox
 
 
@@ -44,7 +45,7 @@ def with_program(tmp_path, binaries):
 
     def environment(name, text):
         (replaced := tmp_path / "bin").mkdir()
-        for program in set(PROGRAMS) - {name}:
+        for program in set(CONTROL_PLANE) - {name}:
             (replaced / program).symlink_to(binaries / program)
         (replaced / name).write_text(text)
         (replaced / name).chmod(0o755)
