@@ -12,12 +12,12 @@ from fleet.api.meta import Json, Key
 from fleet.manifests.shipped import read, shipped
 from fleet.sandbox import control_plane, manifests
 from fleet.sandbox.admin import Admin
-from fleet.sandbox.cloud import STORAGE_CLASS
 from fleet.sandbox.credentials import Access, write_certificates, write_kubeconfig
 from fleet.sandbox.nodes import nodes_of
 from fleet.sandbox.options import HUB
 from fleet.sandbox.ports import free_port, require_free
 from fleet.sandbox.processes import Process, Supervisor
+from fleet.sandbox.real.cloud import STORAGE_CLASS
 from fleet.sandbox.real.programs import node_name
 from fleet.sandbox.state import ClusterRecord, Folder, ProcessRecord, State
 
@@ -71,9 +71,9 @@ class Clusters:
             manifests.install(self.admin(name), objects[name], self._wait)
             self._run(f"{name}-controller-manager", plane.controller_manager())
             if name != HUB or name in self.with_real_node:
-                self.admin(name).create(STORAGE_CLASS)
                 self._run(f"{name}-scheduler", plane.scheduler())
             if name in self.with_real_node:
+                self.admin(name).create(STORAGE_CLASS)
                 self.admin(name).create(control_plane.DNS_RIGHTS)
                 self._run_module(f"{name}-node", "real.node", str(self._folder.path), name)
         if not self._options.real_nodes:
@@ -84,7 +84,9 @@ class Clusters:
                 manifests.enforce_policies(self.admin(name), objects[name], self._wait)
             first_account = kinds.SERVICE_ACCOUNT.new(Key("default", "default"))
             self._wait(partial(self.admin(name).find, first_account), f"{name}'s controllers")
-            self._wait(partial(self._takes_pods, name), f"{name}'s nodes")
+        for name in self.with_real_node:
+            progress(f"Waiting for the node of {name}")
+            self._wait(partial(self._takes_pods, name), f"{name}'s node")
 
     def close(self) -> None:
         while self._admins:
@@ -118,12 +120,8 @@ class Clusters:
 
     def _takes_pods(self, cluster: str) -> bool:
         """A node is tainted until Kubernetes has seen it ready."""
-        if cluster in self.with_real_node:
-            nodes = [kinds.NODE.new(Key("", node_name(cluster)))]
-        else:
-            nodes = [node for member in self._options.members if member.name == cluster for node in nodes_of(member)]
-        found = (self.admin(cluster).find(node) for node in reversed(nodes))
-        return all(node and not node["spec"].get("taints") for node in found)
+        node = self.admin(cluster).find(kinds.NODE.new(Key("", node_name(cluster))))
+        return node is not None and not node["spec"].get("taints")
 
     def _run_module(self, name: str, module: str, *arguments: str) -> None:
         argv = [sys.executable, "-m", f"fleet.sandbox.{module}", *arguments]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fleet.api.meta import Json
 from fleet.sandbox.credentials import Access, write_key, write_kubeconfig
+from fleet.sandbox.options import HUB
 from fleet.sandbox.real import addresses
 from fleet.sandbox.real.programs import node_name
 from fleet.sandbox.state import ClusterRecord, Folder, ProcessRecord, write_private
@@ -16,9 +17,30 @@ ETCD_SOCKET = "client.sock:0"
 _ETCD_PEER = "unix://peer.sock:0"
 # Collecting garbage half as often makes the start markedly cheaper, for some more memory.
 _GO_ENV = {"GOGC": "200"}
-_WITHOUT_PODS = ("--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none")
+_WITHOUT_PODS = (
+    "--advertise-address=127.0.0.1",
+    "--endpoint-reconciler-type=none",
+    # No node controller runs to take the not-ready taint off again.
+    "--disable-admission-plugins=TaintNodesByCondition",
+)
 _CLIENT_FLAGS = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000")
 
+# Those that write into namespaces on a real hub run here too, so that Fleet meets what they leave.
+_HUB_CONTROLLERS = (
+    "clusterrole-aggregation",
+    "deployment",
+    "endpoint",
+    "endpointslice",
+    "garbagecollector",
+    "namespace",
+    "pv-protection",
+    "pvc-protection",
+    "resourcequota",
+    "root-ca-cert-publisher",
+    "serviceaccount",
+    "serviceaccount-token",
+)
+_MEMBER_CONTROLLERS = (*_HUB_CONTROLLERS, "cronjob", "daemonset", "disruption", "job", "replicaset", "statefulset")
 _USERS = {
     "kube-controller-manager": "system:kube-controller-manager",
     "kube-scheduler": "system:kube-scheduler",
@@ -118,10 +140,10 @@ class ControlPlane:
         return ProcessRecord(argv=argv, env=_GO_ENV, ready_url=f"{self._cluster.server}/readyz")
 
     def controller_manager(self) -> ProcessRecord:
+        chosen = _HUB_CONTROLLERS if self._name == HUB else _MEMBER_CONTROLLERS
         return self._component(
             "kube-controller-manager",
-            # A simulated node sends no heartbeats, and is never lost.
-            *(() if self._real_node else ("--node-monitor-grace-period=87600h",)),
+            f"--controllers={'*' if self._real_node else ','.join(chosen)}",
             f"--flex-volume-plugin-dir={self._folder.etcd / 'flex-volumes'}",
             "--use-service-account-credentials=true",
             f"--service-account-private-key-file={self._signing_key}",

@@ -54,9 +54,7 @@ def address_for(service: Json) -> str | None:
     return str(ip_network(LOAD_BALANCERS)[offset])
 
 
-def play_cloud(
-    manager: Manager, client: Client, name: str, make_folder: Callable[[str], None] = lambda _: None
-) -> None:
+def play_cloud(manager: Manager, client: Client, name: str, make_folder: Callable[[str], None]) -> None:
     async def provision(claim: Whole) -> None:
         if volume := volume_for(claim.body):
             make_folder(volume["spec"]["hostPath"]["path"])
