@@ -1,25 +1,20 @@
-"""Where an API server is and how to prove who we are. The only module that touches kr8s."""
+"""Where an API server is and how to prove who we are."""
 
-import importlib.util
 import os
-import re
 import ssl
-import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import yaml
-from yarl import URL
 
 from fleet.api.errors import FleetError
-from fleet.runtime.proxies import proxy_for
-
-if TYPE_CHECKING:
-    from kr8s._auth import KubeAuth
+from fleet.runtime.kubeconfig.cluster import Cluster
+from fleet.runtime.kubeconfig.fields import Fields, Unusable
+from fleet.runtime.kubeconfig.merging import Context, choose_context
+from fleet.runtime.kubeconfig.tls import tls_for
+from fleet.runtime.kubeconfig.user import identity_of, impersonation_headers
 
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_DEFAULT = "~/.kube/config"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,117 +23,86 @@ class Credentials:
     token: str | None = field(repr=False)
     tls: ssl.SSLContext | bool
     tls_server_name: str | None
-    proxy: str | None
+    proxy: str | None = field(repr=False)
     ca_pem: str | None
     namespace: str
     rotates: bool
     """Whether loading again is a cheap file read, worth doing before the token expires."""
+    impersonation: tuple[tuple[str, str], ...] = ()
+    """Headers for every request. A name may come more than once."""
+    expires_at: float | None = None
+    """In seconds since the epoch, if an exec plugin gave the time."""
+    context: str | None = None
+    """The kubeconfig's context that they came from."""
 
 
 @dataclass(frozen=True, slots=True)
 class Kubeconfig:
-    """With no path: the pod's service account if there is one, else `KUBECONFIG`, else `~/.kube/config`."""
+    """With no path: the files in `KUBECONFIG`, else `~/.kube/config`, else the pod's service account."""
 
     path: str | Path | None = None
     context: str | None = None
 
     async def load(self) -> Credentials:
+        # Only one source is tried, so that a bad kubeconfig never falls back to another cluster.
         files = self._files()
-        source = f"kubeconfig {files}" if files else "the pod's service account"
-        # Only one source is offered, so that a bad kubeconfig never falls back to another cluster.
-        account = "" if files else str(_SERVICE_ACCOUNT)
-        auth = _kube_auth()(files or str(_SERVICE_ACCOUNT / "none"), serviceaccount=account, context=self.context)
         try:
-            await auth.reauthenticate()
-            return await _read(auth)
-        except Exception as error:
-            raise FleetError(f"Cannot use {source}: {_cause(error)}; check it with `kubectl config view`.") from error
-        finally:
-            _remove_key_copies(auth)
+            return await _credentials(choose_context(files, self.context) if files else _pod_context())
+        except Unusable as error:
+            if not files:
+                raise FleetError(
+                    f"Cannot use the pod's service account: {error.cause}; mount its token, or give --kubeconfig."
+                ) from None
+            raise FleetError(f"Cannot use kubeconfig {os.pathsep.join(map(str, files))}: {error}.") from None
 
-    def _files(self) -> str | None:
-        chosen = str(self.path or "") or os.environ.get("KUBECONFIG")
-        if not chosen and "KUBERNETES_SERVICE_HOST" in os.environ and _SERVICE_ACCOUNT.is_dir():
-            return None
-        chosen = chosen or "~/.kube/config"
-        paths = [Path(each).expanduser() for each in chosen.split(os.pathsep) if each]
-        if existing := [str(path) for path in paths if path.is_file()]:
-            return os.pathsep.join(existing)
-        raise FleetError(f"There is no kubeconfig at {chosen}; give the path of one with --kubeconfig or KUBECONFIG.")
+    def _files(self) -> list[Path]:
+        """Empty if the pod's service account is to be used."""
+        chosen = str(self.path or "") or os.environ.get("KUBECONFIG", "")
+        names = [chosen] if self.path else (chosen or _DEFAULT).split(os.pathsep)
+        # Path.expanduser raises in a pod whose user has no home.
+        paths = [Path(os.path.expanduser(name)) for name in names if name]  # noqa: PTH111
+        in_pod = not chosen and not self.context and "KUBERNETES_SERVICE_HOST" in os.environ
+        if in_pod and _SERVICE_ACCOUNT.is_dir() and not os.access(paths[0], os.F_OK):
+            return []
+        if existing := [path for path in paths if not _is_missing(path)]:
+            return existing
+        raise FleetError(
+            f"There is no kubeconfig at {chosen or _DEFAULT}; give the path of one with --kubeconfig or KUBECONFIG."
+        )
 
 
-@cache
-def _kube_auth() -> "type[KubeAuth]":
-    """Skips the package's `__init__`, whose HTTP client and object model cost 15 MB and go unused."""
-    spec = None if "kr8s" in sys.modules else importlib.util.find_spec("kr8s")
-    if spec is not None:
-        sys.modules["kr8s"] = importlib.util.module_from_spec(spec)
+def _is_missing(path: Path) -> bool:
+    """A file in a closed folder is not missing: to skip it would let a later file's context win."""
     try:
-        from kr8s._auth import KubeAuth
-    finally:
-        if spec is not None:  # A plugin may still import kr8s whole.
-            for name in [each for each in sys.modules if each.partition(".")[0] == "kr8s"]:
-                del sys.modules[name]
-    return KubeAuth
+        path.stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
-async def _read(auth: "KubeAuth") -> Credentials:
-    token, token_file = auth.token, auth._user.get("tokenFile")
-    if token_file:
-        token = (Path(auth.kubeconfig.get_path(auth.active_context)).parent / token_file).read_text()
-    _check_server(auth.server)
-    if token and not token.strip().isprintable():
-        raise ValueError("its token has a line break or another control character in it")
-    proxy = auth.proxy or proxy_for(auth.server, os.environ)
-    if proxy and not proxy.startswith(("http://", "https://")):
-        raise ValueError("its proxy, from proxy-url or HTTPS_PROXY, is not an http or https address")
-    tls = await auth.ssl_context()  # type: ignore[no-untyped-call]
-    if isinstance(tls, ssl.SSLContext) and not auth.server_ca_file:
-        tls.load_default_certs()
+async def _credentials(context: Context) -> Credentials:
+    cluster, impersonation = Cluster.read(context.cluster), impersonation_headers(context.user)
+    identity = await identity_of(context.user, cluster)
     return Credentials(
-        server=auth.server.rstrip("/"),
-        token=token.strip() if token else None,
-        tls=tls,
-        tls_server_name=auth.tls_server_name,
-        proxy=proxy,
-        ca_pem=Path(auth.server_ca_file).read_text() if auth.server_ca_file else None,
-        namespace=auth._context.get("namespace") or "default",
-        rotates=bool(token_file) or not auth.active_context,
+        server=cluster.server.rstrip("/"),
+        token=identity.token or None,
+        tls=tls_for(cluster, identity),
+        tls_server_name=cluster.tls_server_name,
+        proxy=cluster.proxy,
+        ca_pem=cluster.authority.decode(errors="replace") if cluster.authority else None,
+        namespace=context.namespace,
+        rotates=context.user.has("tokenFile"),
+        impersonation=impersonation,
+        expires_at=identity.expires_at,
+        context=context.name or None,
     )
 
 
-def _check_server(server: str) -> None:
-    """The errors never quote it, as it may hold a password."""
-    try:
-        url = URL(server)
-        is_address = url.scheme in ("http", "https") and url.host and url.port and not re.search(r"[\s?#]", server)
-    except ValueError:
-        is_address = False
-    if not is_address:
-        raise ValueError("its server is not an http or https address")
-    if "@" in server.split("/")[2]:
-        raise ValueError("its server's address has a user name in it, which Kubernetes does not take")
-
-
-def _cause(error: Exception) -> str:
-    # A YAML error quotes the offending line, which may hold a credential.
-    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        return f"line {error.problem_mark.line + 1} is not valid YAML"
-    if isinstance(error, KeyError):
-        return f"it lacks {error}"
-    if isinstance(error, TypeError | AttributeError | IndexError | yaml.YAMLError) or not str(error):
-        return "it has no complete context, cluster and user"
-    cause = str(error).splitlines()[0].rstrip(".: ")
-    return cause.replace("Process exited with non-zero code", "its credential plugin exited with")
-
-
-def _remove_key_copies(auth: "KubeAuth") -> None:
-    """kr8s writes inline keys to temporary files and leaves them there."""
-    for section, name, file in (
-        (auth._user, "client-key", auth.client_key_file),
-        (auth._user, "client-certificate", auth.client_cert_file),
-        (auth._cluster, "certificate-authority", auth.server_ca_file),
-    ):
-        # kr8s gives the user's own file as written or as a path object, and its copy as another string.
-        if f"{name}-data" in section and isinstance(file, str) and file != section.get(name):
-            Path(file).unlink(missing_ok=True)
+def _pod_context() -> Context:
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT", "443")
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    cluster = Fields({"server": server, "certificate-authority": "ca.crt"}, "the pod", _SERVICE_ACCOUNT)
+    namespace = os.environ.get("POD_NAMESPACE", "")
+    with suppress(OSError):
+        namespace = namespace or (_SERVICE_ACCOUNT / "namespace").read_text().strip()
+    return Context("", namespace or "default", cluster, Fields({"tokenFile": "token"}, "the pod", _SERVICE_ACCOUNT))

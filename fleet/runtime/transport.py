@@ -9,11 +9,9 @@ from urllib.parse import urlsplit
 
 import aiohttp
 import orjson
-import structlog
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
 from yarl import URL
 
-from fleet.api.errors import FleetError
 from fleet.api.meta import Json
 from fleet.runtime import clock, metrics
 from fleet.runtime.credentials import Credentials, Kubeconfig
@@ -25,13 +23,11 @@ from fleet.runtime.errors import (
     WriteFenced,
     error_from_response,
 )
+from fleet.runtime.renewal import Renewal
 from fleet.runtime.slots import Slots
-
-log = structlog.get_logger()
 
 JSON = "application/json"
 CONNECTION_ERRORS = (aiohttp.ClientError, TimeoutError, OSError)
-_TOKEN_RELOAD_SECONDS = 60
 _CLOCK_TOLERANCE = 5.0
 
 Params = Mapping[str, str]
@@ -54,15 +50,13 @@ class Transport:
         watch_timeout: float = 60.0,
     ) -> None:
         self.kubeconfig = kubeconfig
-        self.credentials = credentials
         self.may_write: Callable[[], bool] = lambda: True
         """Asked just before each write is sent."""
         self.watch_timeout = watch_timeout
         self._field_manager = field_manager
         self._last_date: tuple[str | None, float] = (None, 0.0)
         self._host = urlsplit(credentials.server).netloc.rpartition("@")[2]
-        self._loaded_at = clock.monotonic()
-        self._reloading = asyncio.Lock()
+        self._renewal = Renewal(kubeconfig, credentials)
         self._slots = Slots(max_in_flight)
         self._timeout = aiohttp.ClientTimeout(total=timeout, sock_connect=min(timeout, 10.0))
         self._session = aiohttp.ClientSession(
@@ -85,6 +79,10 @@ class Transport:
 
     async def close(self) -> None:
         await self._session.close()
+
+    @property
+    def credentials(self) -> Credentials:
+        return self._renewal.credentials
 
     @property
     def saturated(self) -> bool:
@@ -150,17 +148,19 @@ class Transport:
         headers: dict[str, str],
         timeout: aiohttp.ClientTimeout,
     ) -> aiohttp.ClientResponse:
-        if self.credentials.rotates and clock.monotonic() - self._loaded_at > _TOKEN_RELOAD_SECONDS:
-            await self._reload(self.credentials)
+        if self._renewal.is_due:
+            await self._renewal.renew(self.credentials)
         if method != "GET" and not self.may_write():
             raise WriteFenced("This process does not hold the Lease, so it writes nothing.")
         used = self.credentials
+        if used.token:
+            headers = headers | {"Authorization": f"Bearer {used.token}"}
         response = await self._session.request(
             method,
             URL(used.server + path, encoded=True),
             params=params,
             data=data,
-            headers=headers | {"Authorization": f"Bearer {used.token}"} if used.token else headers,
+            headers=[*headers.items(), *used.impersonation],
             ssl=used.tls,
             server_hostname=used.tls_server_name,
             proxy=used.proxy,
@@ -174,18 +174,11 @@ class Transport:
         async with response:
             error = error_from_response(response.status, await response.read(), response.headers.get("Retry-After"))
         if isinstance(error, Unauthorized):
-            await self._reload(used)
+            await self._renewal.renew(used)
+            if failure := self._renewal.failure:
+                raise Unauthorized(401, str(failure))
             raise Unauthorized(401, f"The API server at {self._host} rejects the credentials; renew the kubeconfig.")
         raise error
-
-    async def _reload(self, stale: Credentials) -> None:
-        async with self._reloading:
-            if self.credentials is stale:
-                self._loaded_at = clock.monotonic()
-                try:
-                    self.credentials = await self.kubeconfig.load()
-                except FleetError as error:  # The file may be in the middle of being replaced.
-                    log.warning("Keeping the old credentials", error=str(error))
 
     def _decode(self, body: bytes) -> Json:
         try:

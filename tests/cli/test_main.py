@@ -15,7 +15,7 @@ def test_help_lists_every_command_and_imports_none():
     assert all(f"\n  {name} " in result.stdout for name in main.COMMANDS)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"aiohttp", "kr8s", "pydantic", "rich", "fleet.runtime", "fleet.sandbox"}
+    assert not imported & {"aiohttp", "pydantic", "rich", "fleet.runtime", "fleet.sandbox"}
 
 
 @pytest.mark.parametrize("name", main.COMMANDS)

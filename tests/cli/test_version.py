@@ -20,9 +20,8 @@ def silent_hub(tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         config = {
             "current-context": "hub",
-            "contexts": [{"name": "hub", "context": {"cluster": "hub", "user": "hub"}}],
+            "contexts": [{"name": "hub", "context": {"cluster": "hub"}}],
             "clusters": [{"name": "hub", "cluster": {"server": f"http://127.0.0.1:{listener.getsockname()[1]}"}}],
-            "users": [{"name": "hub", "user": {"token": "unused"}}],
         }
         (tmp_path / "kubeconfig").write_text(json.dumps(config))
         monkeypatch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))

@@ -18,7 +18,7 @@ from pathlib import Path
 
 # One launcher for each, or the hub would serve the agent's metrics too.
 MODULES = {"hub": ("fleet.cli.hub", "fleet.hub.app"), "member": ("fleet.cli.member", "fleet.member.agent")}
-_COMMON = ("fleet.cli.main", "fleet.runtime.process", "kr8s._auth")
+_COMMON = ("fleet.cli.main", "fleet.runtime.process")
 
 
 def main(program, address, room):

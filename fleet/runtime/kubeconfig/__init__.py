@@ -1,0 +1,1 @@
+"""Reads kubeconfigs by kubectl's rules. `fleet.runtime.credentials` puts the parts together."""
