@@ -1,4 +1,5 @@
-# Guard rails stop people from changing Fleet's and Kubernetes' own objects by accident. They do not replace RBAC.
+# Guard rails stop people from changing Fleet's own objects by accident. They do not replace RBAC.
+# They leave kube-* alone, because each provider writes there under user names of its own.
 # docs/admission.md shows how to exempt more users.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -37,7 +38,7 @@ spec:
         scope: Namespaced
         resources: [
           bindings, configmaps, endpoints, limitranges, podtemplates, secrets, serviceaccounts, serviceaccounts/token,
-          persistentvolumeclaims, persistentvolumeclaims/status, pods, pods/status, services, services/status,
+          persistentvolumeclaims, persistentvolumeclaims/status, pods, services, services/status,
           replicationcontrollers, replicationcontrollers/status, resourcequotas, resourcequotas/status,
           controllerrevisions, daemonsets, daemonsets/status, deployments, deployments/status,
           replicasets, replicasets/status, statefulsets, statefulsets/status,
@@ -53,19 +54,24 @@ spec:
         apiVersions: ["*"]
         operations: ["*"]
         resources: [works, resourcebindings]
+      # A provider's schedulers, autoscalers and network controllers annotate and remove pods in every namespace.
+      - {apiGroups: [""], apiVersions: ["*"], operations: [UPDATE, DELETE], resources: [pods]}
   matchConditions:
     - name: not-an-admin
       expression: "!request.userInfo.?groups.orValue([]).exists(g, g in ['system:masters', 'kubeadm:cluster-admins'])"
+    # Kubernetes reserves the prefix `system:` for a cluster's own components. Providers install the multicluster CRDs.
     - name: not-trusted-unless-a-crd
       expression: >-
-        request.resource.group == 'apiextensions.k8s.io' || !(
+        request.resource.group == 'apiextensions.k8s.io'
+        && !request.?name.orValue('').endsWith('.multicluster.x-k8s.io')
+        || !(
           request.userInfo.?groups.orValue([]).exists(g, g in ['system:serviceaccounts', 'system:nodes'])
-          || request.userInfo.username in ['system:kube-scheduler', 'system:kube-controller-manager']
+          || request.userInfo.username.startsWith('system:') && request.userInfo.username != 'system:anonymous'
         )
     - name: not-left-to-the-service-account-policy
       expression: >-
         !(request.resource.group == '' && request.resource.resource == 'serviceaccounts'
-        && request.namespace.matches('^(fleet|kube)-'))
+        && request.namespace.startsWith('fleet-'))
   variables:
     # A request that deletes a collection has no name.
     - name: name
@@ -75,7 +81,7 @@ spec:
       expression: request.resource.group == '' && request.resource.resource == 'namespaces'
     - name: guarded
       expression: >-
-        variables.isNamespace ? variables.name.matches('^(fleet|kube)-')
+        variables.isNamespace ? variables.name.startsWith('fleet-')
         : request.resource.group != 'apiextensions.k8s.io' || variables.name.split('.', 2)[1] in [
           'cluster.kubernetes-fleet.io', 'placement.kubernetes-fleet.io', 'scheduling.fleetctl.dev',
           'multicluster.x-k8s.io'
@@ -124,7 +130,7 @@ spec:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: In
-          values: [fleet-system, kube-system, kube-public, kube-node-lease]
+          values: [fleet-system]
     resourceRules:
       - {apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: ["*/*"], scope: Namespaced}
 ---
@@ -168,10 +174,10 @@ spec:
         resources: [serviceaccounts, serviceaccounts/token]
   matchConditions:
     - name: in-a-reserved-namespace
-      expression: request.namespace.matches('^(fleet|kube)-')
+      expression: request.namespace.startsWith('fleet-')
   validations:
     - expression: >-
-        request.userInfo.username in ['system:kube-scheduler', 'system:kube-controller-manager']
+        request.userInfo.username.startsWith('system:') && request.userInfo.username != 'system:anonymous'
         || request.userInfo.?groups.orValue([]).exists(g,
           g in ['system:masters', 'kubeadm:cluster-admins', 'system:serviceaccounts', 'system:nodes']
         )
