@@ -16,5 +16,6 @@ RUN uv sync --frozen --no-dev --no-editable
 FROM python:3.13-slim
 COPY --from=build /opt/fleet /opt/fleet
 ENV PATH=/opt/fleet/bin:$PATH PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 HOME=/tmp
+# A number, or the kubelet cannot check runAsNonRoot. OpenShift replaces it, so nothing may depend on it.
 USER 65532:65532
 ENTRYPOINT ["fleetctl"]

@@ -19,9 +19,8 @@ spec:
     spec:
       serviceAccountName: fleet-member
       securityContext:
+        # No runAsUser: OpenShift assigns one and refuses any other. Elsewhere the image's user applies.
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname

@@ -2,13 +2,14 @@
 
 import json
 import re
+import stat
 import tomllib
 
 import pytest
 import yaml
 
 from fleet.manifests.shipped import shipped
-from fleet.setup.objects import HubOptions, container_of, hub_objects
+from fleet.setup.objects import HubOptions, container_of, hub_objects, member_objects
 from fleet.validation.expressions import evaluate
 from tests.harness.cli import assert_explained
 from tests.harness.in_process import invoke
@@ -47,10 +48,25 @@ def test_the_kind_provider_says_that_it_needs_kind(monkeypatch, tmp_path):
     assert not (tmp_path / "a").exists()
 
 
-def test_the_image_gets_all_that_the_wheel_needs_and_runs_as_the_manifests_user():
+def test_the_image_gets_all_that_the_wheel_needs():
     dockerfile = shipped("Dockerfile").read_text()
     wheel = tomllib.loads(shipped("pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
     copied = {path for line in re.findall(r"^COPY (?!--)(.*) \S+$", dockerfile, re.MULTILINE) for path in line.split()}
     assert {*wheel["packages"], *wheel["force-include"], "README.md", "LICENSE"} <= copied
-    pod = named(hub_objects(HubOptions()), "Deployment")["fleet-hub"]["spec"]["template"]["spec"]["securityContext"]
-    assert f"USER {pod['runAsUser']}:{pod['runAsGroup']}\n" in dockerfile
+
+
+def test_the_images_user_is_a_number_that_is_not_root():
+    last_stage = shipped("Dockerfile").read_text().rpartition("\nFROM ")[2]
+    assert re.fullmatch(r"[1-9]\d*:[1-9]\d*", re.findall(r"^USER (.*)", last_stage, re.MULTILINE)[-1])
+
+
+@pytest.mark.parametrize("objects", [lambda: hub_objects(HubOptions()), member_objects], ids=["hub", "member"])
+def test_a_pod_runs_as_any_user_but_root(objects):
+    (deployment,) = named(objects(), "Deployment").values()
+    pod = deployment["spec"]["template"]["spec"]
+    assert pod["securityContext"]["runAsNonRoot"]
+    for each in (pod, *pod["containers"]):
+        assert each["securityContext"].keys().isdisjoint({"runAsUser", "runAsGroup", "fsGroup", "supplementalGroups"})
+    for secret in (volume["secret"] for volume in pod["volumes"] if "secret" in volume):
+        modes = [secret.get("defaultMode", 0o644), *(item.get("mode", 0o644) for item in secret.get("items", ()))]
+        assert all(mode & stat.S_IROTH for mode in modes)
