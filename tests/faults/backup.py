@@ -1,4 +1,4 @@
-"""Backs objects up and restores them as Velero does: one by one, with new UIDs, and without owners or status."""
+"""Backs objects up and restores them as Velero does: with new UIDs and its labels, and no owners or status."""
 
 from fleet.api import kinds
 from tests.harness import eventually
@@ -16,6 +16,7 @@ _KINDS = [
     *("InternalMemberCluster", "RoleBinding", "Role", "ConfigMap", "Deployment", "Namespace", "MemberCluster"),
 ]
 _KEPT = ("name", "namespace", "labels", "annotations", "finalizers")
+_MARKS = {"velero.io/backup-name": "nightly", "velero.io/restore-name": "nightly-1"}
 
 
 def take(hub, namespaces, prefix):
@@ -50,6 +51,7 @@ def restore(hub, objects, rng, *, keep_owners=False):
     for obj in sorted(shuffled, key=lambda each: each["kind"] != "Namespace"):
         if not is_terminating(obj):
             metadata = {field: value for field, value in obj["metadata"].items() if field in fields}
+            metadata["labels"] = metadata.get("labels", {}) | _MARKS
             body = {field: value for field, value in obj.items() if field != "status"} | {"metadata": metadata}
             # What belongs to the shared members must outlive the test.
             try:

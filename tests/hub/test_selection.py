@@ -162,6 +162,12 @@ def test_what_the_hub_allocated_is_removed():
     assert strip(job({"controller-uid": "1"}, manualSelector=True)) == job({"controller-uid": "1"}, manualSelector=True)
 
 
+@pytest.mark.parametrize("metadata", [{}, {"labels": {"app": "a", "velero.io/exclude-from-backup": "false"}}])
+def test_an_object_that_velero_restored_is_placed_as_it_was(metadata):
+    labels = metadata.get("labels", {}) | {"velero.io/backup-name": "nightly", "velero.io/restore-name": "nightly-1"}
+    assert strip(obj("ConfigMap", "a", metadata={"labels": labels})) == obj("ConfigMap", "a", metadata=metadata)
+
+
 def test_order_is_by_kind_then_api_then_name():
     expected = [
         ObjectId("scheduling.k8s.io", "v1", "PriorityClass", "", "z"),

@@ -20,6 +20,8 @@ _SERVER_METADATA = (
     *("creationTimestamp", "deletionTimestamp", "managedFields", "ownerReferences"),
 )
 _SERVER_ANNOTATIONS = (names.KUBECTL_LAST_APPLIED, "deployment.kubernetes.io/revision")
+# Velero puts these on all that it restores. If they were placed, a restore of the hub would start a rollout everywhere.
+_RESTORE_LABELS = ("velero.io/backup-name", "velero.io/restore-name")
 _JOB_UID_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 
 _KIND_ORDER = """
@@ -121,6 +123,10 @@ def strip(obj: Json) -> Json:
     _drop(metadata.get("annotations"), *_SERVER_ANNOTATIONS)
     if not metadata.get("annotations"):
         _drop(metadata, "annotations")
+    if labels := metadata.get("labels"):
+        _drop(labels, *_RESTORE_LABELS)
+        if not labels:
+            del metadata["labels"]
     match obj["apiVersion"], obj["kind"]:
         case "v1", "Service":
             if spec.get("clusterIP") != "None":
