@@ -1,5 +1,6 @@
 """`fleetctl join`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,6 +17,12 @@ def join(
     hub_server: Annotated[
         str, typer.Option(metavar="URL", show_default=False, help="The hub's address for the agent, if not yours.")
     ] = "",
+    hub_ca: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The certificate authority of that address, as PEM.")
+    ] = None,
+    hub_system_roots: Annotated[
+        bool, typer.Option("--hub-system-roots", help="Trust the public authorities in the agent's image instead.")
+    ] = False,
     image: Annotated[str, typer.Option(show_default=False, help="The agent's. A new one gets the hub's.")] = "",
     heartbeat_seconds: Annotated[
         int | None, typer.Option(min=1, max=600, help="How often the agent reports. 60 for a new one.")
@@ -38,13 +45,19 @@ def join(
     """
     from fleet.cli.connection import connect, run
     from fleet.cli.progress import ProgressDisplay
+    from fleet.setup.authorities import SYSTEM_ROOTS, read_authority
     from fleet.setup.cluster import Cluster
     from fleet.setup.join import JoinOptions, check_name
     from fleet.setup.join import join as join_member
 
     check_name(name)
     labels, agent_flags = _labels(label or []), tuple(agent_flag or ())
-    options = JoinOptions(name, labels, image, hub_server, heartbeat_seconds, agent_flags, rotate, force, wait)
+    if hub_ca and hub_system_roots:
+        raise typer.BadParameter("give it or --hub-system-roots, not both", param_hint="--hub-ca")
+    authority = read_authority(hub_ca) if hub_ca else SYSTEM_ROOTS if hub_system_roots else None
+    options = JoinOptions(
+        name, labels, image, hub_server, heartbeat_seconds, agent_flags, rotate, force, wait, authority
+    )
 
     async def work() -> None:
         async with (

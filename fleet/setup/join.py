@@ -1,12 +1,8 @@
 """Joins a member: its MemberCluster and credentials on the hub, and the agent on the member."""
 
-import ipaddress
-import re
-import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 import yaml
 
@@ -19,8 +15,11 @@ from fleet.model.views.cluster import MemberCluster
 from fleet.setup import objects
 from fleet.setup.cluster import Cluster, Step, is_rolled_out
 from fleet.setup.disowning import is_being_left
+from fleet.setup.hub_address import HubAddress, choose_authority, choose_server
 from fleet.setup.objects import AGENT, AGENT_SECRET, CLUSTER_UID, DEPLOYMENT, HUB, container_of, decoded
 from fleet.setup.tokens import account_of, issue_token, tokens_of
+
+_ROOT_CA = Key("kube-system", "kube-root-ca.crt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +35,8 @@ class JoinOptions:
     rotate: bool = False
     force: bool = False
     wait: bool = True
+    hub_authority: str | None = None
+    """PEM certificates, or `SYSTEM_ROOTS`."""
 
 
 class Link(NamedTuple):
@@ -45,6 +46,11 @@ class Link(NamedTuple):
     hub_uid: str
     cluster: Json
     token: str
+    is_authority_given: bool = False
+
+    @property
+    def address(self) -> HubAddress | None:
+        return HubAddress.of(self.cluster, is_authority_given=self.is_authority_given) if self.cluster else None
 
 
 async def link_of(member: Cluster) -> Link:
@@ -54,7 +60,8 @@ async def link_of(member: Cluster) -> Link:
         cluster, token = config["clusters"][0]["cluster"], config["users"][0]["user"].get("token", "")
     except (yaml.YAMLError, LookupError, TypeError, AttributeError):
         cluster, token = {}, ""
-    return Link(decoded(secret, "name"), cluster_uid(secret), cluster, token)
+    is_authority_given = objects.AUTHORITY_GIVEN in (secret["metadata"].get("annotations") or {})
+    return Link(decoded(secret, "name"), cluster_uid(secret), cluster, token, is_authority_given)
 
 
 def cluster_uid(obj: Json) -> str:
@@ -79,7 +86,7 @@ async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) 
     is_deregistering = registered is not None and "deletionTimestamp" in registered["metadata"]
     if is_deregistering or await is_being_left(member):
         raise FleetError(f"{name} is still leaving; finish that with `fleetctl leave {name}`, then join again.")
-    address = _hub_address(hub, member, link, options.hub_server)
+    address = await _hub_address(hub, member, link, options, step)
 
     step(f"Registering {name} on the hub")
     await _register(hub, member, registered, options)
@@ -89,15 +96,13 @@ async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) 
     token = in_use[0] if in_use and not options.rotate else await issue_token(hub, name)
 
     step(f"Installing the agent on {name}")
-    if _skips_verification(hub) and not address.get("certificate-authority-data"):
-        address["certificate-authority-data"] = token["data"].get("ca.crt")
     secret = objects.agent_secret(name, hub.uid, address, decoded(token, "token"))
     agent = await member.client.find(DEPLOYMENT, AGENT)
     image, flags = await _agent_settings(hub, agent, options)
     await member.apply(objects.member_objects(image, flags, secret, Key.of(token).name))
     if options.wait:
         step(f"Waiting for a heartbeat from {name}")
-        await _wait_until_joined(hub, member, name, address["server"], agent)
+        await _wait_until_joined(hub, member, name, address.server, agent)
     if superseded := [each for each in earlier if Key.of(each) != Key.of(token)]:
         step("Revoking the earlier token")
         await hub.delete(superseded)
@@ -122,32 +127,14 @@ def _refuse_mix_ups(hub: Cluster, member: Cluster, link: Link, registered: Json 
         )
 
 
-def _hub_address(hub: Cluster, member: Cluster, link: Link, chosen: str) -> Json:
-    """The hub's entry in the agent's kubeconfig."""
-    ours = hub.client.credentials
-    server = chosen or (link.cluster.get("server") if link.hub_uid == hub.uid else None) or ours.server
-    if not re.fullmatch(r"https://[^\s/@]+(/\S*)?", server):
-        raise FleetError("The agent needs an https address of the hub, with no user name; give one with --hub-server.")
-    if not chosen and _is_loopback(server) and not _is_loopback(member.server):
-        raise FleetError(f"The agent cannot reach the hub at {server}; give an address that it can with --hub-server.")
-    return {
-        "server": server,
-        "certificate-authority-data": objects.encoded(ours.ca_pem or ""),
-        "tls-server-name": ours.tls_server_name if server == ours.server else None,
-    }
-
-
-def _is_loopback(server: str) -> bool:
-    host = urlsplit(server).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _skips_verification(hub: Cluster) -> bool:
-    tls = hub.client.credentials.tls
-    return tls.verify_mode == ssl.CERT_NONE if isinstance(tls, ssl.SSLContext) else not tls
+async def _hub_address(hub: Cluster, member: Cluster, link: Link, options: JoinOptions, step: Step) -> HubAddress:
+    ours, earlier = hub.client.credentials, link.address if link.hub_uid == hub.uid else None
+    server = choose_server(options.hub_server, earlier, ours, member.server)
+    cluster_ca = ((await hub.client.find(kinds.CONFIG_MAP, _ROOT_CA) or {}).get("data") or {}).get("ca.crt", "")
+    address, is_checked = await choose_authority(server, options.hub_authority, earlier, ours, cluster_ca)
+    if not is_checked:
+        step(f"Leaving the certificate of {server} for the agent to check, as it cannot be reached from here")
+    return address
 
 
 async def _register(hub: Cluster, member: Cluster, registered: Json | None, options: JoinOptions) -> None:
@@ -189,7 +176,8 @@ async def _wait_until_joined(hub: Cluster, member: Cluster, name: str, server: s
     before = (await registered()).heartbeat
     unchanged = earlier is not None and earlier["spec"] == (await member.client.get(DEPLOYMENT, AGENT))["spec"]
     advice = (
-        f"the agent of {name} has not reported; check that the hub runs and that the member can reach {server}, "
+        f"the agent of {name} has not reported; check that the hub runs and that the member can reach {server} "
+        "and trusts its certificate (--hub-ca), "
         f"and see `kubectl -n {AGENT.namespace} logs deployment/{AGENT.name}` on the member"
     )
     await member.wait(rolled_out, advice)

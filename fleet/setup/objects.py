@@ -7,9 +7,11 @@ import orjson
 import yaml
 
 from fleet.api import kinds, names
-from fleet.api.meta import Json, Key, Resource, without_empty
+from fleet.api.canonical import json_hash
+from fleet.api.meta import Json, Key, Resource
 from fleet.api.names import FLEET_NAMESPACE
 from fleet.manifests.shipped import read, shipped
+from fleet.setup.hub_address import HubAddress
 
 DEPLOYMENT = Resource("apps", "v1", "Deployment", "deployments", True)
 HUB = Key(FLEET_NAMESPACE, "fleet-hub")
@@ -21,7 +23,10 @@ ADMIN_GROUPS = ("system:masters", "kubeadm:cluster-admins")
 
 CLUSTER_UID = names.CLUSTER_UID
 """On a MemberCluster, which cluster it stands for. On an agent's Secret, which hub it reaches."""
+AUTHORITY_GIVEN = "fleetctl.dev/hub-authority-given"
+"""On an agent's Secret: the user chose the certificate authority in it."""
 _TOKEN_NAME = "fleetctl.dev/token"
+_SECRET_HASH = "fleetctl.dev/secret-hash"
 _KIND_ORDER = (kinds.NAMESPACE.kind, kinds.CRD.kind)
 
 
@@ -60,12 +65,14 @@ def hub_objects(options: HubOptions) -> list[Json]:
 def member_objects(
     image: str = "", flags: tuple[str, ...] = (), secret: Json | None = None, token: str = ""
 ) -> list[Json]:
-    """`token` is the name of the agent's token on the hub. Pods are replaced when it changes."""
+    """`token` is the name of the agent's token on the hub. Pods are replaced when it or the Secret changes."""
     objects = [*read(shipped("member-manifests")), *filter(None, [secret])]
     for obj in objects:
         if obj["kind"] == DEPLOYMENT.kind:
             _customize(obj, image, list(flags))
-            obj["spec"]["template"]["metadata"]["annotations"] = {_TOKEN_NAME: token}
+            # A running agent reads its kubeconfig again only after a 401, which a wrong address never gives.
+            secret_hash = json_hash((secret or {}).get("data"))
+            obj["spec"]["template"]["metadata"]["annotations"] = {_TOKEN_NAME: token, _SECRET_HASH: secret_hash}
     return _ordered(objects)
 
 
@@ -83,18 +90,18 @@ def agent_identity(member: str) -> Json:
     return {"kind": "ServiceAccount", "apiGroup": "", **agent_account(member)._asdict()}
 
 
-def agent_secret(member: str, hub_uid: str, cluster: Json, token: str) -> Json:
-    """`cluster` is the hub's entry in a kubeconfig."""
+def agent_secret(member: str, hub_uid: str, address: HubAddress, token: str) -> Json:
     kubeconfig = {
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": "hub",
         "contexts": [{"name": "hub", "context": {"cluster": "hub", "user": member}}],
-        "clusters": [{"name": "hub", "cluster": without_empty(cluster)}],
+        "clusters": [{"name": "hub", "cluster": address.to_entry()}],
         "users": [{"name": member, "user": {"token": token}}],
     }
     data = {"name": encoded(member), "kubeconfig": encoded(yaml.safe_dump(kubeconfig, sort_keys=False))}
-    return kinds.SECRET.new(AGENT_SECRET, metadata={"annotations": {CLUSTER_UID: hub_uid}}, data=data)
+    annotations = {CLUSTER_UID: hub_uid} | ({AUTHORITY_GIVEN: "true"} if address.is_authority_given else {})
+    return kinds.SECRET.new(AGENT_SECRET, metadata={"annotations": annotations}, data=data)
 
 
 def encoded(text: str) -> str:
