@@ -68,6 +68,11 @@ spec:
           request.userInfo.?groups.orValue([]).exists(g, g in ['system:serviceaccounts', 'system:nodes'])
           || request.userInfo.username.startsWith('system:') && request.userInfo.username != 'system:anonymous'
         )
+    # Helm records the outcome after it has created this policy. If it could not, the release would stay pending.
+    - name: not-the-end-of-a-helm-install
+      expression: >-
+        !(request.resource.group == '' && request.resource.resource == 'secrets' && request.operation == 'UPDATE'
+        && dyn(oldObject).?type.orValue('') == 'helm.sh/release.v1')
     - name: not-left-to-the-service-account-policy
       expression: >-
         !(request.resource.group == '' && request.resource.resource == 'serviceaccounts'
