@@ -54,14 +54,16 @@ lint: $(ENV) ## Check style, types, import layers and generated files
 	$(BIN)/lint-imports
 	$(BIN)/python -m fleet.api.crds --check
 	$(BIN)/python -m tools.reference --check
+	$(BIN)/python -m tools.charts --check
 
 format: $(ENV) ## Format the code and apply ruff's fixes
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-generate: $(ENV) ## Generate the CRDs, the JSON schemas and docs/reference from the code
+generate: $(ENV) ## Generate the CRDs, the JSON schemas, docs/reference and the Helm charts
 	$(BIN)/python -m fleet.api.crds
 	$(BIN)/python -m tools.reference
+	$(BIN)/python -m tools.charts
 
 clean: ## Delete the environment and the tools' caches
 	rm -rf .venv .tools dist .hypothesis .mypy_cache .pytest_cache .ruff_cache .import_linter_cache

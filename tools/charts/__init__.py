@@ -1,0 +1,1 @@
+"""Generates the Helm charts from the kustomize bases."""
