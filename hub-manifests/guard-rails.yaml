@@ -1,5 +1,4 @@
-# Guard rails stop people from changing Fleet's own objects by accident. They do not replace RBAC.
-# They leave kube-* alone, because each provider writes there under user names of its own.
+# Guard rails stop people from changing Fleet's and Kubernetes' own objects by accident. They do not replace RBAC.
 # docs/admission.md shows how to exempt more users.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -38,7 +37,7 @@ spec:
         scope: Namespaced
         resources: [
           bindings, configmaps, endpoints, limitranges, podtemplates, secrets, serviceaccounts, serviceaccounts/token,
-          persistentvolumeclaims, persistentvolumeclaims/status, pods, services, services/status,
+          persistentvolumeclaims, persistentvolumeclaims/status, pods, pods/status, services, services/status,
           replicationcontrollers, replicationcontrollers/status, resourcequotas, resourcequotas/status,
           controllerrevisions, daemonsets, daemonsets/status, deployments, deployments/status,
           replicasets, replicasets/status, statefulsets, statefulsets/status,
@@ -54,20 +53,22 @@ spec:
         apiVersions: ["*"]
         operations: ["*"]
         resources: [works, resourcebindings]
-      # A provider's schedulers, autoscalers and network controllers annotate and remove pods in every namespace.
-      - {apiGroups: [""], apiVersions: ["*"], operations: [UPDATE, DELETE], resources: [pods]}
   matchConditions:
     - name: not-an-admin
       expression: "!request.userInfo.?groups.orValue([]).exists(g, g in ['system:masters', 'kubeadm:cluster-admins'])"
-    # Kubernetes reserves the prefix `system:` for a cluster's own components. Providers install the multicluster CRDs.
     - name: not-trusted-unless-a-crd
       expression: >-
         request.resource.group == 'apiextensions.k8s.io'
-        && !request.?name.orValue('').endsWith('.multicluster.x-k8s.io')
-        || !(
-          request.userInfo.?groups.orValue([]).exists(g, g in ['system:serviceaccounts', 'system:nodes'])
-          || request.userInfo.username.startsWith('system:') && request.userInfo.username != 'system:anonymous'
-        )
+        || !request.userInfo.?groups.orValue([]).exists(g, g in ['system:serviceaccounts', 'system:nodes'])
+    # The names under which EKS, AKS, GKE and OpenShift run a cluster. Some of them install the multicluster CRDs.
+    - name: not-the-provider-unless-fleets-crd
+      expression: >-
+        request.resource.group == 'apiextensions.k8s.io' && (
+          !request.?name.orValue('').endsWith('.multicluster.x-k8s.io')
+          || request.userInfo.username.startsWith('system:serviceaccount:')
+        ) || !(request.userInfo.username != 'system:anonymous' && request.userInfo.username.matches(
+          '^(system:|eks:|(aks-support|aksService|hcpService|service-[0-9]+@container-engine-robot[.]iam[.]gserviceaccount[.]com)$)'
+        ))
     # Helm records the outcome after it has created this policy. If it could not, the release would stay pending.
     - name: not-the-end-of-a-helm-install
       expression: >-
@@ -76,7 +77,7 @@ spec:
     - name: not-left-to-the-service-account-policy
       expression: >-
         !(request.resource.group == '' && request.resource.resource == 'serviceaccounts'
-        && request.namespace.startsWith('fleet-'))
+        && request.namespace.matches('^(fleet|kube)-'))
   variables:
     # A request that deletes a collection has no name.
     - name: name
@@ -86,7 +87,7 @@ spec:
       expression: request.resource.group == '' && request.resource.resource == 'namespaces'
     - name: guarded
       expression: >-
-        variables.isNamespace ? variables.name.startsWith('fleet-')
+        variables.isNamespace ? variables.name.matches('^(fleet|kube)-')
         : request.resource.group != 'apiextensions.k8s.io' || variables.name.split('.', 2)[1] in [
           'cluster.kubernetes-fleet.io', 'placement.kubernetes-fleet.io', 'scheduling.fleetctl.dev',
           'multicluster.x-k8s.io'
@@ -135,7 +136,7 @@ spec:
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: In
-          values: [fleet-system]
+          values: [fleet-system, kube-system, kube-public, kube-node-lease]
     resourceRules:
       - {apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: ["*/*"], scope: Namespaced}
 ---
@@ -179,10 +180,12 @@ spec:
         resources: [serviceaccounts, serviceaccounts/token]
   matchConditions:
     - name: in-a-reserved-namespace
-      expression: request.namespace.startsWith('fleet-')
+      expression: request.namespace.matches('^(fleet|kube)-')
   validations:
     - expression: >-
-        request.userInfo.username.startsWith('system:') && request.userInfo.username != 'system:anonymous'
+        request.userInfo.username != 'system:anonymous' && request.userInfo.username.matches(
+          '^(system:|eks:|(aks-support|aksService|hcpService|service-[0-9]+@container-engine-robot[.]iam[.]gserviceaccount[.]com)$)'
+        )
         || request.userInfo.?groups.orValue([]).exists(g,
           g in ['system:masters', 'kubeadm:cluster-admins', 'system:serviceaccounts', 'system:nodes']
         )

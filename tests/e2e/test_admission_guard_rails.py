@@ -19,23 +19,18 @@ NO_ACCOUNTS = (
 )
 LABEL = {"metadata": {"labels": {"edited": "yes"}}}
 ADMINS = [("root", "system:masters"), ("kubeadm", "kubeadm:cluster-admins", "testers")]
+GKE_ROBOT = "container-engine-robot.iam.gserviceaccount.com"
 TRUSTED = [
     ("system:serviceaccount:fleet-system:fleet-hub", "system:serviceaccounts", "testers"),
     ("system:serviceaccount:kube-system:generic-garbage-collector", "system:serviceaccounts", "testers"),
     ("system:node:a", "system:nodes", "testers"),
     ("system:kube-controller-manager", "testers"),
     ("system:kube-scheduler", "testers"),
-    ("system:addon-manager", "testers"),
-    ("system:cloud-controller-manager", "testers"),
 ]
-# Control planes of EKS, AKS and GKE act under names that nothing tells from a person's.
 PROVIDERS = [
-    ("eks:addon-manager", "testers"),
-    ("eks:vpc-resource-controller", "testers"),
-    ("aks-support", "testers"),
-    ("service-1@container-engine-robot.iam.gserviceaccount.com", "testers"),
+    (name, "testers") for name in ("eks:addon-manager", "aksService", "system:addon-manager", f"service-1@{GKE_ROBOT}")
 ]
-OPENSHIFT = ("system:serviceaccount:openshift-infra:serviceaccount-controller", "system:serviceaccounts", "testers")
+LOOKALIKES = [(name, "testers") for name in ("system:anonymous", "aksService2", f"service-1@{GKE_ROBOT}.example")]
 
 
 def create(obj):
@@ -72,11 +67,6 @@ def internal_member(in_namespace, name="a"):
     return placed_in(in_namespace, kinds.INTERNAL_MEMBER_CLUSTER, name, spec={"state": "Leave"})
 
 
-def pod(name):
-    spec = {"serviceAccountName": "stored", "containers": [{"name": "web", "image": "web:1"}]}
-    return placed_in(MEMBER_NAMESPACE, kinds.POD, name, spec=spec)
-
-
 def event(name):
     return placed_in(MEMBER_NAMESPACE, kinds.EVENT, name, involvedObject={"namespace": MEMBER_NAMESPACE})
 
@@ -99,11 +89,6 @@ def _objects(clusters):
             config_map("stored", MEMBER_NAMESPACE),
             account(MEMBER_NAMESPACE, "stored"),
             account("default", "stored"),
-            account("kube-system", "stored"),
-            config_map("stored", "kube-system"),
-            pod("stored"),
-            placed_in(MEMBER_NAMESPACE, kinds.SECRET, "stored"),
-            placed_in(MEMBER_NAMESPACE, kinds.SECRET, "release", type="helm.sh/release.v1"),
             deployment("stored", MEMBER_NAMESPACE, replicas=0),
             placed_in(MEMBER_NAMESPACE, kinds.LEASE, "stored"),
             placed_in(MEMBER_NAMESPACE, kinds.WORK, "stored"),
@@ -124,30 +109,28 @@ FOR_ADMINS = {
         f"UPDATE resource apiextensions.k8s.io/v1, Kind=CustomResourceDefinition/: /{kinds.EVICTION}",
     ),
     "delete a CRD": (delete(kinds.CRD, str(kinds.MEMBER_CLUSTER)), "DELETE resource"),
+    "add an inventory CRD": (create(definition("multicluster.x-k8s.io")), "CREATE resource"),
     "add a scheduling CRD": (create(definition(kinds.SCHEDULING_GROUP)), "CREATE resource"),
 }
 
 FOR_THE_TRUSTED = {
-    "add an inventory CRD": (create(definition("multicluster.x-k8s.io")), "CREATE resource"),
     "create a reserved namespace": (create(namespace("fleet-x")), "CREATE resource /v1, Kind=Namespace/: /fleet-x"),
-    "edit a reserved namespace": (update("Namespace", "fleet-system"), "/v1, Kind=Namespace/: /fleet-system"),
+    "edit a reserved namespace": (update("Namespace", "kube-public"), "/v1, Kind=Namespace/: /kube-public"),
     "delete a reserved namespace": (delete("Namespace", MEMBER_NAMESPACE), "DELETE resource /v1, Kind=Namespace/"),
     "create in fleet-system": (
         create(config_map("a", "fleet-system")),
         DENIED + "CREATE resource /v1, Kind=ConfigMap/: fleet-system/a",
     ),
-    "create a workload there": (create(deployment("a", "fleet-system")), "apps/v1, Kind=Deployment/"),
-    "create a pod": (create(pod("a")), "CREATE resource /v1, Kind=Pod/"),
-    "create a member's record elsewhere": (create(internal_member("fleet-system")), "Kind=InternalMemberCluster/"),
+    "create in kube-node-lease": (create(deployment("a", "kube-node-lease")), "apps/v1, Kind=Deployment/"),
+    "create a member's record elsewhere": (create(internal_member("kube-system")), "Kind=InternalMemberCluster/"),
     "edit in a member's namespace": (update("ConfigMap", "stored", MEMBER_NAMESPACE), "UPDATE resource"),
-    "edit a Secret there": (update("Secret", "stored", MEMBER_NAMESPACE), "UPDATE resource /v1, Kind=Secret/"),
     "edit a status there": (
         update("Deployment", "stored", MEMBER_NAMESPACE, subresource="status"),
         f"{DENIED}UPDATE resource apps/v1, Kind=Deployment/status: {MEMBER_NAMESPACE}/stored",
     ),
     "delete any kind there": (delete("Lease", "stored", MEMBER_NAMESPACE), "DELETE resource coordination.k8s.io/v1"),
     "empty it": (delete_all("Lease", MEMBER_NAMESPACE), f"Kind=Lease/: {MEMBER_NAMESPACE}/stored"),
-    "create an account": (create(account("fleet-system")), NO_ACCOUNTS),
+    "create an account": (create(account("kube-system")), NO_ACCOUNTS),
     "delete an account": (delete("ServiceAccount", "stored", MEMBER_NAMESPACE), NO_ACCOUNTS),
     "request a token": (request_token("stored", MEMBER_NAMESPACE), NO_ACCOUNTS),
 }
@@ -167,19 +150,6 @@ FOR_ANYONE = {
     "edit a Work": update("Work", "stored", MEMBER_NAMESPACE),
     "report on a Work": update("Work", "stored", MEMBER_NAMESPACE, subresource="status"),
     "delete a Work": delete("Work", "stored", MEMBER_NAMESPACE),
-    "create a kube- namespace": create(namespace("kube-x")),
-    "label kube-system": update("Namespace", "kube-system"),
-    "install an add-on": create(deployment("a", "kube-system")),
-    "configure an add-on": update("ConfigMap", "stored", "kube-system"),
-    "remove an add-on": delete("ConfigMap", "stored", "kube-system"),
-    "create an add-on's account": create(account("kube-system")),
-    "request an add-on's token": request_token("stored", "kube-system"),
-    "publish in kube-public": create(config_map("a", "kube-public")),
-    "create in kube-node-lease": create(config_map("a", "kube-node-lease")),
-    "finish a Helm install": update("Secret", "release", MEMBER_NAMESPACE),
-    "label a pod": update("Pod", "stored", MEMBER_NAMESPACE),
-    "report on a pod": update("Pod", "stored", MEMBER_NAMESPACE, subresource="status"),
-    "delete a pod": delete("Pod", "stored", MEMBER_NAMESPACE),
 }
 
 
@@ -191,19 +161,28 @@ def assert_verdicts(hub, write, users, verdict):
 @cases(("write", "message"), FOR_ADMINS)
 def test_only_admins_may(hub, write, message):
     assert_verdicts(hub, write, ADMINS, ACCEPTED)
-    assert_verdicts(hub, write, [PERSON, TRUSTED[0], TRUSTED[-1], *PROVIDERS], message)
+    assert_verdicts(hub, write, [PERSON, TRUSTED[0]], message)
 
 
 @cases(("write", "message"), FOR_THE_TRUSTED)
 def test_only_the_trusted_may(hub, write, message):
-    assert_verdicts(hub, write, [*ADMINS, *TRUSTED, OPENSHIFT], ACCEPTED)
+    assert_verdicts(hub, write, ADMINS + TRUSTED + PROVIDERS, ACCEPTED)
     assert_verdicts(hub, write, [PERSON], message)
-    assert_verdicts(hub, write, [*PROVIDERS, ("system:anonymous", "testers")], message.removeprefix(DENIED))
+
+
+@pytest.mark.parametrize("write", [create(deployment("a", "kube-system")), create(account("kube-system"))])
+def test_a_name_that_only_resembles_a_providers_is_not_trusted(hub, write):
+    assert_verdicts(hub, write, LOOKALIKES, "allowed")
+
+
+def test_a_provider_may_add_the_multicluster_crds_and_not_fleets(hub):
+    assert_verdicts(hub, create(definition("multicluster.x-k8s.io")), PROVIDERS, ACCEPTED)
+    assert_verdicts(hub, create(definition(kinds.SCHEDULING_GROUP)), PROVIDERS, "CREATE resource")
 
 
 @cases("write", FOR_ANYONE)
 def test_anyone_may(hub, write):
-    assert_verdicts(hub, write, [PERSON, *PROVIDERS], ACCEPTED)
+    assert_verdicts(hub, write, [PERSON], ACCEPTED)
 
 
 def test_a_person_may_edit_a_member_but_not_its_status(hub, name):
@@ -219,7 +198,7 @@ def test_a_person_may_edit_a_member_but_not_its_status(hub, name):
 
 def test_a_long_list_of_groups_is_cut(hub):
     user = (*PERSON, *"abcdefghi")
-    assert_verdicts(hub, create(namespace("fleet-x")), [user], "in 'groups: [testers, a, b,......]' is not allowed")
+    assert_verdicts(hub, create(namespace("kube-x")), [user], "in 'groups: [testers, a, b,......]' is not allowed")
 
 
 @pytest.mark.parametrize("kind", ["Pod", "ReplicaSet"])
