@@ -8,6 +8,7 @@ import yaml
 from lupa.lua51 import LuaRuntime
 
 from fleet.manifests.shipped import shipped
+from fleet.member.objects.pod_trouble import pod_trouble
 from fleet.validation.expressions import evaluate
 from tests.harness.in_process import invoke
 
@@ -16,10 +17,16 @@ def example(name):
     return yaml.safe_load(shipped(f"docs/examples/gitops/{name}.yaml").read_text())
 
 
-def placement(reason, observed=2):
-    ready = {"type": "Ready", "status": str(reason == "Ready"), "reason": reason, "message": "why"}
+def placement(reason, observed=2, message="why"):
+    ready = {"type": "Ready", "status": str(reason == "Ready"), "reason": reason, "message": message}
     other = {"type": "ClusterResourcePlacementScheduled", "status": "True", "reason": "Other", "observedGeneration": 2}
     return {"metadata": {"generation": 2}, "status": {"conditions": [other, ready | {"observedGeneration": observed}]}}
+
+
+def not_available(waiting):
+    container = {"name": "main", "image": "web:2", "state": {"waiting": {"reason": waiting}}}
+    trouble = pod_trouble([{"metadata": {}, "status": {"containerStatuses": [container]}}], now=0)
+    return placement("ResourceNotAvailableYet", message=trouble)
 
 
 HEALTH = [
@@ -27,14 +34,17 @@ HEALTH = [
     (placement("Ready", observed=1), "Progressing", []),
     (placement("OverriddenFailed", observed=1), "Progressing", []),
     (placement("OverriddenFailed"), "Degraded", ["failed"]),
+    (placement("RemovalHeld"), "Degraded", ["failed"]),
     (placement("RolloutInProgress"), "Progressing", []),
+    (placement("ResourceNotAvailableYet"), "Progressing", []),
+    *((not_available(each), "Degraded", []) for each in ("ErrImagePull", "CreateContainerError", "CrashLoopBackOff")),
     (placement("RolloutControlledByExternalController"), "Suspended", []),
 ]
 
 
 @pytest.mark.parametrize(("obj", "health"), [*(each[:2] for each in HEALTH), ({"metadata": {}}, "Progressing")])
 def test_the_script_for_argo_cd(obj, health):
-    for script in example("argocd-cm")["data"].values():
+    for script in (text for key, text in example("argocd-cm")["data"].items() if ".health." in key):
         lua = LuaRuntime()
         lua.globals().obj = lua.table_from(obj, recursive=True)
         assert lua.execute(script).status == health

@@ -20,6 +20,7 @@ from tests.harness.builders import manifest
 from tests.harness.in_process import against
 from tests.lifecycle.placed import as_released, placed_on
 from tests.manual.pages import ROOT, blocks
+from tests.real.programs import path_of
 
 CHARTS = shipped("charts")
 PLACED = (("Namespace", "shop", ""), ("Deployment", "web", "shop"), ("ConfigMap", "settings", "shop"))
@@ -35,7 +36,7 @@ class HelmFailed(Exception):
 @pytest.fixture
 def helm(tmp_path):
     """Runs helm with files of its own, so it reaches no cluster but the one that the arguments name."""
-    program = shutil.which("helm") or pytest.fail("These tests need helm on PATH.")
+    program = path_of("helm")
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "helm"), "KUBECONFIG": str(tmp_path / "none")}
 
     def run(*arguments, values=None):

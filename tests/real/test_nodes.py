@@ -15,9 +15,7 @@ from tests.harness.builders import manifest
 from tests.harness.cli import assert_explained, fleetctl
 from tests.harness.in_process import invoke
 from tests.harness.objects import rolling
-from tests.real.web import answer_of, kubectl, service, web
-
-PATIENCE = 90
+from tests.real.web import PATIENCE, answer_of, kubectl, service, web
 
 
 def machine():

@@ -5,6 +5,9 @@ import subprocess
 from tests.harness import Refused, deployment
 from tests.harness.builders import manifest
 
+PATIENCE = 90
+"""In seconds, for anything that waits for a container."""
+
 
 def web(namespace, tag, *, claim=""):
     obj = deployment("web", namespace, image=f"sandbox/web:{tag}")

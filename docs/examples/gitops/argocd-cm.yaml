@@ -13,6 +13,7 @@ data:
       NoClusters = "Degraded",
       NothingSelected = "Degraded",
       OverriddenFailed = "Degraded",
+      RemovalHeld = "Degraded",
       SchedulingPolicyUnfulfilled = "Degraded",
       SnapshotFailed = "Degraded",
       RolloutControlledByExternalController = "Suspended",
@@ -22,8 +23,17 @@ data:
         if condition.status == "True" then
           return {status = "Healthy", message = condition.message}
         end
+        -- A pod that is only slow to start has the same reason.
+        for _, trouble in ipairs({"cannot pull the image", "cannot be created", "keeps crashing"}) do
+          if string.find(condition.message or "", trouble, 1, true) then
+            return {status = "Degraded", message = condition.message}
+          end
+        end
         return {status = health[condition.reason] or "Progressing", message = condition.message}
       end
     end
     return {status = "Progressing", message = "Waiting for the hub to read the placement"}
   resource.customizations.health.placement.kubernetes-fleet.io_ResourcePlacement: *health
+  # For string.find.
+  resource.customizations.useOpenLibs.placement.kubernetes-fleet.io_ClusterResourcePlacement: "true"
+  resource.customizations.useOpenLibs.placement.kubernetes-fleet.io_ResourcePlacement: "true"
