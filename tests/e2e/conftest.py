@@ -51,9 +51,10 @@ def clusters(sandbox):
 
 
 @pytest.fixture
-def scoped_clusters(shared, clusters, request):
+def scoped_clusters(shared, clusters, name, request):
     scoped = {name: kube.scoped() for name, kube in clusters.items()}
     scoped["hub"].exempts_placements = role_of(request.node).shift is not Shift.ALONE
+    scoped["hub"].keeps_namespace = name
     yield scoped
     shared.restore()
     for kube in scoped.values():

@@ -43,6 +43,8 @@ class Kube:
 
     exempts_placements = False
     """Whether a placement's brake is taken off before it is deleted. Many tests' deletions add up to a burst."""
+    keeps_namespace = ""
+    """`clean_up` leaves the namespaces that have this in their name. Deleting one costs about ninety requests."""
 
     def __init__(self, kubeconfig, context=None):
         configuration = kubernetes.client.Configuration()
@@ -190,6 +192,8 @@ class Kube:
         admin._headers, admin.exempts_placements = {}, True
         while self._created:
             obj = self._created.pop()
+            if self.keeps_namespace and obj["kind"] == "Namespace" and self.keeps_namespace in obj["metadata"]["name"]:
+                continue
             with suppress(Refused):
                 admin.delete(obj, preconditions={"uid": obj["metadata"]["uid"]}, propagationPolicy="Background")
                 if obj["kind"] == "MemberCluster":  # One that lingered would be picked by the next test's placements.
