@@ -53,15 +53,14 @@ def remember(state: PlacementState, memory: RecentLosses) -> RecentLosses:
 def _assess(state: PlacementState) -> _Loss:
     staying = {each.cluster for each in state.copies if each.is_selected}
     leaving = {each.cluster for each in state.copies if _is_dropped(each)} - staying
+    marked = {each.cluster for each in state.copies if each.marked} & staying
+    mislabelled = set(misplaced(state.scheduler_view, state.key, staying)) if marked else set()
     # Without a policy edit, only the descheduler takes a placement off clusters whose labels have changed.
-    if state.requested is None and (marked := {each.cluster for each in state.copies if each.marked} & staying):
-        mislabelled = set(misplaced(state.scheduler_view, state.key, staying))
-        leaving |= (
-            {x.cluster for x in state.copies if x.has_run and x.cluster in mislabelled}
-            if marked & mislabelled
-            else set()
-        )
-        staying -= leaving
+    if state.requested is None and marked & mislabelled:
+        leaving |= {each.cluster for each in state.copies if each.has_run and each.cluster in mislabelled}
+    # The scheduler keeps a marked copy until it is replaced, whatever the policy says of its cluster.
+    outgoing = marked & mislabelled if state.fulfilled else marked
+    staying -= leaving | outgoing
     if not leaving or state.placement is None:
         return _Loss(frozenset())
 
@@ -71,7 +70,7 @@ def _assess(state: PlacementState) -> _Loss:
         lost = dropped - _replacements(state, staying)
     else:
         # A lower number, or a name taken out of the list, leaves the policy fulfilled.
-        lost = 0 if state.fulfilled else min(dropped, state.requested - len(staying))
+        lost = 0 if state.fulfilled and not outgoing else min(dropped, state.requested - len(staying))
     alarm = ""
     if lost > 0 and not staying:
         alarm = "the placement would be left on no cluster"

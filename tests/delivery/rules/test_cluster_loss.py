@@ -85,6 +85,16 @@ def test_the_descheduler_is_judged_on_all_the_labels_that_have_changed(mislabell
     assert fleet.held(descheduled={"web-a"}) == held
 
 
+@pytest.mark.parametrize(
+    ("wanted", "env", "held"), [(3, "prdo", "bc"), (3, "prod", "bc"), (1, "prdo", "bc"), (1, "prod", "")]
+)
+def test_a_copy_that_is_being_replaced_does_not_hide_a_typo(wanted, env, held):
+    fleet, marked = on("abc", pick_n(wanted, {"env": "prod"})).drop("bc", fulfilled=wanted == 1), binding("a")
+    marked["metadata"] |= {"annotations": {REPLACE: "true"}, "creationTimestamp": "2020-01-01T00:00:00Z"}
+    fleet.put(marked, member("a", {"env": env}, period=600))
+    assert fleet.held().get("RemovalHeld", "") == held
+
+
 def test_a_healthy_placement_has_nothing_to_remember():
     fleet = on("ab").drop("a", add="c")
     fleet.decide()
