@@ -12,7 +12,7 @@ export UV_SYSTEM_CERTS ?= 1
 
 # Two sandboxes at once starve a small machine.
 .NOTPARALLEL:
-.PHONY: help install demo test test-unit test-e2e test-lifecycle simulate bench bench-large soak lint format generate clean bytecode
+.PHONY: help install demo test test-long test-unit test-e2e test-lifecycle simulate bench bench-large soak lint format generate clean bytecode
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
@@ -22,9 +22,13 @@ install: $(ENV) ## Install Fleet and its tools into .venv
 demo: $(ENV) ## Watch Fleet work on a local fleet (ARGS=--keep leaves it running)
 	@$(BIN)/fleetctl demo $(ARGS)
 
-test: bytecode ## Run every test
-	$(PYTEST) -n $(if $(filter 0,$(WORKERS)),0,2) tests --ignore=tests/e2e
-	$(PYTEST) -n $(WORKERS) tests/e2e
+test: bytecode ## Run all tests but the long ones, as CI does
+	$(PYTEST) -m 'not long' -n $(if $(filter 0,$(WORKERS)),0,2) tests --ignore=tests/e2e
+	$(PYTEST) -m 'not long' -n $(WORKERS) tests/e2e
+
+test-long: bytecode ## Run the long ones: injected faults, whole installations and random sequences
+	$(PYTEST) -m long tests/lifecycle
+	$(PYTEST) -m long -n $(WORKERS) tests/e2e
 
 test-unit: $(ENV) ## Run the tests that need no API server
 	$(PYTEST) tests --ignore=tests/e2e --ignore=tests/lifecycle

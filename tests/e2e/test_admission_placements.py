@@ -221,6 +221,7 @@ def test_one_message_lists_every_selector_fault_in_any_version(hub, name, kind, 
     )
 
 
+@pytest.mark.long
 def test_a_placement_with_full_lists_stays_within_the_cost_limits(hub, name):
     labels = {"matchLabels": {f"example.com/key-{n}": "value" for n in range(5)}}
     term = properties(*(f"example.com/nodes Gt {n}" for n in range(20))) | {"labelSelector": labels}

@@ -78,6 +78,7 @@ def test_a_confirmed_loss_of_clusters_goes_ahead(fleet, ctl, name):
     eventually(lambda: not placed_versions(fleet))
 
 
+@pytest.mark.long
 def test_the_token_that_a_plan_prints_confirms_that_removal_once(fleet, hub, ctl, name, tmp_path):
     fleet.app(config_map("settings", name))
     settings, nothing = [selector("ConfigMap", "settings")], [selector("ConfigMap", "tpyo")]

@@ -134,6 +134,7 @@ def test_capacity_gangs_and_groups_are_shown(page, hub_only, name):
         expect(page.get_by_role("region", name=region).get_by_role("row", name=name)).to_contain_text(words)
 
 
+@pytest.mark.long
 def test_missing_rights_show_as_such_and_the_page_fills_once_they_are_granted(browser, hub_only, sandbox, tmp_path):
     hub, name = hub_only.hub, hub_only.name
     cluster = hub_only.simulate("a")
@@ -162,6 +163,7 @@ def test_missing_rights_show_as_such_and_the_page_fills_once_they_are_granted(br
         expect(page.get_by_role("alert")).to_be_hidden()
 
 
+@pytest.mark.long
 def test_a_lost_hub_shows_with_the_age_of_the_data_and_the_page_recovers(page, hub_only, sandbox, name):
     cluster = hub_only.simulate("a")
     go(page, "Clusters")

@@ -18,6 +18,7 @@ ROUNDS = "fleet_descheduler_round_seconds_count"
 
 
 @pytest.mark.controls_hub
+@pytest.mark.long
 def test_a_lowered_limit_moves_nothing_until_a_policy_asks_and_then_exactly_one_member(fleet):
     fleet.app()
     for suffix in "abc":

@@ -24,6 +24,7 @@ def sandbox_command(fleet, *arguments):
     return fleetctl("sandbox", *arguments, "--dir", fleet.sandbox.folder.path)
 
 
+@pytest.mark.long
 def test_a_member_that_flaps_keeps_its_copy_and_one_that_stays_silent_is_replaced_and_cleaned(fleet):
     *_, policy = apply(fleet, "failover.yaml")
     fleet.wait_ready("checkout")

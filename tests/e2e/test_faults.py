@@ -12,7 +12,7 @@ from tests.harness import assert_condition, consistently, eventually, pick_all, 
 from tests.soak.checker import Violation
 from tests.soak.scene import Scene
 
-pytestmark = pytest.mark.alone
+pytestmark = [pytest.mark.alone, pytest.mark.long]
 
 
 @pytest.fixture(scope="module")

@@ -84,6 +84,7 @@ def test_wait_skips_the_kinds_that_the_hub_skips(hub_only, ctl, sandbox, name):
     assert ctl.json("wait", name, "--timeout", "20s")["ready"]
 
 
+@pytest.mark.long
 def test_a_namespaced_placement_with_a_revision_in_parts(hub_only, ctl, name):
     cluster = hub_only.simulate("a", answer_works=True)
     hub_only.app(*(config_map(f"large-{n}", name, {"key": str(n) * 600_000}) for n in range(2)))
@@ -142,6 +143,7 @@ def test_watch_prints_changes_and_ends_cleanly_on_ctrl_c(hub_only, sandbox, name
         assert (watch.wait(), watch.stderr.read().strip()) == (130, "")
 
 
+@pytest.mark.long
 def test_wait_and_watch_announce_a_lost_hub_and_outlast_it(hub_only, sandbox, name):
     cluster = hub_only.simulate("a")
     hub_only.app()
@@ -191,6 +193,7 @@ def test_bad_credentials_and_a_wrong_cluster_never_look_like_an_empty_fleet(ctl,
     assert_explained(ctl("get", "clusters", "absent"), "no MemberCluster absent")
 
 
+@pytest.mark.long
 def test_the_shell_completes_names_from_the_hub(hub_only, sandbox, name):
     cluster = hub_only.simulate("a")
     words = f"fleetctl drain --kubeconfig {sandbox.kubeconfig('hub')} {name}"

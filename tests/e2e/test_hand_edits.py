@@ -60,6 +60,7 @@ DISRUPTIVE = {
 
 
 @pytest.mark.parametrize("cases", [HARMLESS, DISRUPTIVE], ids=["harmless", "disruptive"])
+@pytest.mark.long
 def test_what_is_spoilt_by_hand_is_repaired(fleet, cases):
     with Scene(fleet.sandbox, fleet.hub, fleet.members, checked=False) as scene:
         apps = {case: scene.launch(pick_fixed("member-1")) for case in cases}

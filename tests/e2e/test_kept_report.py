@@ -11,6 +11,7 @@ from tests.harness.works import MEMBER, bind, claim
 
 
 @pytest.mark.controls_agent
+@pytest.mark.long
 def test_kept_objects_are_listed_until_they_are_deleted_or_placed_again(works, sandbox):
     def reported():
         kept = works.hub.get("MemberCluster", MEMBER)["status"].get("kept", {})

@@ -224,6 +224,7 @@ def many_kinds(space):
 
 @BOTH_TYPES
 @pytest.mark.controls_agent
+@pytest.mark.long
 def test_many_kinds_arrive_can_be_updated_and_are_not_written_again_by_a_restart(works, name, sandbox, type_):
     manifests = many_kinds(name)
     works.applied(*manifests, type=type_)

@@ -126,6 +126,7 @@ def test_usage_is_sampled_after_a_workload_becomes_available(fleet, reported, ra
 
 
 @pytest.mark.controls_agent
+@pytest.mark.long
 def test_a_provider_is_a_plugin_and_keeps_its_last_values_when_it_fails(sandbox, reported, tmp_path):
     (tmp_path / "carbon.py").write_text(PROVIDER)
     (info := tmp_path / "carbon-1.dist-info").mkdir()
@@ -141,6 +142,7 @@ def test_a_provider_is_a_plugin_and_keeps_its_last_values_when_it_fails(sandbox,
 
 
 @pytest.mark.controls_agent
+@pytest.mark.long
 def test_heartbeats_follow_the_hubs_clock(sandbox, reported, tmp_path):
     sandbox.start_agent(MEMBER, env=clock_off_by(-3600, tmp_path))
     status = eventually(
@@ -153,6 +155,7 @@ def test_heartbeats_follow_the_hubs_clock(sandbox, reported, tmp_path):
 
 
 @pytest.mark.controls_agent
+@pytest.mark.long
 def test_an_unhealthy_member_keeps_beating_and_passes_off_no_old_usage_as_new(sandbox, reported):
     beats = {}
 

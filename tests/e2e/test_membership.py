@@ -67,6 +67,7 @@ def test_a_member_that_leaves_keeps_its_objects_and_adopts_them_when_it_returns(
 
 
 @pytest.mark.controls_hub
+@pytest.mark.long
 def test_a_silent_member_is_replaced_at_once_and_removed_by_force(hub_only, tmp_path):
     fleet, hub = hub_only, hub_only.hub
     spare, silent = (fleet.simulate(suffix, answer_works=True) for suffix in "ab")

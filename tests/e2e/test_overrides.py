@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.harness import (
@@ -67,6 +68,7 @@ def test_overrides_apply_in_order_per_cluster_and_their_deletion_undoes_them(fle
     eventually(lambda: not hub.list("ResourceOverrideSnapshot", name) and not hub.list("ResourceOverride", name))
 
 
+@pytest.mark.long
 def test_an_edited_override_is_never_rolled_out_as_no_override(hub_only):
     fleet = hub_only
     cluster = fleet.simulate("a", answer_works=True)

@@ -154,6 +154,7 @@ class Repacker:
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.long
 def test_a_wanted_object_is_never_deleted_however_it_is_repacked(fleet, seed):
     member, repacker = fleet.members["member-1"], Repacker(fleet, seed)
     fleet.app(*map(repacker.wanted, repacker.homes))

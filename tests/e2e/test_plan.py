@@ -170,6 +170,7 @@ def assert_settled(fleet, clusters, repository, expected):
 
 
 @pytest.mark.parametrize("seed", [1])
+@pytest.mark.long
 def test_a_plan_comes_true_and_a_second_finds_no_change(hub_only, repository, seed):
     rng = random.Random(seed)
     clusters = [
@@ -183,6 +184,8 @@ def test_a_plan_comes_true_and_a_second_finds_no_change(hub_only, repository, se
     ]
     seen = set()
     for step, _ in enumerate(random_changes(rng, hub_only, clusters, repository)):
+        for cluster in clusters:  # The steps together can outlast two heartbeat periods.
+            cluster.report()
         before, plan = delivered(clusters), repository.plan()
         if step % 4 == 0:
             assert repository.plan("--fleet", repository.export())["placements"] == plan["placements"]

@@ -11,7 +11,7 @@ from tests.faults.scraping import sample
 from tests.harness import eventually, pick_fixed
 from tests.soak.scene import Scene
 
-pytestmark = pytest.mark.alone
+pytestmark = [pytest.mark.alone, pytest.mark.long]
 # A hub that takes over reopens every watch, and a renewal can wait for seconds behind their handshakes at the proxy.
 HUB_LEASE = (*SHORT_LEASE, "--leader-lease-duration=8s", "--leader-renew-deadline=7s")
 

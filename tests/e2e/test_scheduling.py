@@ -126,6 +126,7 @@ def test_a_resource_placement_with_a_dot_in_its_name_waits_for_its_namespace(fle
 
 
 @pytest.mark.controls_hub
+@pytest.mark.long
 def test_heartbeats_run_no_cycle_and_a_restart_writes_nothing(fleet):
     a, b, _ = three(fleet)
     fleet.simulate("silent", age=900)

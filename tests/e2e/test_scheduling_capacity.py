@@ -35,6 +35,7 @@ def delete(fleet, name):
 
 @pytest.mark.parametrize("killed", [False, True])
 @pytest.mark.controls_hub
+@pytest.mark.long
 def test_of_ten_placements_with_room_for_six_four_wait_and_a_deletion_admits_one(fleet, killed):
     sized(fleet, "a", 7), sized(fleet, "b", 7)
     hub = fleet.sandbox.hub_process

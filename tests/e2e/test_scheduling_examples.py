@@ -66,6 +66,7 @@ def install(package, site):
 
 
 @pytest.mark.controls_hub
+@pytest.mark.long
 def test_the_example_plugin_is_found_by_its_entry_point_and_its_fault_stops_one_placement(hub_only, tmp_path):
     fleet = hub_only
     fleet.app()

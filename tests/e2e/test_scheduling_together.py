@@ -57,6 +57,7 @@ KILL_POINTS = {
 
 @pytest.mark.parametrize(("kind", "reached"), KILL_POINTS.values(), ids=KILL_POINTS.keys())
 @pytest.mark.controls_hub
+@pytest.mark.long
 def test_of_two_gangs_with_room_for_one_the_other_holds_nothing_though_the_hub_is_killed(fleet, kind, reached):
     a = fleet.simulate("a", capacity={"cpu": "1"}, answer_works=True)
     gangs = {x: create(fleet, kinds.GANG, x, minMembers=3) for x in "xy"}
@@ -90,6 +91,7 @@ def waiting_message(fleet, gang, part):
 
 
 @pytest.mark.alone
+@pytest.mark.long
 def test_members_created_at_once_never_pass_a_hard_limit_even_across_a_change_of_leader(fleet):
     for suffix in "ab":
         fleet.simulate(suffix, answer_works=True)

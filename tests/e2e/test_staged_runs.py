@@ -104,6 +104,7 @@ def test_a_run_may_be_applied_before_all_that_it_needs(hub_only, hub, name):
 
 
 @pytest.mark.controls_hub
+@pytest.mark.long
 def test_a_restart_keeps_the_deadline_and_the_request_and_a_waiting_run_writes_nothing(staged, hub, hub_process):
     staged.join(a="canary", b="prod", silent=["b"])
     staged.set_up(stage("canary", after=[timed("1h"), APPROVAL]), stage("prod"))
@@ -145,6 +146,7 @@ def test_a_restart_keeps_the_deadline_and_the_request_and_a_waiting_run_writes_n
 
 
 @pytest.mark.controls_hub
+@pytest.mark.long
 def test_a_large_run_repeats_no_write_however_often_the_hub_is_killed(staged, hub, hub_process):
     staged.join(**{f"c{n:02}": "prod" if n else "canary" for n in range(20)})
     staged.set_up(stage("canary", after=[APPROVAL]), stage("prod", maxConcurrency=2))

@@ -61,6 +61,7 @@ def shows(printed: str, expected: str) -> bool:
 
 
 @pytest.mark.alone
+@pytest.mark.long
 def test_the_tutorial_does_what_it_says(shell: dict[str, str], fleet: Fleet) -> None:
     for block, after in pairwise([*blocks(ROOT / "docs/tutorial.md"), Block("", "", "")]):
         if block.language == "sh" and not block.note.startswith("Not run"):

@@ -28,6 +28,7 @@ def bare(tmp_path):
     shutil.rmtree(sandbox.folder.etcd)
 
 
+@pytest.mark.long
 def test_workloads_outlast_the_deletion_of_fleets_own_objects(bare):
     """One test, because each step needs the ones before it and control planes are slow to start."""
     bare.must("install", "--image", "example.com/fleet:1", "--no-wait")

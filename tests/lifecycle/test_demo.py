@@ -36,6 +36,7 @@ def test_the_wheel_and_a_git_url_install_the_same_files_and_manifests(source, wh
     assert from_git.fleetctl(*dry_run) == wheel.fleetctl(*dry_run) == invoke(*dry_run).stdout
 
 
+@pytest.mark.long
 def test_the_installed_demo_tells_its_story_and_leaves_a_fleet_to_look_at(wheel, folder, survivors):
     assert_story(wheel.fleetctl("demo", "--keep", "--dir", folder))
     hub = folder / "kubeconfig"

@@ -27,6 +27,7 @@ def sandbox(tmp_path_factory):
     shutil.rmtree(sandbox.folder.etcd)
 
 
+@pytest.mark.long
 def test_workloads_outlast_a_leave_under_an_agent_that_still_runs(sandbox):
     """One test, because each step needs the ones before it and control planes are slow to start."""
     hub, one, two = (Kube(sandbox.kubeconfig(name)) for name in sandbox.clusters.names)

@@ -72,6 +72,7 @@ def status_of(request):
     return 200
 
 
+@pytest.mark.long
 def test_a_fleet_is_set_up_and_taken_down_and_its_workloads_stay(bare, tmp_path, survivors, monkeypatch):
     """One test, because each step needs the ones before it and control planes are slow to start."""
     assert_explained(bare.run("join", "member-1"), "is no hub", "fleetctl install")
