@@ -12,7 +12,7 @@ export UV_SYSTEM_CERTS ?= 1
 
 # Two sandboxes at once starve a small machine.
 .NOTPARALLEL:
-.PHONY: help install demo test test-long test-unit test-e2e test-lifecycle simulate bench bench-large soak lint format generate clean bytecode
+.PHONY: help install demo test test-long test-real test-unit test-e2e test-lifecycle simulate bench bench-large soak lint format generate clean bytecode
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' Makefile
@@ -23,7 +23,7 @@ demo: $(ENV) ## Watch Fleet work on a local fleet (ARGS=--keep leaves it running
 	@$(BIN)/fleetctl demo $(ARGS)
 
 test: bytecode ## Run all tests but the long ones, as CI does
-	$(PYTEST) -m 'not long' -n $(if $(filter 0,$(WORKERS)),0,2) tests --ignore=tests/e2e
+	$(PYTEST) -m 'not long' -n $(if $(filter 0,$(WORKERS)),0,2) tests --ignore=tests/e2e --ignore=tests/real
 	$(PYTEST) -m 'not long' -n $(WORKERS) tests/e2e
 
 test-long: bytecode ## Run the long ones: injected faults, whole installations and random sequences
@@ -31,13 +31,16 @@ test-long: bytecode ## Run the long ones: injected faults, whole installations a
 	$(PYTEST) -m long -n $(WORKERS) tests/e2e
 
 test-unit: $(ENV) ## Run the tests that need no API server
-	$(PYTEST) tests --ignore=tests/e2e --ignore=tests/lifecycle
+	$(PYTEST) tests --ignore=tests/e2e --ignore=tests/lifecycle --ignore=tests/real
 
 test-e2e: bytecode ## Run the tests that share one sandbox (ARGS='-k rollout' picks some)
 	$(PYTEST) -n $(WORKERS) tests/e2e
 
 test-lifecycle: bytecode ## Run the tests that start sandboxes of their own
 	$(PYTEST) tests/lifecycle
+
+test-real: bytecode ## Run the tests with real nodes, Fleet's image, Helm and Argo CD
+	$(PYTEST) tests/real
 
 bench: $(ENV) ## Measure the hub against the API server's floor (ARGS=wide or small runs one load)
 	$(BIN)/python -m tests.benchmarks.scale $(ARGS)
