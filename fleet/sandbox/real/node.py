@@ -24,7 +24,7 @@ def _start_init(folder: Folder, cluster: str) -> socket.socket:
     """The node ends when the returned socket closes, and closes it when it ends."""
     ours, theirs = socket.socketpair()
     Path(egress_socket(cluster)).unlink(missing_ok=True)
-    egress = socket.create_server(egress_socket(cluster), family=socket.AF_UNIX)  # type: ignore[arg-type]
+    egress = socket.create_server(egress_socket(cluster), family=socket.AF_UNIX)
     handed = [theirs.detach(), egress.detach(), os.open(folder.logs, os.O_RDONLY)]
     for descriptor in handed:
         os.set_inheritable(descriptor, True)
