@@ -59,7 +59,7 @@ def _assess(state: PlacementState) -> _Loss:
     if state.requested is None and marked & mislabelled:
         leaving |= {each.cluster for each in state.copies if each.has_run and each.cluster in mislabelled}
     # The scheduler keeps a marked copy until it is replaced, whatever the policy says of its cluster.
-    outgoing = marked & mislabelled if state.fulfilled else marked
+    outgoing = marked if not state.fulfilled and staying == marked else marked & mislabelled
     staying -= leaving | outgoing
     if not leaving or state.placement is None:
         return _Loss(frozenset())
@@ -73,7 +73,9 @@ def _assess(state: PlacementState) -> _Loss:
         lost = 0 if state.fulfilled and not outgoing else min(dropped, state.requested - len(staying))
     alarm = ""
     if lost > 0 and not staying:
-        alarm = "the placement would be left on no cluster"
+        alarm = "the placement would be left on no cluster" + (
+            " but those that it is leaving" if outgoing - leaving else ""
+        )
     elif lost > _FEW_CLUSTERS and lost > len(staying):
         alarm = f"the placement would lose {lost} of its {lost + len(staying)} clusters"
     elif _was_restored(state, memory.held_since or state.now):
