@@ -123,6 +123,8 @@ def load(
     folder: FolderOption = DEFAULT_FOLDER,
 ) -> None:
     """Import images into the real nodes, which reach no registry."""
+    if KindFleet(folder).exists:
+        raise FleetError(f"The sandbox in {folder} is of kind clusters; use `kind load image-archive` for those.")
     sandbox = _existing(folder)
     for name in cluster or sandbox.clusters.with_real_node or sandbox.clusters.names[-1:]:
         typer.echo(f"{name} has {', '.join(sandbox.load(archive, name))}.")

@@ -18,7 +18,8 @@ from fleet.sandbox.packages import DEFAULT_KUBERNETES, KUBERNETES, Bundle
 
 
 def kubernetes_bundle() -> Bundle:
-    version = os.environ.get("FLEET_KUBE_VERSION") or DEFAULT_KUBERNETES
+    chosen = "" if os.environ.get("FLEET_KUBE_BINARIES") else os.environ.get("FLEET_KUBE_VERSION")
+    version = chosen or DEFAULT_KUBERNETES
     if (bundle := KUBERNETES.get(version.strip().removeprefix("v"))) is None:
         raise FleetError(
             f"FLEET_KUBE_VERSION is {version!r}; choose from {', '.join(KUBERNETES)}, "

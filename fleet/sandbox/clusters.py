@@ -69,13 +69,14 @@ class Clusters:
             progress(f"Setting up {name}")
             # CRDs first: the garbage collector looks for new kinds only every 30 s.
             manifests.install(self.admin(name), objects[name], self._wait)
-            self._run(f"{name}-controller-manager", plane.controller_manager())
             if name != HUB or name in self.with_real_node:
                 self._run(f"{name}-scheduler", plane.scheduler())
             if name in self.with_real_node:
                 self.admin(name).create(STORAGE_CLASS)
                 self.admin(name).create(control_plane.DNS_RIGHTS)
                 self._run_module(f"{name}-node", "real.node", str(self._folder.path), name)
+            else:
+                self._run(f"{name}-controller-manager", plane.controller_manager())
         if not self._options.real_nodes:
             self._simulate_nodes(list(planes))
         progress("Waiting for the controllers and the admission policies")

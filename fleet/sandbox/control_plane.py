@@ -144,7 +144,6 @@ class ControlPlane:
         return self._component(
             "kube-controller-manager",
             f"--controllers={'*' if self._real_node else ','.join(chosen)}",
-            f"--flex-volume-plugin-dir={self._folder.etcd / 'flex-volumes'}",
             "--use-service-account-credentials=true",
             f"--service-account-private-key-file={self._signing_key}",
             f"--root-ca-file={self._folder.ca}",

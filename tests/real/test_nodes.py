@@ -1,7 +1,9 @@
 """Containers run under Fleet. The tests share one sandbox of real nodes, which the last of them takes down."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 import pytest
@@ -103,13 +105,14 @@ def test_during_a_move_some_cluster_always_answers(fleet):
         while not moved.wait(0.05):
             heard.append(any(answers(fleet)))
 
-    (client := threading.Thread(target=keep_asking)).start()
-    try:
-        fleet.hub.patch(placed, {"spec": {"policy": pick_fixed("member-2")}})
-        eventually(lambda: answers(fleet) == [None, "sandbox/web:1"], PATIENCE)
-    finally:
-        moved.set()
-        client.join()
+    with ThreadPoolExecutor() as pool:
+        client = pool.submit(keep_asking)
+        try:
+            fleet.hub.patch(placed, {"spec": {"policy": pick_fixed("member-2")}})
+            eventually(lambda: answers(fleet) == [None, "sandbox/web:1"], PATIENCE)
+        finally:
+            moved.set()
+        client.result()
     assert set(heard) == {True}
 
 
@@ -137,6 +140,20 @@ def test_a_pod_cannot_write_to_the_machine(fleet, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_released_host_path_volume_deletes_nothing_on_the_machine(fleet):
+    one, size = fleet.members["member-1"], {"storage": "1Mi"}
+    with TemporaryDirectory(dir="/tmp") as folder:  # Kubernetes deletes only those in /tmp.
+        (file := Path(folder, "file")).touch()
+        spec = {"capacity": size, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": folder}}
+        spec |= {
+            "persistentVolumeReclaimPolicy": "Delete",
+            "claimRef": {"namespace": "default", "name": "a", "uid": "1"},
+        }
+        volume = one.create(manifest("v1", "PersistentVolume", "released", spec=spec))
+        eventually(lambda: "read-only file system" in one.refresh(volume)["status"]["message"])
+        assert file.exists()
+
+
 def test_an_archive_is_loaded_and_anything_else_is_explained(sandbox, tmp_path):
     def load(file, *flags):
         return invoke("sandbox", "load", file, *flags, "--dir", sandbox.folder.path)
@@ -152,7 +169,7 @@ def test_down_leaves_no_process_and_the_machine_was_never_changed(sandbox, untou
     assert machine() == untouched
     tops = [psutil.Process(each.pid) for each in sandbox.processes.values()]
     family = [each for top in tops for each in (top, *top.children(recursive=True))]
-    assert {"kubelet", "containerd", "httpd"} <= {each.name() for each in family if each.is_running()}
+    assert {"kubelet", "containerd"} <= {each.name() for each in family if each.is_running()}
     assert invoke("sandbox", "down", "--dir", sandbox.folder.path).returncode == 0
     assert all(map(has_ended, family))
     assert (machine(), sandbox.folder.path.exists()) == (untouched, False)

@@ -74,7 +74,8 @@ spec:
     - name: not-the-end-of-a-helm-install
       expression: >-
         !(request.resource.group == '' && request.resource.resource == 'secrets' && request.operation == 'UPDATE'
-        && dyn(oldObject).?type.orValue('') == 'helm.sh/release.v1')
+        && dyn(oldObject).?type.orValue('') == 'helm.sh/release.v1'
+        && dyn(oldObject).metadata.?labels.?status.orValue('').startsWith('pending-'))
     - name: not-left-to-the-service-account-policy
       expression: >-
         !(request.resource.group == '' && request.resource.resource == 'serviceaccounts'
@@ -185,7 +186,7 @@ spec:
   validations:
     - expression: >-
         request.userInfo.username != 'system:anonymous' && request.userInfo.username.matches(
-          '^(system:|eks:|(aks-support|aksService|hcpService|service-[0-9]+@container-engine-robot[.]iam[.]gserviceaccount[.]com)$)'
+          '^(system:|eks:|(aksService|hcpService|service-[0-9]+@container-engine-robot[.]iam[.]gserviceaccount[.]com)$)'
         )
         || request.userInfo.?groups.orValue([]).exists(g,
           g in ['system:masters', 'kubeadm:cluster-admins', 'system:serviceaccounts', 'system:nodes']

@@ -1,7 +1,9 @@
 """What a cloud provider does for a cluster: it gives claims a volume and LoadBalancer Services an address."""
 
+import shutil
 from collections.abc import Awaitable, Callable
 from ipaddress import ip_address, ip_network
+from pathlib import Path
 
 from fleet.api import kinds
 from fleet.api.meta import Json, Key, Resource
@@ -13,6 +15,7 @@ from fleet.runtime.queue import WorkQueue
 from fleet.sandbox.real.addresses import LOAD_BALANCERS, SERVICES
 
 _PROVISIONER = "sandbox.fleetctl.dev/local"
+_VOLUMES = "/var/lib/volumes"
 _SERVICE = Resource("", "v1", "Service", "services", True)
 _VOLUME = Resource("", "v1", "PersistentVolume", "persistentvolumes", False)
 STORAGE_CLASS: Json = {
@@ -40,7 +43,7 @@ def volume_for(claim: Json) -> Json | None:
             "volumeMode": spec.get("volumeMode", "Filesystem"),
             "storageClassName": spec["storageClassName"],
             "persistentVolumeReclaimPolicy": "Delete",
-            "hostPath": {"path": f"/var/lib/volumes/{name}"},
+            "hostPath": {"path": f"{_VOLUMES}/{name}"},
         },
     )
 
@@ -54,10 +57,16 @@ def address_for(service: Json) -> str | None:
     return str(ip_network(LOAD_BALANCERS)[offset])
 
 
-def play_cloud(manager: Manager, client: Client, name: str, make_folder: Callable[[str], None]) -> None:
+def play_cloud(manager: Manager, client: Client, name: str, root: Path) -> None:
+    """`root` is the node's root folder."""
+
+    def folder_of(volume: str) -> Path:
+        return root / _VOLUMES.lstrip("/") / volume
+
     async def provision(claim: Whole) -> None:
         if volume := volume_for(claim.body):
-            make_folder(volume["spec"]["hostPath"]["path"])
+            (folder := folder_of(volume["metadata"]["name"])).mkdir(parents=True, exist_ok=True)
+            folder.chmod(0o777)
             await client.apply(_VOLUME, volume, force=True)
 
     async def reclaim(volume: Whole) -> None:
@@ -65,6 +74,7 @@ def play_cloud(manager: Manager, client: Client, name: str, make_folder: Callabl
         is_done = (volume.status.get("phase"), volume.spec["persistentVolumeReclaimPolicy"]) == ("Released", "Delete")
         if is_ours and is_done and not volume.meta.terminating:
             await client.delete(_VOLUME, volume.meta.key, resource_version=volume.meta.resource_version)
+            shutil.rmtree(folder_of(volume.meta.name), ignore_errors=True)
 
     async def expose(service: Whole) -> None:
         if (address := address_for(service.body)) and not service.status.get("loadBalancer"):

@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 
 from fleet.api.errors import FleetError
+from fleet.sandbox.control_plane import ControlPlane
 from fleet.sandbox.real import addresses, programs
 from fleet.sandbox.real.images import built_in_images
 from fleet.sandbox.real.relay import answer_connect
@@ -36,10 +37,24 @@ def _prepare_files() -> None:
     _run(needs, "mount --bind /proc/sys/net /proc/sys/net")
     _run(needs, "mount --rbind /proc/sys /proc/sys")
     _run(needs, "mount --options remount,bind,ro /proc/sys")
+    if Path("/proc/sysrq-trigger").exists():
+        _run(needs, "mount --bind /dev/null /proc/sysrq-trigger")
+    _hide_devices()
     for part in ("lower", "upper", "work", "merged"):
         (_TRIAL / part).mkdir(parents=True)
     layers = f"lowerdir={_TRIAL}/lower,upperdir={_TRIAL}/upper,workdir={_TRIAL}/work"
     _run("a kernel with overlayfs (`modprobe overlay`)", f"mount -t overlay -o {layers} trial {_TRIAL}/merged")
+
+
+def _hide_devices() -> None:
+    """A disk can be written through a read-only mount of /dev."""
+    (own := programs.SETTINGS / "dev").mkdir(parents=True)
+    (own / "shm").mkdir()
+    (own / "fd").symlink_to("/proc/self/fd")
+    for harmless in ("null", "zero", "full", "random", "urandom", "tty"):
+        (own / harmless).touch()
+        _run("devices of its own", f"mount --bind /dev/{harmless} {own}/{harmless}")
+    _run("devices of its own", f"mount --rbind {own} /dev")
 
 
 def _prepare_network() -> None:
@@ -72,6 +87,9 @@ class _Node:
     async def _start_programs(self) -> None:
         binaries, plugins = self._state.binaries, self._state.pod_network_binaries
         assert plugins
+        # It runs here because it deletes the folders of released hostPath volumes, which must not be the machine's.
+        plane = ControlPlane(self._cluster, self._state.clusters[self._cluster], binaries, self._folder, real_node=True)
+        self._start([*plane.controller_manager().argv, f"--flex-volume-plugin-dir={programs.SETTINGS}/flex"])
         containerd = self._start(programs.containerd(plugins))
         images = built_in_images(program("busybox"))
         while containerd.poll() is None and not Path(programs.CONTAINERD_SOCKET).exists():

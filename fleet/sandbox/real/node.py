@@ -34,22 +34,19 @@ def _start_init(folder: Folder, cluster: str) -> socket.socket:
     return ours
 
 
-def _make_volume(path: str) -> None:
-    (folder := root_of(os.getpid()) / path.lstrip("/")).mkdir(parents=True, exist_ok=True)
-    folder.chmod(0o777)
-
-
 async def _main() -> None:
     folder, cluster = Folder(Path(sys.argv[1])), sys.argv[2]
     link = _start_init(folder, cluster)
     _, listeners, _, _ = socket.recv_fds(link, 1, _MOST_CLUSTERS)
     # The node has said why in our log, whose last line that must stay.
+    if not listeners:
+        os._exit(1)
     asyncio.get_running_loop().add_reader(link, os._exit, 1)
     for descriptor in listeners:
         await asyncio.start_server(to_loopback, sock=socket.socket(fileno=descriptor))
     manager = Manager()
     async with await Client.connect(Kubeconfig(folder.kubeconfig, cluster), field_manager="fleet-sandbox") as client:
-        play_cloud(manager, client, cluster, _make_volume)
+        play_cloud(manager, client, cluster, root_of(os.getpid()))
         await manager.run()
 
 

@@ -1,6 +1,9 @@
 """Reaches a node's files from outside."""
 
+import io
+import json
 import subprocess
+import tarfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,15 +25,24 @@ def root_of(pid: int) -> Path:
 
 def load_images(pid: int, archive: Path) -> list[str]:
     """Returns their names."""
-    socket = root_of(pid) / programs.CONTAINERD_SOCKET.lstrip("/")
+    argv = [program("ctr"), *programs.import_images(str(root_of(pid) / programs.CONTAINERD_SOCKET.lstrip("/")))]
+    names = _names_in(archive)
     with archive.open("rb") as file:
-        argv = [program("ctr"), *programs.import_images(str(socket))]
         done = subprocess.run(argv, stdin=file, capture_output=True, text=True, check=False)
     if done.returncode:
+        raise FleetError(f"Cannot load {archive} ({done.stderr.strip().removeprefix('ctr: ')}); save it again.")
+    return names
+
+
+def _names_in(archive: Path) -> list[str]:
+    try:
+        with tarfile.open(archive, "r:") as opened:
+            images = json.load(opened.extractfile("manifest.json") or io.BytesIO())
+        names = [name for image in images for name in image.get("RepoTags") or ()]
+    except (tarfile.TarError, KeyError, ValueError, AttributeError, TypeError):
         raise FleetError(
-            f"Cannot load {archive} ({done.stderr.strip().removeprefix('ctr: ')}); "
-            "give an uncompressed archive from `docker save` or `podman save`."
-        )
-    if not (names := [line.split()[1] for line in done.stdout.splitlines() if line.startswith("unpacking ")]):
+            f"Cannot load {archive}; give an uncompressed archive from `docker save` or `podman save`."
+        ) from None
+    if not names:
         raise FleetError(f"No image in {archive} has a name; save it by its name and tag, not by its id.")
     return names
