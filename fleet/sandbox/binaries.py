@@ -54,6 +54,8 @@ def downloaded(progress: Callable[[str], None], bundle: Bundle) -> Path:
                 progress(f"Downloading {bundle.title} (once)")
                 shutil.rmtree(prefix, ignore_errors=True)
                 _download(prefix, bundle)
+                if missing := _missing(prefix / "bin", bundle):
+                    raise FleetError(f"The download of {bundle.title} lacks {', '.join(missing)}; {_instead(bundle)}.")
                 complete.touch()
     except OSError as error:
         raise FleetError(

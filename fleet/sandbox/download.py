@@ -39,6 +39,8 @@ async def _install(channel: str, prefix: Path, bundle: Bundle) -> None:
                 raise _Mismatch(f"{archive.name} does not have the expected checksum")
         extract(archive, prefix)
         archive.unlink()
+    for plugin in prefix.glob("lib/cni/*"):
+        plugin.rename(prefix / "bin" / plugin.name)
 
 
 async def _sources(channel: str, bundle: Bundle, prefix: Path) -> list[tuple[str, str]]:
