@@ -73,7 +73,7 @@ def test_each_cluster_answers_and_a_failing_probe_stops_a_rollout(fleet):
 
     one = fleet.members["member-1"]
     (address,) = one.get("Service", "web", fleet.name)["status"]["loadBalancer"]["ingress"]
-    fetch = f"wget -T 2 -qO- http://web http://{address['ip']}"
+    fetch = f"timeout 4 wget -qO- http://web http://{address['ip']}"
     eventually(lambda: shell(fleet, fetch).split() == ["sandbox/web:1"] * 2)
     assert "Serving on port 8080" in kubectl(fleet.sandbox, "member-1", "logs", "-n", fleet.name, "deployment/web")
 
