@@ -144,6 +144,26 @@ def test_deleting_an_applied_work_by_hand_deletes_nothing(works, maps, sandbox, 
     assert works.uid(maps[0]) == uid
 
 
+@pytest.mark.parametrize("drop", ["a deletion", "an edit"])
+@pytest.mark.controls_agent
+def test_what_the_hub_drops_while_it_has_no_owner_is_listed_as_kept(works, maps, sandbox, drop):
+    works.applied(*maps[:2], work_set="x/1")
+    sandbox.agent(MEMBER).kill()
+    works.member.delete(works.applied_work(), propagationPolicy="Orphan")
+    eventually(lambda: not works.applied_work())
+    works.delete(wait=False) if drop == "a deletion" else works.put(maps[1], work_set="y/1")
+    sandbox.agent(MEMBER).start()
+    assert eventually(lambda: works.kept(maps[0])) == "HistoryBroken"
+
+
+def test_a_removal_that_finds_an_object_released_lists_it_as_kept(works, maps):
+    """As when the AppliedWork is deleted by hand in the middle of it."""
+    works.applied(*maps[:2], work_set="x/1", whenToTakeOver="Never")
+    works.member.patch(maps[0], {"metadata": {"ownerReferences": None}})
+    works.delete()
+    assert (works.kept(maps[0]), works.live(maps[1])) == ("HistoryBroken", None)
+
+
 @pytest.mark.controls_agent
 def test_objects_of_a_kind_that_the_collector_has_yet_to_discover_are_released_by_the_agent(works, sandbox):
     group = f"{works.name}.example"

@@ -39,6 +39,7 @@ def delete_an_applied_work(scene, rng, app):
     member = scene.members[name := rng.choice(sorted(scene.members))]
     for applied in scene.mine(member, kinds.APPLIED_WORK):
         if applied["metadata"]["name"].removesuffix("-work").endswith(app.name):
+            scene.orphaned.add((name, app.name))
             member.delete(applied, missing_ok=True)
     return f"delete its AppliedWork on {name} by hand"
 

@@ -41,9 +41,19 @@ def members_have_exactly_what_is_wanted(scene):
         apps = [app for app in scene.live_apps if (app.placement_name, member) in placed]
         expected = [(*identity, value) for app in apps for identity, value in app.contents.items()]
         expected += [("Namespace", name, None) for name in {scene.name, *(app.namespace for app in apps)}]
-        found = [(k, each["metadata"]["name"], content(each)) for k in PLACED_KINDS for each in scene.mine(kube, k)]
+        present = [each for kind in PLACED_KINDS for each in scene.mine(kube, kind)]
+        found = [
+            (x["kind"], x["metadata"]["name"], content(x)) for x in present if not _is_kept_orphan(scene, member, x)
+        ]
         _assert_same(member, found, expected)
         assert len(scene.mine(kube, kinds.APPLIED_WORK)) == len(apps), f"{member} has a surplus AppliedWork"
+
+
+def _is_kept_orphan(scene, member, obj):
+    """A user took its owner away and the hub dropped it before it was taken back. It must be listed as kept."""
+    metadata = obj["metadata"]
+    app = "-".join(metadata["name"].split("-")[:2])
+    return (member, app) in scene.orphaned and metadata.get("annotations", {}).get(names.KEPT_REASON) == "HistoryBroken"
 
 
 def no_rollout_is_under_way(scene):

@@ -71,6 +71,8 @@ class Scene(ExitStack):
         self.hub, self.members, self.apps = hub, members, []
         self.member_labels = {name: member.labels for name, member in sandbox.members.items()}
         self.checker = Checker({"hub": hub, **members}, self.member_labels, self.name) if checked else None
+        self.orphaned = set()
+        """The member and the app of each AppliedWork that a user has deleted, which asks for its objects to stay."""
         self._serial = itertools.count()
 
     def __enter__(self):

@@ -16,6 +16,7 @@ from fleet.member.works.departures import Departures
 from fleet.member.works.disposer import Disposal, Disposer
 from fleet.member.works.history import spared_objects
 from fleet.member.works.ledger import Ledger
+from fleet.member.works.orphans import Orphans
 from fleet.member.works.outcome import Outcome
 from fleet.member.works.pass_memory import PassMemory
 from fleet.member.works.protection import Protection
@@ -54,7 +55,8 @@ class WorkController:
         self.watches = Watches(client, self._object_changed, self._is_placed)
         self._member = Member(client, Kinds(client), self.watches, self._claims, self._ledger)
         self._disposer = Disposer(self._member, self.queue.add, on_keep)
-        self._departures = Departures(works, self._claims, self._ledger, self._disposer, still_joined)
+        self._orphans = Orphans(self._member, on_keep)
+        self._departures = Departures(works, self._claims, self._ledger, self._disposer, self._orphans, still_joined)
         self._reporter = Reporter(works, self._ledger, self._is_current, lambda: on_usage_change(True))
         self._progress: dict[str, PassMemory] = {}
         self._reconsider: set[str] = set()
@@ -200,12 +202,15 @@ class WorkController:
             disposal = Disposal(applied, work.placement, lambda: self._may_let_go(work, deletes), deletes, spared)
             if left_over and disposal.may_go_on():
                 await self._disposer.dispose(disposal, left_over)
+                await self._orphans.mark(work, disposal.unowned if deletes else ())
             else:
                 disposal.postponed = left_over
             if disposal.errors:
                 self._events.warning(WORK, work.meta, "LeftOverNotRemoved", disposal.failure())
             if disposal.deleted:
                 self._on_usage_change(False)
+        else:
+            await self._orphans.mark(work, work.reported() - work.listed)
         postponed = disposal.postponed if disposal else set()
         async with self._ledger.lock(work.name):
             applied = await self._ledger.record(work, add=work.listed | postponed, drop=left_over)

@@ -12,6 +12,7 @@ from fleet.member.works.claims import Claims
 from fleet.member.works.disposer import Disposal, Disposer
 from fleet.member.works.history import spared_at_deletion
 from fleet.member.works.ledger import Ledger, retiring_from
+from fleet.member.works.orphans import Orphans
 from fleet.member.works.views import AppliedWork, Work
 from fleet.runtime import clock
 from fleet.runtime.informer import Informer
@@ -28,6 +29,8 @@ class _Departure:
     """As it was last seen."""
     moving: set[Identity] = field(default_factory=set)
     """What a sibling listed when it was deleted by accident. The hub still wants these objects."""
+    disposed: bool = False
+    """Whether the objects were dealt with while there was an AppliedWork."""
     seen_at: float = field(default_factory=clock.monotonic)
 
 
@@ -40,10 +43,11 @@ class Departures:
         claims: Claims,
         ledger: Ledger,
         disposer: Disposer,
+        orphans: Orphans,
         still_joined: Callable[[], Awaitable[bool]],
     ) -> None:
         self._works, self._claims, self._ledger, self._disposer = works, claims, ledger, disposer
-        self._still_joined = still_joined
+        self._orphans, self._still_joined = orphans, still_joined
         self._pending: dict[str, _Departure] = {}
 
     def notice(self, work: Work) -> None:
@@ -123,6 +127,7 @@ class Departures:
         departure, applied = self._pending[name], self._ledger.get(name)
         if applied is not None:
             if departure.abandoned or applied.spares_objects(departure.binding):
+                departure.disposed = True
                 await self._abandon(applied)
             elif not self._claims.is_settled(departure.placement):
                 return await self._wait_for_siblings(applied, departure)
@@ -133,6 +138,8 @@ class Departures:
         async with self._ledger.lock(name):  # A hand-over may be creating the AppliedWork just now.
             is_done = self._ledger.get(name) is None
         if is_done:
+            if not departure.disposed and (work := departure.work):
+                await self._orphans.mark(work, work.listed | work.reported())
             await self._remove_finalizer(name)
             self._pending.pop(name, None)
             self._ledger.received.pop(name, None)
@@ -156,6 +163,9 @@ class Departures:
         # The garbage collector could do the deleting, but it is slow and knows nothing of other Works.
         disposal = Disposal(applied, departure.placement, may_go_on, spared=self._spared(applied, departure))
         await self._dispose_all(disposal)
+        if departure.work:
+            await self._orphans.mark(departure.work, disposal.unowned)
+        departure.disposed = not disposal.postponed
         async with self._ledger.lock(name):
             # The collector deletes all that the AppliedWork still owns, so each object must have been dealt with.
             if may_go_on() and not disposal.postponed and not self._ledger.received.get(name):

@@ -43,6 +43,8 @@ class Disposal:
     """Objects that stay for a reason that cannot be read from them."""
     postponed: set[Identity] = field(default_factory=set)
     """They are still the AppliedWork's."""
+    unowned: set[Identity] = field(default_factory=set)
+    """They exist, and were not the AppliedWork's when their turn came."""
     errors: dict[Identity, str] = field(default_factory=dict)
     deleted: bool = False
 
@@ -92,6 +94,8 @@ class Disposer:
                 live = await self._client.find(resource, identity.key)
                 if live and ownership.is_owned(live, disposal.applied.owner):
                     await self._let_go(disposal, keeper, identity, resource, live)
+                elif live:
+                    disposal.unowned.add(identity)
                 return
             except FleetError as error:
                 if attempt == _ATTEMPTS or not isinstance(error, Conflict | NotFound):
