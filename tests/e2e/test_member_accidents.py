@@ -156,11 +156,15 @@ def test_what_the_hub_drops_while_it_has_no_owner_is_listed_as_kept(works, maps,
     assert eventually(lambda: works.kept(maps[0])) == "HistoryBroken"
 
 
-def test_a_removal_that_finds_an_object_released_lists_it_as_kept(works, maps):
+@pytest.mark.controls_agent
+def test_a_removal_that_finds_an_object_released_lists_it_as_kept(works, maps, sandbox):
     """As when the AppliedWork is deleted by hand in the middle of it."""
-    works.applied(*maps[:2], work_set="x/1", whenToTakeOver="Never")
+    works.applied(*maps[:2], work_set="x/1")
+    sandbox.agent(MEMBER).kill()
     works.member.patch(maps[0], {"metadata": {"ownerReferences": None}})
-    works.delete()
+    works.delete(wait=False)
+    sandbox.agent(MEMBER).start()
+    eventually(lambda: not works.find())
     assert (works.kept(maps[0]), works.live(maps[1])) == ("HistoryBroken", None)
 
 
