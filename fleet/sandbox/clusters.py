@@ -12,12 +12,12 @@ from fleet.api.meta import Json, Key
 from fleet.manifests.shipped import read, shipped
 from fleet.sandbox import control_plane, manifests
 from fleet.sandbox.admin import Admin
+from fleet.sandbox.cloud import STORAGE_CLASS
 from fleet.sandbox.credentials import Access, write_certificates, write_kubeconfig
 from fleet.sandbox.nodes import nodes_of
 from fleet.sandbox.options import HUB
 from fleet.sandbox.ports import free_port, require_free
 from fleet.sandbox.processes import Process, Supervisor
-from fleet.sandbox.real.cloud import STORAGE_CLASS
 from fleet.sandbox.real.programs import node_name
 from fleet.sandbox.state import ClusterRecord, Folder, ProcessRecord, State
 
@@ -69,16 +69,18 @@ class Clusters:
             progress(f"Setting up {name}")
             # CRDs first: the garbage collector looks for new kinds only every 30 s.
             manifests.install(self.admin(name), objects[name], self._wait)
+            self.admin(name).create(STORAGE_CLASS)
             if name != HUB or name in self.with_real_node:
                 self._run(f"{name}-scheduler", plane.scheduler())
             if name in self.with_real_node:
-                self.admin(name).create(STORAGE_CLASS)
                 self.admin(name).create(control_plane.DNS_RIGHTS)
                 self._run_module(f"{name}-node", "real.node", str(self._folder.path), name)
             else:
+                for obj in manifests.host_folder_policy():
+                    self.admin(name).create(obj)
                 self._run(f"{name}-controller-manager", plane.controller_manager())
-        if not self._options.real_nodes:
-            self._simulate_nodes(list(planes))
+        if simulated := [name for name in planes if name not in self.with_real_node]:
+            self._simulate(simulated)
         progress("Waiting for the controllers and the admission policies")
         for name in planes:
             if self._options.policies:
@@ -110,12 +112,11 @@ class Clusters:
         base = "hub-manifests" if cluster == HUB else "member-manifests"
         return list(read(shipped(base))) if self._options.install else []
 
-    def _simulate_nodes(self, clusters: list[str]) -> None:
+    def _simulate(self, clusters: list[str]) -> None:
         for member in self._options.members:
-            for node in nodes_of(member):
+            for node in nodes_of(member) if member.name in clusters else ():
                 self.admin(member.name).create(node)
-        if kubeconfigs := [str(self.kubeconfig(member.name)) for member in self._options.members]:
-            self._run_module("simulator", "simulator", *kubeconfigs)
+        self._run_module("simulator", "simulator", *(str(self.kubeconfig(name)) for name in clusters))
         if not self._options.install:
             self._run_module("runner", "runner", str(self._folder.path), *clusters)
 

@@ -6,9 +6,8 @@ import subprocess
 from pathlib import Path
 
 from fleet.api.meta import Json
+from fleet.sandbox import addresses
 from fleet.sandbox.credentials import Access, write_key, write_kubeconfig
-from fleet.sandbox.options import HUB
-from fleet.sandbox.real import addresses
 from fleet.sandbox.real.programs import node_name
 from fleet.sandbox.state import ClusterRecord, Folder, ProcessRecord, write_private
 
@@ -20,27 +19,11 @@ _GO_ENV = {"GOGC": "200"}
 _WITHOUT_PODS = (
     "--advertise-address=127.0.0.1",
     "--endpoint-reconciler-type=none",
-    # No node controller runs to take the not-ready taint off again.
+    # A simulated node is ready from the start.
     "--disable-admission-plugins=TaintNodesByCondition",
 )
 _CLIENT_FLAGS = ("--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000")
 
-# Those that write into namespaces on a real hub run here too, so that Fleet meets what they leave.
-_HUB_CONTROLLERS = (
-    "clusterrole-aggregation",
-    "deployment",
-    "endpoint",
-    "endpointslice",
-    "garbagecollector",
-    "namespace",
-    "pv-protection",
-    "pvc-protection",
-    "resourcequota",
-    "root-ca-cert-publisher",
-    "serviceaccount",
-    "serviceaccount-token",
-)
-_MEMBER_CONTROLLERS = (*_HUB_CONTROLLERS, "cronjob", "daemonset", "disruption", "job", "replicaset", "statefulset")
 _USERS = {
     "kube-controller-manager": "system:kube-controller-manager",
     "kube-scheduler": "system:kube-scheduler",
@@ -140,10 +123,9 @@ class ControlPlane:
         return ProcessRecord(argv=argv, env=_GO_ENV, ready_url=f"{self._cluster.server}/readyz")
 
     def controller_manager(self) -> ProcessRecord:
-        chosen = _HUB_CONTROLLERS if self._name == HUB else _MEMBER_CONTROLLERS
         return self._component(
             "kube-controller-manager",
-            f"--controllers={'*' if self._real_node else ','.join(chosen)}",
+            *(() if self._real_node else self._flags_for_simulated_nodes()),
             "--use-service-account-credentials=true",
             f"--service-account-private-key-file={self._signing_key}",
             f"--root-ca-file={self._folder.ca}",
@@ -151,6 +133,14 @@ class ControlPlane:
 
     def scheduler(self) -> ProcessRecord:
         return self._component("kube-scheduler")
+
+    def _flags_for_simulated_nodes(self) -> list[str]:
+        return [
+            # They send no heartbeats.
+            "--node-monitor-grace-period=87600h",
+            # It creates this folder, by default in /usr.
+            f"--flex-volume-plugin-dir={self._folder.etcd / 'volume-plugins'}",
+        ]
 
     def _flags_for_a_real_node(self) -> list[str]:
         connection = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": egress_socket(self._name)}}}

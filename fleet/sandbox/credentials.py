@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from fleet.sandbox.real import addresses
+from fleet.sandbox import addresses
 from fleet.sandbox.state import write_private
 
 LIFETIME = timedelta(days=365)

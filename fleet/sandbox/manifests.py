@@ -11,6 +11,7 @@ Wait = Callable[[Callable[[], object], str], None]
 _RUN_AS_PROCESSES = ("Deployment", "PodDisruptionBudget")
 _POLICY_KINDS = ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
 _PROBE = "fleet-sandbox-probe"
+HOST_FOLDER_POLICY = "sandbox-host-folders"
 
 
 def install(admin: Admin, objects: list[Json], wait: Wait) -> None:
@@ -45,19 +46,29 @@ def enforce_policies(admin: Admin, objects: list[Json], wait: Wait) -> None:
         admin.delete(obj)
 
 
-def _probe_policy() -> list[Json]:
-    rule = {
-        "apiGroups": [""],
-        "apiVersions": ["v1"],
-        "operations": ["CREATE"],
-        "resources": ["configmaps"],
-        "resourceNames": [_PROBE],
+def host_folder_policy() -> list[Json]:
+    """For a controller manager that runs outside a node: it would delete the folder of such a volume on the machine."""
+    rule = {"operations": ["CREATE", "UPDATE"], "resources": ["persistentvolumes"]}
+    validation = {
+        "expression": "!has(object.spec.hostPath) || !object.spec.hostPath.path.contains('/tmp/') "
+        "|| object.spec.persistentVolumeReclaimPolicy != 'Delete'",
+        "message": "Kubernetes would delete this folder on your own machine; use the reclaim policy Retain",
     }
+    return _policy(HOST_FOLDER_POLICY, rule, validation)
+
+
+def _probe_policy() -> list[Json]:
+    rule = {"operations": ["CREATE"], "resources": ["configmaps"], "resourceNames": [_PROBE]}
+    return _policy(_PROBE, rule, {"expression": "false"})
+
+
+def _policy(name: str, rule: Json, validation: Json) -> list[Json]:
+    rules = [{"apiGroups": [""], "apiVersions": ["v1"], **rule}]
     specs: tuple[Json, Json] = (
-        {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "false"}]},
-        {"policyName": _PROBE, "validationActions": ["Deny"]},
+        {"matchConstraints": {"resourceRules": rules}, "validations": [validation]},
+        {"policyName": name, "validationActions": ["Deny"]},
     )
     return [
-        {"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": _PROBE}, "spec": spec}
+        {"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
         for kind, spec in zip(_POLICY_KINDS, specs, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""Stands in for the kubelets of all members: `python -m fleet.sandbox.simulator KUBECONFIG...`."""
+"""Stands in for kubelets and a cloud provider: `python -m fleet.sandbox.simulator KUBECONFIG...`."""
 
 import sys
 import time
@@ -16,6 +16,7 @@ from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 from fleet.runtime.process import serve
 from fleet.runtime.queue import WorkQueue
+from fleet.sandbox.cloud import play_cloud
 from fleet.sandbox.nodes import pod_status
 
 
@@ -44,6 +45,7 @@ async def _main() -> None:
         for path in map(Path, sys.argv[1:]):
             client = await Client.connect(Kubeconfig(path), field_manager="fleet-sandbox")
             simulate(manager, await clients.enter_async_context(client), path.stem)
+            play_cloud(manager, client, path.stem)
         await manager.run()
 
 

@@ -1,9 +1,9 @@
 """A snapshot of a sandbox's health."""
 
 from fleet.api.meta import Json
+from fleet.sandbox.addresses import HUB_NAME
 from fleet.sandbox.options import HUB
 from fleet.sandbox.processes import Process
-from fleet.sandbox.real.addresses import HUB_NAME
 from fleet.sandbox.sandbox import Sandbox
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.harness import eventually
 from tests.harness.cli import fleetctl
 from tests.harness.objects import event_messages
-from tests.harness.works import MEMBER, bind, claim
+from tests.harness.works import MEMBER, claim, wait_bound
 
 
 @pytest.mark.controls_agent
@@ -24,7 +24,7 @@ def test_kept_objects_are_listed_until_they_are_deleted_or_placed_again(works, s
     claims = [claim(each, space) for each in ("one", "three", "two")]
     works.applied(*claims, work_set="x/1")
     for each in claims:
-        bind(works.member, each)
+        wait_bound(works.member, each)
     works.delete()
     eventually(lambda: reported() == ["one", "three", "two"])
     cluster, named = works.hub.get("MemberCluster", MEMBER), f"PersistentVolumeClaim {space}/one (BoundClaim)"

@@ -8,7 +8,7 @@ from tests.faults.proxy import Proxy
 from tests.harness import config_map, deployment, eventually, namespace, pick_fixed
 from tests.harness.builders import manifest
 from tests.harness.objects import is_going
-from tests.harness.works import MEMBER, bind, claim, crd, owned_by, widget
+from tests.harness.works import MEMBER, claim, crd, owned_by, pending_claim, wait_bound, widget
 
 KEEP, MAY_GO = {"annotations": {names.KEEP: "true"}}, {"annotations": {names.KEEP: "false"}}
 
@@ -17,7 +17,7 @@ def test_a_claim_that_fleet_never_placed_keeps_its_namespace_and_a_later_placeme
     space, settings = namespace(fleet.app()), config_map("settings", fleet.name)
     placement = fleet.place(pick_fixed(MEMBER))
     fleet.wait_ready()
-    data = bind(works.member, works.member.create(claim("data", fleet.name)))
+    data = wait_bound(works.member, works.member.create(claim("data", fleet.name)))
     uids = works.uid(space), works.uid(data)
     fleet.hub.delete(placement)
     eventually(lambda: not fleet.children("Work") and not fleet.hub.find(placement["kind"], fleet.name))
@@ -42,10 +42,10 @@ def test_what_holds_data_stays_and_the_rest_goes(works, how):
         "PersistentVolume": manifest("v1", "PersistentVolume", name, spec=disk),
         "KeepRequested": config_map("asked", name, **KEEP),
     }
-    going = [claim("pending", name), claim("allowed", name, **MAY_GO), config_map("plain", name)]
+    going = [pending_claim("pending", name), claim("allowed", name, **MAY_GO), config_map("plain", name)]
     works.applied(*staying.values(), *going, work_set="x/1")
-    bind(works.member, staying["BoundClaim"])
-    bind(works.member, going[1])
+    wait_bound(works.member, staying["BoundClaim"])
+    wait_bound(works.member, going[1])
     uids = list(map(works.uid, staying.values()))
     works.delete() if how == "deleted" else works.applied(work_set="y/1")
     works.wait_for_collector()
@@ -60,7 +60,7 @@ def test_a_namespace_stays_for_a_strangers_workload_and_not_for_the_pods_of_its_
     works.wait("Available")
     for space in (shared, allowing):
         works.member.create(deployment("theirs", space, replicas=0))
-    bind(works.member, works.member.create(claim("data", allowing)))
+    wait_bound(works.member, works.member.create(claim("data", allowing)))
     works.applied()
     eventually(lambda: works.kept(namespace(shared)) == "HoldsWorkload")
     eventually(lambda: is_going(works.live(namespace(own))) and is_going(works.live(namespace(allowing))))
@@ -92,7 +92,7 @@ def test_deleting_a_report_diff_placement_leaves_what_it_only_compared(fleet, wo
 def test_another_placement_takes_a_kept_object_by_its_own_rules(works):
     data = claim("data", works.namespace())
     works.applied(data)
-    uid = bind(works.member, data)["metadata"]["uid"]
+    uid = wait_bound(works.member, data)["metadata"]["uid"]
     works.delete()
     works.put(data, suffix="b", whenToTakeOver="Never")
     works.entry("Applied", "NotTakenOver", suffix="b")
@@ -110,7 +110,7 @@ def test_the_claims_of_a_stateful_set_outlive_it(works):
     works.applied(database)
     data = claim("data-db-0", space)
     eventually(lambda: works.live(data) and works.owners(data) == ["db"])
-    uid = bind(works.member, data)["metadata"]["uid"]
+    uid = wait_bound(works.member, data)["metadata"]["uid"]
     works.delete()
     works.wait_for_collector()
     assert (works.live(database), works.uid(data), works.kept(data)) == (None, uid, "BoundClaim")
@@ -120,10 +120,10 @@ def test_a_claim_outlives_the_owner_of_its_owner_and_an_applied_work_that_never_
     space = works.namespace()
     works.applied(root := config_map("root", space), placed := claim("placed", space))
     middle = works.member.create(owned_by(works.live(root), config_map("middle", space)))
-    indirect = bind(works.member, works.member.create(owned_by(middle, claim("indirect", space))))
+    indirect = wait_bound(works.member, works.member.create(owned_by(middle, claim("indirect", space))))
     copy = claim("copy", space)
     copy["metadata"]["ownerReferences"] = works.live(placed)["metadata"]["ownerReferences"]
-    bind(works.member, works.member.create(copy))
+    wait_bound(works.member, works.member.create(copy))
     works.delete()
     eventually(lambda: not works.live(middle))
     works.wait_for_collector()

@@ -4,6 +4,7 @@ import pytest
 
 from tests.harness import Kube, Refused, config_map, deployment, eventually, namespace
 from tests.harness.builders import manifest
+from tests.harness.works import claim, wait_bound
 
 
 @pytest.fixture
@@ -33,6 +34,24 @@ def test_a_job_finishes(member, name, image, outcome):
     pod = {"spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": image}]}}
     job = member.create(manifest("batch/v1", "Job", "task", name, spec={"backoffLimit": 0, "template": pod}))
     eventually(lambda: outcome in {each["type"] for each in member.refresh(job)["status"]["conditions"]})
+
+
+@pytest.mark.parametrize("where", ["hub", "member-1"])
+def test_a_claim_binds_and_a_load_balancer_gets_an_address(hub, members, name, where):
+    cluster = members.get(where, hub)
+    cluster.create(namespace(name))
+    data = wait_bound(cluster, cluster.create(claim("data", name)))
+    door = cluster.create(manifest("v1", "Service", "a", name, spec={"type": "LoadBalancer", "ports": [{"port": 80}]}))
+    eventually(lambda: cluster.refresh(door)["status"]["loadBalancer"]["ingress"][0]["ip"].startswith("198.18."))
+    cluster.delete(data)
+    eventually(lambda: not cluster.find("PersistentVolume", data["spec"]["volumeName"]))
+
+
+def test_a_volume_whose_folder_kubernetes_would_delete_on_this_machine_is_refused(member, name):
+    spec = {"capacity": {"storage": "1Mi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": f"/tmp/{name}"}}
+    volume = member.create(manifest("v1", "PersistentVolume", name, spec=spec | {"storageClassName": name}))
+    with pytest.raises(Refused, match="on your own machine"):
+        member.patch(volume, {"spec": {"persistentVolumeReclaimPolicy": "Delete"}})
 
 
 def test_clusters_share_no_objects(member, members, hub, name):

@@ -125,10 +125,14 @@ def claim(name, namespace, **metadata):
     return builders.manifest("v1", "PersistentVolumeClaim", name, namespace, spec=spec, **metadata)
 
 
-def bind(member, claim):
-    """The sandbox runs no volume controller."""
-    member.patch(claim, {"spec": {"volumeName": "disk"}})
-    return member.patch_status(claim, {"phase": "Bound"})
+def pending_claim(name, namespace):
+    unbound = claim(name, namespace)
+    unbound["spec"]["storageClassName"] = "none"
+    return unbound
+
+
+def wait_bound(cluster, claim):
+    return eventually(lambda: (found := cluster.refresh(claim))["status"]["phase"] == "Bound" and found)
 
 
 def crd(group, *versions):

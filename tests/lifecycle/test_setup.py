@@ -11,6 +11,7 @@ import yaml
 
 from fleet.api import kinds
 from fleet.manifests.shipped import shipped
+from fleet.sandbox.manifests import HOST_FOLDER_POLICY
 from fleet.sandbox.options import Options, numbered_members
 from fleet.sandbox.sandbox import Sandbox
 from tests.harness import Kube, Refused, assert_condition, eventually
@@ -109,7 +110,9 @@ def test_a_fleet_is_set_up_and_taken_down_and_its_workloads_stay(bare, tmp_path,
     assert "not installed" in bare.must("uninstall", "--yes")
     assert bare.hub.list(kinds.CRD) == bare.hub.list("Secret", "fleet-system") == []
     assert bare.hub.find("Deployment", "web", "shop")
-    assert len(bare.hub.list("ValidatingAdmissionPolicy")) == 1
+    assert (
+        len([x for x in bare.hub.list("ValidatingAdmissionPolicy") if x["metadata"]["name"] != HOST_FOLDER_POLICY]) == 1
+    )
     bare.must("leave", "member-2", "--yes")
     assert {member: placed_on(member, PLACED) for member in unowned} == unowned
     eventually(lambda: not any(map(is_fleetctl, survivors())))

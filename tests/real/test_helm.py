@@ -11,6 +11,7 @@ import yaml
 
 from fleet.api import kinds
 from fleet.manifests.shipped import read, shipped
+from fleet.sandbox.manifests import HOST_FOLDER_POLICY
 from fleet.sandbox.options import Options, numbered_members
 from fleet.sandbox.sandbox import Sandbox
 from fleet.setup.objects import NO_WORKLOADS, HubOptions, container_of, hub_file, hub_objects
@@ -226,7 +227,7 @@ def test_the_choice_about_workloads_is_asked_for_kept_and_can_be_changed(bare):
     bare.install("hub", replicas=0)
     assert "--enable-workload" in container_of(bare.hub.get("Deployment", "fleet-hub", "fleet-system"))["args"]
     bare.uninstall("hub")
-    assert bare.hub.list("ValidatingAdmissionPolicy") == []
+    assert [each["metadata"]["name"] for each in bare.hub.list("ValidatingAdmissionPolicy")] == [HOST_FOLDER_POLICY]
 
 
 def test_an_administrator_of_a_managed_cluster_recovers_from_a_lockout(bare):

@@ -13,8 +13,9 @@ import sys
 from pathlib import Path
 
 from fleet.api.errors import FleetError
+from fleet.sandbox import addresses
 from fleet.sandbox.control_plane import ControlPlane
-from fleet.sandbox.real import addresses, programs
+from fleet.sandbox.real import programs
 from fleet.sandbox.real.images import built_in_images
 from fleet.sandbox.real.relay import answer_connect
 from fleet.sandbox.real.requirements import PRIVATE_FOLDERS, program, search_path

@@ -10,8 +10,8 @@ from fleet.runtime.client import Client
 from fleet.runtime.credentials import Kubeconfig
 from fleet.runtime.manager import Manager
 from fleet.runtime.process import serve
+from fleet.sandbox.cloud import play_cloud
 from fleet.sandbox.control_plane import egress_socket
-from fleet.sandbox.real.cloud import play_cloud
 from fleet.sandbox.real.isolation import start_isolated
 from fleet.sandbox.real.reaching import root_of
 from fleet.sandbox.real.relay import to_loopback

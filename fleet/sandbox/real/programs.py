@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from fleet.sandbox.real import addresses
+from fleet.sandbox import addresses
 from fleet.sandbox.real.images import PAUSE
 from fleet.sandbox.state import Folder
 

@@ -12,7 +12,7 @@ from fleet.runtime.client import Client
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
-from fleet.sandbox.real.addresses import LOAD_BALANCERS, SERVICES
+from fleet.sandbox.addresses import LOAD_BALANCERS, SERVICES
 
 _PROVISIONER = "sandbox.fleetctl.dev/local"
 _VOLUMES = "/var/lib/volumes"
@@ -57,16 +57,15 @@ def address_for(service: Json) -> str | None:
     return str(ip_network(LOAD_BALANCERS)[offset])
 
 
-def play_cloud(manager: Manager, client: Client, name: str, root: Path) -> None:
-    """`root` is the node's root folder."""
-
-    def folder_of(volume: str) -> Path:
-        return root / _VOLUMES.lstrip("/") / volume
+def play_cloud(manager: Manager, client: Client, name: str, root: Path | None = None) -> None:
+    """`root` is a real node's root folder. Without one, volumes have no files."""
+    volumes = root and root / _VOLUMES.lstrip("/")
 
     async def provision(claim: Whole) -> None:
         if volume := volume_for(claim.body):
-            (folder := folder_of(volume["metadata"]["name"])).mkdir(parents=True, exist_ok=True)
-            folder.chmod(0o777)
+            if volumes:
+                (folder := volumes / volume["metadata"]["name"]).mkdir(parents=True, exist_ok=True)
+                folder.chmod(0o777)
             await client.apply(_VOLUME, volume, force=True)
 
     async def reclaim(volume: Whole) -> None:
@@ -74,7 +73,8 @@ def play_cloud(manager: Manager, client: Client, name: str, root: Path) -> None:
         is_done = (volume.status.get("phase"), volume.spec["persistentVolumeReclaimPolicy"]) == ("Released", "Delete")
         if is_ours and is_done and not volume.meta.terminating:
             await client.delete(_VOLUME, volume.meta.key, resource_version=volume.meta.resource_version)
-            shutil.rmtree(folder_of(volume.meta.name), ignore_errors=True)
+            if volumes:
+                shutil.rmtree(volumes / volume.meta.name, ignore_errors=True)
 
     async def expose(service: Whole) -> None:
         if (address := address_for(service.body)) and not service.status.get("loadBalancer"):
