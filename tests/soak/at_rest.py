@@ -40,11 +40,15 @@ def members_have_exactly_what_is_wanted(scene):
     for member, kube in scene.members.items():
         apps = [app for app in scene.live_apps if (app.placement_name, member) in placed]
         expected = [(*identity, value) for app in apps for identity, value in app.contents.items()]
-        expected += [("Namespace", name, None) for name in {scene.name, *(app.namespace for app in apps)}]
         present = [each for kind in PLACED_KINDS for each in scene.mine(kube, kind)]
-        found = [
-            (x["kind"], x["metadata"]["name"], content(x)) for x in present if not _is_kept_orphan(scene, member, x)
-        ]
+        orphans = [each for each in present if _is_kept_orphan(scene, member, each)]
+        kept = {x["metadata"]["name"] for x in present if names.KEPT_FROM in x["metadata"].get("labels", {})}
+        # A namespace must stay for what is kept in it, and be listed as kept unless a placement still brings it.
+        holding = {each["metadata"].get("namespace") for each in orphans} & kept
+        namespaces = {scene.name, *(app.namespace for app in apps)}
+        expected += [("Namespace", name, None) for name in namespaces]
+        orphans += [x for x in present if x["kind"] == "Namespace" and x["metadata"]["name"] in holding - namespaces]
+        found = [(x["kind"], x["metadata"]["name"], content(x)) for x in present if x not in orphans]
         _assert_same(member, found, expected)
         assert len(scene.mine(kube, kinds.APPLIED_WORK)) == len(apps), f"{member} has a surplus AppliedWork"
 
