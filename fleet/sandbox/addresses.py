@@ -8,3 +8,7 @@ API_SERVICE = "10.96.0.1"
 LOAD_BALANCERS = "198.18.0.0/16"
 HUB_NAME = "hub.sandbox.invalid"
 """By which a pod finds the hub."""
+
+
+def node_name(cluster: str) -> str:
+    return f"{cluster}-node-1"

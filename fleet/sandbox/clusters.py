@@ -11,6 +11,7 @@ from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
 from fleet.manifests.shipped import read, shipped
 from fleet.sandbox import control_plane, manifests
+from fleet.sandbox.addresses import node_name
 from fleet.sandbox.admin import Admin
 from fleet.sandbox.cloud import STORAGE_CLASS
 from fleet.sandbox.credentials import Access, write_certificates, write_kubeconfig
@@ -18,7 +19,6 @@ from fleet.sandbox.nodes import nodes_of
 from fleet.sandbox.options import HUB
 from fleet.sandbox.ports import free_port, require_free
 from fleet.sandbox.processes import Process, Supervisor
-from fleet.sandbox.real.programs import node_name
 from fleet.sandbox.state import ClusterRecord, Folder, ProcessRecord, State
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from fleet.api.meta import Json
 from fleet.sandbox import addresses
+from fleet.sandbox.addresses import node_name
 from fleet.sandbox.credentials import Access, write_key, write_kubeconfig
-from fleet.sandbox.real.programs import node_name
 from fleet.sandbox.state import ClusterRecord, Folder, ProcessRecord, write_private
 
 # Unix sockets in a private folder: etcd asks for no credentials, so it must not be open to other users on loopback.

@@ -37,7 +37,8 @@ class Builder:
 
     def archive(self, image, name):
         file = self._folder / name.replace("/", "-").replace(":", "-")
-        self._buildah("push", image, f"docker-archive:{file}:{name}")
+        if not file.exists():
+            self._buildah("push", image, f"docker-archive:{file}:{name}")
         return file
 
     def _bootstrap(self):

@@ -11,10 +11,6 @@ CONTAINERD_SOCKET = "/run/containerd/containerd.sock"
 SETTINGS = Path("/run/node")
 
 
-def node_name(cluster: str) -> str:
-    return f"{cluster}-node-1"
-
-
 def import_images(socket: str = CONTAINERD_SOCKET) -> list[str]:
     """The arguments of a `ctr` that reads an archive from its standard input."""
     return ["--address", socket, "--namespace", "k8s.io", "images", "import", "-"]
@@ -64,7 +60,7 @@ def kubelet(binaries: Path, folder: Folder, cluster: str) -> list[str]:
         str(binaries / "kubelet"),
         f"--config={_write('kubelet.json', json.dumps(settings))}",
         f"--kubeconfig={folder.component_kubeconfig(cluster, 'kubelet')}",
-        f"--hostname-override={node_name(cluster)}",
+        f"--hostname-override={addresses.node_name(cluster)}",
         f"--node-ip={addresses.NODE}",
     ]
 
@@ -73,7 +69,7 @@ def kube_proxy(binaries: Path, folder: Folder, cluster: str) -> list[str]:
     return [
         str(binaries / "kube-proxy"),
         f"--kubeconfig={folder.component_kubeconfig(cluster, 'kube-proxy')}",
-        f"--hostname-override={node_name(cluster)}",
+        f"--hostname-override={addresses.node_name(cluster)}",
         f"--cluster-cidr={addresses.PODS}",
         "--proxy-mode=nftables",
         "--oom-score-adj=0",
