@@ -125,7 +125,7 @@ def _main(path: str, cluster: str, *descriptors: str) -> None:
     os.environ.update(PATH=search_path(), TMPDIR=str(programs.SETTINGS))
     for inherited in ("XDG_RUNTIME_DIR", "NOTIFY_SOCKET"):
         os.environ.pop(inherited, None)
-    socket.sethostname(programs.node_name(cluster))
+    socket.sethostname(addresses.node_name(cluster))
     _prepare_files()
     _prepare_network()
     outside = socket.socket(fileno=link)
