@@ -44,8 +44,8 @@ def _the_workload_is_undisturbed_and_changes_still_arrive(fleet, request):
 
     before = running()
     yield
-    fleet.hub.apply(config_map("settings", "shop", data := {"after": request.node.name}))
-    eventually(lambda: member.get("ConfigMap", "settings", "shop")["data"] == data, PATIENCE)
+    fleet.hub.patch(("ConfigMap", "settings", "shop"), {"data": {"key": request.node.name}})
+    eventually(lambda: member.get("ConfigMap", "settings", "shop")["data"]["key"] == request.node.name, PATIENCE)
     fleet.wait_ready()
     assert running() == before
 
