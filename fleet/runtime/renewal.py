@@ -42,7 +42,9 @@ class Renewal:
             if self.credentials is not stale or clock.monotonic() < self._failed_at + _MIN_PAUSE_SECONDS:
                 return
             try:
-                self._accept(await self._kubeconfig.load())
+                if (renewed := await self._kubeconfig.load()).server != stale.server:
+                    raise FleetError(f"The kubeconfig now names {renewed.server}; start again to use that server.")
+                self._accept(renewed)
             except FleetError as error:  # The file may be in the middle of being replaced.
                 log.warning("Keeping the old credentials", error=str(error))
                 self.failure, self._failed_at = error, clock.monotonic()

@@ -49,13 +49,19 @@ def choose_server(chosen: str, earlier: HubAddress | None, ours: Credentials, me
 
 
 async def choose_authority(
-    server: str, given: str | None, earlier: HubAddress | None, ours: Credentials, cluster_ca: str
+    server: str,
+    given: str | None,
+    earlier: HubAddress | None,
+    ours: Credentials,
+    cluster_ca: str,
+    *,
+    force: bool = False,
 ) -> tuple[HubAddress, bool]:
     """Returns the address, and whether it could be checked. `cluster_ca` is what the hub's own pods trust."""
     same = earlier if earlier and earlier.server == server else None
     is_ours = server.rstrip("/") == ours.server
     blank = HubAddress(server, server_name=ours.tls_server_name if is_ours else same.server_name if same else None)
-    own = [] if _skips_verification(ours) else [ours.ca_pem or SYSTEM_ROOTS]
+    own = [] if _skips_verification(ours) else [bundle(ours.ca_pem) if ours.ca_pem else SYSTEM_ROOTS]
     if given is not None:
         candidates = [replace(blank, authority=given, is_authority_given=True)]
     elif same and same.is_authority_given:
@@ -79,13 +85,15 @@ async def choose_authority(
         if not handshake.fault:
             return candidate, True
         refusals.append(handshake)
+    if force and given is not None:  # On the operator's network, another server may have that address.
+        return candidates[0], False
     raise _refusal(server, refusals)
 
 
 def _unchecked(candidates: list[HubAddress], same: HubAddress | None) -> HubAddress:
     """For an address that only the member can reach. It may be a proxy's or the API server's, so trust both."""
     first = candidates[0]
-    if first.is_authority_given:
+    if len(candidates) == 1:
         return first
     if same or first.authority == SYSTEM_ROOTS:  # A kubeconfig cannot add an authority to the system's.
         return same or first

@@ -131,7 +131,9 @@ async def _hub_address(hub: Cluster, member: Cluster, link: Link, options: JoinO
     ours, earlier = hub.client.credentials, link.address if link.hub_uid == hub.uid else None
     server = choose_server(options.hub_server, earlier, ours, member.server)
     cluster_ca = ((await hub.client.find(kinds.CONFIG_MAP, _ROOT_CA) or {}).get("data") or {}).get("ca.crt", "")
-    address, is_checked = await choose_authority(server, options.hub_authority, earlier, ours, cluster_ca)
+    address, is_checked = await choose_authority(
+        server, options.hub_authority, earlier, ours, cluster_ca, force=options.force
+    )
     if not is_checked:
         step(f"Leaving the certificate of {server} for the agent to check, as it cannot be reached from here")
     return address

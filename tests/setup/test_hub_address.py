@@ -110,6 +110,21 @@ async def test_an_address_out_of_reach_gets_both_authorities_or_keeps_its_own(si
     assert await joined(sites, sites.away, earlier=given) == (given, False)
 
 
+async def test_a_new_address_out_of_reach_does_not_get_only_the_authority_of_the_old(sites):
+    first, _ = await joined(sites, sites.proxy.url, sites.proxy.ca)
+    assert (await joined(sites, sites.away, earlier=first))[0].authority == sites.proxy.ca + sites.hub.ca
+
+
+async def test_a_key_beside_the_authority_stays_behind(sites):
+    with_key = replace(sites.hub.ours, ca_pem=sites.hub.ca + sites.hub.file.with_name("server.key").read_text())
+    assert (await joined(sites, sites.hub.url, ours=with_key))[0].authority == sites.hub.ca
+
+
+async def test_force_takes_a_given_authority_that_cannot_be_confirmed(sites):
+    address, is_checked = await choose_authority(sites.proxy.url, sites.hub.ca, None, sites.hub.ours, "", force=True)
+    assert (address.authority, is_checked) == (sites.hub.ca, False)
+
+
 async def test_the_agent_verifies_even_if_the_user_does_not(sites):
     careless = replace(sites.hub.ours, tls=False, ca_pem=None)
     assert await joined(sites, sites.hub.url, ours=careless) == (HubAddress(sites.hub.url, sites.hub.ca), True)
