@@ -185,7 +185,9 @@ def test_a_workload_outlasts_an_upgrade_an_uninstall_and_a_second_install(bare, 
 
     assert [has_earlier_crds(each) for each in (hub, member)] == [True, True]
     bare.install("hub", image="example.com/fleet:2", flags=quick)
-    bare.install("member", image="example.com/fleet:2", **agent)
+    with pytest.raises(HelmFailed, match="would delete the agent's credentials"):
+        bare.install("member", image="example.com/fleet:2")
+    bare.install("member", "--reset-then-reuse-values", image="example.com/fleet:2")
     assert [has_earlier_crds(each) for each in (hub, member)] == [False, False]
     assert container_of(member.get("Deployment", "fleet-member", "fleet-system"))["image"] == "example.com/fleet:2"
     assert_delivers(bare, "upgraded")

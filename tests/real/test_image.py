@@ -1,5 +1,8 @@
 """The hub and an agent run as pods of Fleet's own image, under the shipped RBAC, probes and security context."""
 
+from contextlib import suppress
+
+import psutil
 import pytest
 
 from fleet.api import kinds
@@ -68,10 +71,25 @@ def assert_two_sound_pods(cluster, image):
 
 
 def test_the_standby_takes_over_when_the_leaders_pod_dies(fleet):
-    hub, led = fleet.hub, leader(fleet.hub, "fleet-hub")
-    (doomed,) = (each for each in pods(hub) if led.startswith(each["metadata"]["name"]))
+    hub = fleet.hub
+    doomed, standby = sorted(
+        pods(hub), key=lambda each: not leader(hub, "fleet-hub").startswith(each["metadata"]["name"])
+    )
+    # Deleting the pod alone would send SIGTERM, on which the leader hands over.
+    for process in fleet.sandbox.processes["hub-node"].family():
+        with suppress(psutil.Error):
+            if process.environ().get("HOSTNAME") == doomed["metadata"]["name"]:
+                process.kill()
+    eventually(
+        lambda: hub.refresh(doomed)["status"]["containerStatuses"][0]["lastState"]["terminated"]["exitCode"] == 137,
+        PATIENCE,
+    )
+    # With no second pod to compete, the Lease can only pass to the standby.
+    node = ("Node", doomed["spec"]["nodeName"])
+    hub.patch(node, {"spec": {"unschedulable": True}})
     hub.delete(doomed, gracePeriodSeconds=0)
-    eventually(lambda: leader(hub, "fleet-hub") not in ("", led), PATIENCE)
+    eventually(lambda: leader(hub, "fleet-hub").startswith(standby["metadata"]["name"]), PATIENCE)
+    hub.patch(node, {"spec": {"unschedulable": False}})
     eventually(lambda: assert_two_sound_pods(hub, FIRST) is None, PATIENCE)
 
 

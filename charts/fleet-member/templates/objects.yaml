@@ -29,6 +29,11 @@
   {{- $_ := set $files "secret.yaml" (list (dict "apiVersion" "v1" "kind" "Secret" "metadata" $metadata "data" $data)) }}
   {{- /* Replaces the pods when the kubeconfig changes. */}}
   {{- $_ := set $pod.metadata "annotations" (dict "fleetctl.dev/secret-hash" (sha256sum .)) }}
+{{- else }}
+  {{- $secret := lookup "v1" "Secret" $deployment.metadata.namespace .Values.hubKubeconfigSecret }}
+  {{- if eq (dig "metadata" "annotations" "meta.helm.sh/release-name" "" $secret) .Release.Name }}
+    {{- fail "Without hubKubeconfig, Helm would delete the agent's credentials; add --reset-then-reuse-values." }}
+  {{- end }}
 {{- end }}
 
 {{- /* The AppliedWorks outlast the release, and deleting one without this policy would delete what it placed. */}}
