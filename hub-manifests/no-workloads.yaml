@@ -14,8 +14,32 @@ spec:
     resourceRules:
       - {apiGroups: [""], apiVersions: ["*"], operations: [CREATE], resources: [pods]}
       - {apiGroups: [apps], apiVersions: ["*"], operations: [CREATE], resources: [replicasets]}
+      - {apiGroups: [""], apiVersions: ["*"], operations: [CREATE], resources: [persistentvolumeclaims]}
+      - {apiGroups: [batch], apiVersions: ["*"], operations: [CREATE, DELETE], resources: [jobs]}
+      - {apiGroups: [batch], apiVersions: ["*"], operations: [UPDATE], resources: [jobs/status]}
+  matchConditions:
+    - name: outside-reserved-namespaces
+      expression: "!request.namespace.matches('^(fleet|kube)-')"
+  variables:
+    - name: user
+      expression: request.userInfo.?username.orValue('').replace('system:serviceaccount:kube-system:', 'system:')
   validations:
-    - expression: request.namespace.matches('^(fleet|kube)-')
+    # Otherwise a Job's deadline would fail it here, and its TTL would then take it from every member.
+    - expression: >-
+        request.operation != 'UPDATE' || !(variables.user in ['system:job-controller', 'system:kube-controller-manager'])
+        || !dyn(object).?status.?conditions.orValue([]).exists(c, c.type in ['FailureTarget', 'Failed'])
+      reason: Forbidden
+      message: a Job does not run in the fleet hub cluster, so it cannot fail there
+    - expression: request.operation != 'DELETE' || variables.user != 'system:ttl-after-finished-controller'
+      reason: Forbidden
+      message: a Job in the fleet hub cluster stays for the members to run
+    # A CronJob would add a Job that never ends at every turn, and a StatefulSet would take volumes that nothing uses.
+    - expression: >-
+        request.operation != 'CREATE' || !(request.resource.resource in ['jobs', 'persistentvolumeclaims'])
+        || !(variables.user in ['system:cronjob-controller', 'system:statefulset-controller', 'system:kube-controller-manager'])
+      reason: Forbidden
+      message: workloads do not run in the fleet hub cluster, and get their Jobs and claims on the members
+    - expression: "!(request.resource.resource in ['pods', 'replicasets'])"
       reason: Forbidden
       # Both of KubeFleet's wordings, since clients look for either.
       messageExpression: >-

@@ -117,6 +117,9 @@ spec:
                       - NamespaceOnly
                       - NamespaceWithResourceSelectors
                       type: string
+                    withReferences:
+                      type: boolean
+                      description: Also selects the ConfigMaps, Secrets, ServiceAccount and claims that the selected workloads name.
                   required:
                   - group
                   - version
@@ -579,6 +582,26 @@ spec:
                   rule: '!self.?applyStrategy.?serverSideApplyConfig.hasValue() || self.applyStrategy.type == ''ServerSideApply'''
                 - message: when reportBackStrategy.type is 'Mirror', a destination must be specified
                   rule: self.?reportBackStrategy.?type.orValue('') != 'Mirror' || has(self.reportBackStrategy.destination)
+              dependsOn:
+                items:
+                  properties:
+                    name:
+                      description: The name of a placement.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    scope:
+                      enum:
+                      - Cluster
+                      - Namespaced
+                      type: string
+                      description: Cluster lets a ResourcePlacement name a ClusterResourcePlacement. By default, the scope of this placement.
+                  required:
+                  - name
+                  type: object
+                maxItems: 20
+                type: array
+                description: A cluster gets no new release of this placement until these are available there.
               revisionHistoryLimit:
                 default: 10
                 description: How many policy snapshots and resource snapshots to keep.
@@ -602,6 +625,8 @@ spec:
               rule: '!has(self.policy) || self.policy.placementType == oldSelf.?policy.?placementType.orValue(''PickAll'')'
             - message: cannot change rollout strategy type from 'External' to other types
               rule: self.?strategy.?type.orValue('') == 'External' || oldSelf.?strategy.?type.orValue('') != 'External'
+            - message: a ClusterResourcePlacement can depend only on others of its kind
+              rule: '!has(self.dependsOn) || self.dependsOn.all(d, !has(d.scope) || d.scope == ''Cluster'')'
             - message: statusReportingScope is immutable
               rule: self.statusReportingScope == oldSelf.statusReportingScope
             - message: when statusReportingScope is NamespaceAccessible, exactly one resourceSelector with kind 'Namespace' is required
@@ -722,6 +747,7 @@ spec:
                           - ConfigMap
                           - ClusterResourceEnvelope
                           - ResourceEnvelope
+                          - Bundle
                           type: string
                       required: &id007
                       - name

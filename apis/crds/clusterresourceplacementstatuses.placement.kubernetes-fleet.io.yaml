@@ -176,6 +176,7 @@ spec:
                           - ConfigMap
                           - ClusterResourceEnvelope
                           - ResourceEnvelope
+                          - Bundle
                           type: string
                       required: &id002
                       - name

@@ -70,6 +70,48 @@ spec:
               state:
                 description: Join or Leave.
                 type: string
+              healthRules:
+                items:
+                  properties:
+                    group:
+                      description: The API group of the objects to judge, without a version.
+                      maxLength: 253
+                      type: string
+                    kind:
+                      description: Their kind.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    inProgress:
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                      description: CEL over metadata, spec and status. It is tried first.
+                    failed:
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                      description: It is tried second.
+                    current:
+                      description: If it is true, the object is available. With no true expression the object is in progress.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    message:
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                      description: The text to show while the object is not available.
+                    name:
+                      type: string
+                  required:
+                  - group
+                  - kind
+                  - current
+                  - name
+                  type: object
+                type: array
+                description: The HealthRules that are in force.
               heartbeatPeriodSeconds:
                 default: 60
                 description: How often the agent reports.

@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
 - appliedworks.placement.kubernetes-fleet.io.yaml
 - approvalrequests.placement.kubernetes-fleet.io.yaml
+- bundles.delivery.fleetctl.dev.yaml
 - capacityreservations.scheduling.fleetctl.dev.yaml
 - clusterapprovalrequests.placement.kubernetes-fleet.io.yaml
 - clusterresourcebindings.placement.kubernetes-fleet.io.yaml
@@ -19,6 +20,7 @@ resources:
 - clusterstagedupdateruns.placement.kubernetes-fleet.io.yaml
 - clusterstagedupdatestrategies.placement.kubernetes-fleet.io.yaml
 - deschedulingpolicies.scheduling.fleetctl.dev.yaml
+- healthrules.delivery.fleetctl.dev.yaml
 - internalmemberclusters.cluster.kubernetes-fleet.io.yaml
 - memberclusters.cluster.kubernetes-fleet.io.yaml
 - placementgangs.scheduling.fleetctl.dev.yaml

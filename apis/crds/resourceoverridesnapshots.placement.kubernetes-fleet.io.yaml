@@ -18,7 +18,7 @@ spec:
   - name: v1beta1
     served: true
     storage: true
-    additionalPrinterColumns: &id001
+    additionalPrinterColumns: &id002
     - name: Override
       type: string
       jsonPath: .metadata.labels.kubernetes-fleet\.io/parent-resource-override
@@ -31,7 +31,7 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
-    schema: &id002
+    schema: &id003
       openAPIV3Schema:
         description: One revision of a ResourceOverride. Written by Fleet.
         properties:
@@ -95,7 +95,7 @@ spec:
                                                     type: string
                                                   type: array
                                                   description: For In and NotIn.
-                                              required:
+                                              required: &id001
                                               - key
                                               - operator
                                               type: object
@@ -205,12 +205,38 @@ spec:
                               minItems: 1
                               type: array
                               description: RFC 6902 operations, applied in order. Only for JSONPatch.
+                            mergePatch:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                              description: A strategic merge patch, applied next. It creates missing maps, and finds containers by name.
+                            images:
+                              items:
+                                properties:
+                                  from:
+                                    description: The start of an image's name. An image with no registry is also tried as docker.io names it in full.
+                                    maxLength: 512
+                                    minLength: 1
+                                    type: string
+                                  to:
+                                    description: What replaces it. Variables are filled in.
+                                    maxLength: 512
+                                    type: string
+                                required:
+                                - from
+                                - to
+                                type: object
+                              maxItems: 20
+                              minItems: 1
+                              type: array
+                              description: Applied last, to every pod template. For each image the first that matches counts.
                           type: object
                           x-kubernetes-validations:
                           - message: JSONPatchOverrides cannot be set when the override type is Delete
                             rule: self.overrideType != 'Delete' || !has(self.jsonPatchOverrides)
-                          - message: JSONPatchOverrides cannot be empty
-                            rule: self.overrideType != 'JSONPatch' || has(self.jsonPatchOverrides)
+                          - message: mergePatch and images cannot be set when the override type is Delete
+                            rule: self.overrideType != 'Delete' || !has(self.mergePatch) && !has(self.images)
+                          - message: JSONPatchOverrides cannot be empty, unless the rule has mergePatch or images
+                            rule: self.overrideType == 'Delete' || has(self.jsonPatchOverrides) || has(self.mergePatch) || has(self.images)
                         maxItems: 20
                         minItems: 1
                         type: array
@@ -234,22 +260,53 @@ spec:
                           maxLength: 63
                           type: string
                         name:
-                          description: The object's name.
                           maxLength: 1024
                           type: string
+                          description: Selects one object. With neither a name nor a label selector, all placed objects of the kind are selected.
+                        labelSelector:
+                          description: Matches what meets every requirement. An empty selector matches everything.
+                          properties:
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                              description: Labels that must have these values.
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    description: The label's key.
+                                    type: string
+                                  operator:
+                                    description: In, NotIn, Exists or DoesNotExist.
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                    description: For In and NotIn.
+                                required: *id001
+                                type: object
+                              type: array
+                              description: Requirements that must all hold.
+                          type: object
                       required:
                       - group
                       - version
                       - kind
-                      - name
                       type: object
+                      x-kubernetes-validations:
+                      - message: name and labelSelector are mutually exclusive in a resource selector
+                        rule: self.?name.orValue('') == '' || !has(self.labelSelector)
+                      - message: resource name is required for resource selection; leave the field out to select all of the kind
+                        rule: has(self.labelSelector) || self.?name.orValue('-') != ''
                     maxItems: 20
                     minItems: 1
                     type: array
                     x-kubernetes-validations:
                     - message: a resource selector already exists, and must be unique
-                      messageExpression: self.filter(a, has(a.name) && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group)) .map(a, 'resource selector %s %s already exists, and must be unique'.format([a.kind, a.name]))[0]
-                      rule: '!self.exists(a, has(a.name) && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group))'
+                      messageExpression: self.filter(a, has(a.name) && a.name != '' && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group)) .map(a, 'resource selector %s %s already exists, and must be unique'.format([a.kind, a.name]))[0]
+                      rule: '!self.exists(a, has(a.name) && a.name != '''' && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group))'
                 required:
                 - policy
                 - resourceSelectors
@@ -269,10 +326,10 @@ spec:
   - name: v1
     served: true
     storage: false
-    additionalPrinterColumns: *id001
-    schema: *id002
+    additionalPrinterColumns: *id002
+    schema: *id003
   - name: v1alpha1
     served: true
     storage: false
-    additionalPrinterColumns: *id001
-    schema: *id002
+    additionalPrinterColumns: *id002
+    schema: *id003

@@ -117,6 +117,9 @@ spec:
                       - NamespaceOnly
                       - NamespaceWithResourceSelectors
                       type: string
+                    withReferences:
+                      type: boolean
+                      description: Also selects the ConfigMaps, Secrets, ServiceAccount and claims that the selected workloads name.
                   required:
                   - group
                   - version
@@ -579,6 +582,26 @@ spec:
                   rule: '!self.?applyStrategy.?serverSideApplyConfig.hasValue() || self.applyStrategy.type == ''ServerSideApply'''
                 - message: when reportBackStrategy.type is 'Mirror', a destination must be specified
                   rule: self.?reportBackStrategy.?type.orValue('') != 'Mirror' || has(self.reportBackStrategy.destination)
+              dependsOn:
+                items:
+                  properties:
+                    name:
+                      description: The name of a placement.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    scope:
+                      enum:
+                      - Cluster
+                      - Namespaced
+                      type: string
+                      description: Cluster lets a ResourcePlacement name a ClusterResourcePlacement. By default, the scope of this placement.
+                  required:
+                  - name
+                  type: object
+                maxItems: 20
+                type: array
+                description: A cluster gets no new release of this placement until these are available there.
               revisionHistoryLimit:
                 default: 10
                 description: How many policy snapshots and resource snapshots to keep.
@@ -718,6 +741,7 @@ spec:
                           - ConfigMap
                           - ClusterResourceEnvelope
                           - ResourceEnvelope
+                          - Bundle
                           type: string
                       required: &id007
                       - name

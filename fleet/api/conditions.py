@@ -10,6 +10,9 @@ from fleet.api.times import format_time, parse_time
 TRUE, FALSE, UNKNOWN = "True", "False", "Unknown"
 _MAX_MESSAGE = 4096
 
+WAITING_FOR_WAVE, EARLIER_WAVE_FAILED = "WaitingForWave", "EarlierWaveFailed"
+"""Why an agent has not tried to apply an object."""
+
 
 class Condition(NamedTuple):
     type: str

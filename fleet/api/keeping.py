@@ -19,6 +19,7 @@ class Reason(StrEnum):
     ONLY_COMPARED = "OnlyCompared"
     HISTORY_BROKEN = "HistoryBroken"
     WANTED = "WantedByAnother"
+    RESERVED = "ReservedNamespace"
 
 
 UNDECIDED = (Reason.HISTORY_BROKEN, Reason.WANTED)
@@ -54,6 +55,8 @@ def forecast(manifest: Json, namespace: Json | None = None, *, report_diff: bool
 
     `namespace` is the manifest of its Namespace, and `report_diff` says that the placement only compares it.
     """
+    if _kind_of(manifest) == _NAMESPACE and names.is_reserved(str((manifest.get("metadata") or {}).get("name"))):
+        return Forecast(True, Reason.RESERVED, "because it is a reserved namespace")
     if asks_to_stay(manifest):
         return Forecast(True, Reason.REQUESTED, f"because of its annotation {names.KEEP}")
     if allows_deletion(manifest, namespace):

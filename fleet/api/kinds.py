@@ -7,6 +7,8 @@ from fleet.api.meta import Resource
 CLUSTER_GROUP = "cluster.kubernetes-fleet.io"
 PLACEMENT_GROUP = "placement.kubernetes-fleet.io"
 SCHEDULING_GROUP = "scheduling.fleetctl.dev"
+DELIVERY_GROUP = "delivery.fleetctl.dev"
+OWN_GROUPS = (CLUSTER_GROUP, PLACEMENT_GROUP, SCHEDULING_GROUP, DELIVERY_GROUP)
 
 
 def _placement_kind(kind: str, *, namespaced: bool, plural: str = "") -> Resource:
@@ -71,6 +73,9 @@ GANG = Resource(SCHEDULING_GROUP, "v1alpha1", "PlacementGang", "placementgangs",
 GROUP = Resource(SCHEDULING_GROUP, "v1alpha1", "PlacementGroup", "placementgroups", False)
 DESCHEDULING_POLICY = Resource(SCHEDULING_GROUP, "v1alpha1", "DeschedulingPolicy", "deschedulingpolicies", False)
 
+BUNDLE = Resource(DELIVERY_GROUP, "v1alpha1", "Bundle", "bundles", False)
+HEALTH_RULE = Resource(DELIVERY_GROUP, "v1alpha1", "HealthRule", "healthrules", False)
+
 CLUSTER_PROFILE = Resource("multicluster.x-k8s.io", "v1alpha1", "ClusterProfile", "clusterprofiles", True)
 NAMESPACE = Resource("", "v1", "Namespace", "namespaces", False)
 NODE = Resource("", "v1", "Node", "nodes", False)
@@ -82,5 +87,6 @@ CONFIG_MAP = Resource("", "v1", "ConfigMap", "configmaps", True)
 SERVICE_ACCOUNT = Resource("", "v1", "ServiceAccount", "serviceaccounts", True)
 ROLE = Resource("rbac.authorization.k8s.io", "v1", "Role", "roles", True)
 ROLE_BINDING = Resource("rbac.authorization.k8s.io", "v1", "RoleBinding", "rolebindings", True)
+AUTOSCALER = Resource("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", True)
 LEASE = Resource("coordination.k8s.io", "v1", "Lease", "leases", True)
 CRD = Resource("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions", False)

@@ -38,6 +38,12 @@ ENVELOPE_NAME = _KUBEFLEET + "envelope-name"
 ENVELOPE_NAMESPACE = _KUBEFLEET + "envelope-namespace"
 KEPT_FROM = _OURS + "kept-from"
 """On an object that Fleet left on a member instead of deleting it: the name of its placement."""
+BUNDLE = _OURS + "bundle"
+"""On every part of a Bundle: the name of the whole."""
+
+# Annotations on Bundles
+BUNDLE_PART = _OURS + "bundle-part"
+"""`<version>/<number>/<count>`, with numbers from 1."""
 
 # Annotations on snapshots and bindings
 RESOURCE_HASH = _KUBEFLEET + "resource-hash"
@@ -56,6 +62,8 @@ SELECTED_UNDER = _OURS + "selected-under"
 """On the latest resource snapshot: identifies all else that its selection depended on. See `fleet.model.lineage`."""
 RECENT_DROPS = _OURS + "recent-drops"
 """On a resource snapshot: when the revisions before it lost objects, and how many."""
+SECRET_REVISIONS = _OURS + "secret-revisions"
+"""On a resource snapshot: the revision in which each Secret that restarts a workload last changed."""
 WORKS_STAY = _OURS + "works-stay"
 """On a binding, with its UID, before it is deleted: its Works stay for another binding to adopt."""
 SPARE = _OURS + "spare"
@@ -87,6 +95,8 @@ FULL_ENVELOPE_NAME = _OURS + "envelope-name"
 """Set when the name is too long for its label."""
 MANIFESTS_DIGEST = _OURS + "manifests-digest"
 """What the hub wrote, so that it notices an edit by hand without rendering again."""
+HAS_WAVES = _OURS + "has-waves"
+"""On all Works of a set in which some object has a wave, so that the first to arrive waits for the others."""
 WORK_SET = _OURS + "work-set"
 """`<digest>/<count>`, equal on all Works rendered together for one placement and cluster.
 
@@ -110,10 +120,24 @@ LAST_APPLIED = _KUBEFLEET + "last-applied-configuration"
 KUBECTL_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 KEEP = _OURS + "keep"
 """Set by users. With "true" Fleet never deletes the object, and with "false" it may although it holds data."""
+WAVE = _OURS + "wave"
+MEMBER_FIELDS = _OURS + "member-fields"
+RECREATE = _OURS + "recreate"
+RESTART_ON_CHANGE = _OURS + "restart-on-change"
+"""Users set these four too. `fleet.api.directives` reads them."""
+CONFIG_VERSION = _OURS + "config-version"
+"""On a pod template. It changes when the pods must restart."""
+BUNDLE_VERSION = _OURS + "bundle-version"
+"""On the pod template of an upgrade hook, so that it runs for each version."""
 KEPT_FROM_NAMESPACE = _OURS + "kept-from-namespace"
 KEPT_REASON = _OURS + "kept-reason"
 KEPT_AT = _OURS + "kept-at"
 """These three go with the label `KEPT_FROM`."""
+
+
+def is_reserved(namespace: str) -> bool:
+    """It belongs to Kubernetes or to Fleet, on every cluster."""
+    return namespace == "default" or namespace.startswith(("kube-", "fleet-"))
 
 
 def member_namespace(cluster: str) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fleet.api.meta import Json
 from fleet.api.quantity import parse_quantity
 from fleet.api.times import parse_time
+from fleet.api.wording import listed
 from fleet.cli.output import Cell, Tinted
 from fleet.cli.reports import tinted
 from fleet.cli.text import age
@@ -126,6 +127,11 @@ COLUMNS = {
         _since("since", "AGE"),
         _field("binding", wide=True),
         Column("WHY", lambda row, _: "; ".join(filter(None, (row["reason"], row["message"])))),
+    ),
+    "images": (
+        *map(_field, ("placement", "workload", "image")),
+        Column("AVAILABLE ON", lambda row, _: listed(row["clusters"], 5)),
+        Column("PENDING ON", lambda row, _: listed(row["pending"], 5)),
     ),
     "kept": (
         *map(_field, ("cluster", "kind", "namespace", "name")),

@@ -16,7 +16,7 @@ from fleet.cli.watching import ask
 if TYPE_CHECKING:
     from fleet.insight.loading import Live
 
-_NAMESPACED = ("placements", "bindings", "moves")
+_NAMESPACED = ("placements", "bindings", "moves", "images")
 
 
 def _table_name(word: str) -> str:
@@ -49,8 +49,8 @@ def get(
             metavar="NAME",
             show_default=False,
             autocompletion=_complete_name,
-            help="This one alone. For bindings and moves it names a placement, and for capacity and kept a cluster; "
-            "so does -l.",
+            help="This one alone. For bindings, moves and images it names a placement, "
+            "and for capacity and kept a cluster; so does -l.",
         ),
     ] = "",
     namespace: flags.Namespace = "",

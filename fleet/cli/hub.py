@@ -30,7 +30,9 @@ def hub(
         str, typer.Option(help="APIs never placed, split by ';': group, group/version or group/version/KindA,KindB.")
     ] = "",
     allowed_propagating_apis: Annotated[str, typer.Option(help="The only APIs placed, in the same form.")] = "",
-    enable_workload: Annotated[bool, typer.Option(help="The hub runs pods, so its volume claims stay here.")] = False,
+    enable_workload: Annotated[
+        bool, typer.Option(help="Records that the hub may run pods. It changes no selection.")
+    ] = False,
     enable_cluster_inventory_apis: Annotated[bool, typer.Option(help="Export members as ClusterProfiles.")] = True,
     removal_brake: Annotated[bool, typer.Option(help="Hold large removals until someone confirms them.")] = True,
     leader_elect: process_flags.LeaderElect = True,
@@ -61,7 +63,7 @@ def hub(
         export_cluster_profiles=enable_cluster_inventory_apis,
         removal_brake=removal_brake,
         propagation=PropagationRules.from_flags(
-            skipped_propagating_namespaces, skipped_propagating_apis, allowed_propagating_apis, enable_workload
+            skipped_propagating_namespaces, skipped_propagating_apis, allowed_propagating_apis
         ),
     )
 

@@ -20,6 +20,8 @@ COMMANDS = {
     "wait": ("fleet.cli.wait:wait", "Wait until placements are ready with what was just applied."),
     "dashboard": ("fleet.cli.dashboard:dashboard", "Serve a live web page of the fleet on this machine."),
     "validate": ("fleet.cli.validate:validate", "Check manifests against Fleet's schemas and rules, with no hub."),
+    "bundle": ("fleet.cli.bundle:bundle", "Wrap manifests, such as a Helm chart's, for the members alone."),
+    "health": ("fleet.cli.health:health", "Try the health rules on saved objects."),
     "plan": ("fleet.cli.plan:plan", "Show what applying manifests would do to the fleet."),
     "export": ("fleet.cli.export:export", "Save a hub's state, to plan against offline."),
     "run": ("fleet.cli.run:app", "Start, follow and stop staged update runs."),

@@ -55,12 +55,10 @@ def data(value: Any, output: str, *, stream: bool = False) -> None:
     if output == "json":
         _write(json.dumps(value, indent=None if stream else 2))
         return
-    import yaml
+    from fleet.manifests.writing import as_yaml
 
     # Through JSON, so that tuples become lists and a shared value does not become an anchor.
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    text = yaml.dump(json.loads(json.dumps(value)), Dumper=dumper, sort_keys=False, explicit_start=stream, width=10_000)
-    _write(text.removesuffix("\n"))
+    _write(as_yaml(json.loads(json.dumps(value)), explicit_start=stream).removesuffix("\n"))
 
 
 class Table:

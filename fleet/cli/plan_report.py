@@ -8,7 +8,7 @@ from fleet.api import names
 from fleet.api.meta import Json
 from fleet.api.wording import listed
 from fleet.cli.output import Tinted
-from fleet.cli.reports import counted, name_of
+from fleet.cli.reports import counted, left_out_in_words, name_of
 from fleet.cli.text import code_block, markdown, one_line
 from fleet.model.views.holds import HeldChange
 
@@ -28,7 +28,7 @@ def text_lines(plan: Json) -> Iterator[Tinted]:
         yield from (Tinted(f"  {each.text}", each.tint) for each in (*_moves(placement), *_changes(placement)))
         yield from (Tinted(f"  = {hold}", "yellow") for hold in _holds(placement))
         yield from (Tinted(f"  ! {problem}", "red") for problem in placement["problems"])
-        yield from (Tinted(f"  {note}", "dim") for note in placement["notes"])
+        yield from (Tinted(f"  {note}", "dim") for note in _notes(placement))
         yield Tinted("", "")
     if plan["hub"]:
         yield Tinted("On the hub", "bold")
@@ -50,7 +50,7 @@ def as_markdown(plan: Json) -> str:
         cells = (name_of(each), *map(_clusters, (each["added"], each["removed"], _updated(each))))
         rows.append(f"| {' | '.join(map(markdown, cells))} |")
     blocks += ["\n".join(rows)] * bool(plan["placements"])
-    details = [(_title(each), [*_moves(each), *_changes(each)], each["notes"]) for each in plan["placements"]]
+    details = [(_title(each), [*_moves(each), *_changes(each)], _notes(each)) for each in plan["placements"]]
     room = _COMMENT_LENGTH - sum(map(len, blocks))
     details.append(("On the hub", list(_objects(plan["hub"], "")), []))
     for title, lines, notes in details:
@@ -78,6 +78,13 @@ def summary(plan: Json) -> str:
 def _title(placement: Json) -> str:
     state = {"create": " (new)", "delete": " (deleted)"}.get(placement["action"], "")
     return f"{placement['kind']} {name_of(placement)}{state}"
+
+
+def _notes(placement: Json) -> list[str]:
+    left_out = [f"{left_out_in_words(each)}." for each in placement["leftOut"]]
+    if rest := left_out[_OBJECTS_SHOWN:]:
+        left_out[_OBJECTS_SHOWN:] = [f"{counted(len(rest), 'more object')} left out; {_SEE_ALL}."]
+    return [*placement["notes"], *left_out]
 
 
 def _updated(placement: Json) -> list[str]:
@@ -119,6 +126,8 @@ def _objects(changes: list[Json], indent: str) -> Iterator[Tinted]:
         if stay := change.get("stays"):
             mark, tint = ("=", "") if stay["certain"] else (mark, tint)
             words += f": stays {stay['why']}"
+        if notes := change.get("notes"):
+            words += f": {'; '.join(notes)}"
         yield Tinted(f"{indent}{mark} {words}", tint)
         fields = change.get("fields", [])
         for field in fields[:_FIELDS_SHOWN]:

@@ -9,7 +9,7 @@ from fleet.cli.output import Tinted, line
 _TINTS = {
     **dict.fromkeys(("Ready", "Removed", "Available", "Admitted", "Completed"), "green"),
     **dict.fromkeys(("Failed", "Unreachable", "Unhealthy", "Stays", "TimedOut", "Stalled"), "red"),
-    **dict.fromkeys(("Unavailable", "Silent", "Blocked", "Drifted", "Differs", "Held"), "yellow"),
+    **dict.fromkeys(("Unavailable", "Silent", "Blocked", "Drifted", "Differs", "Held", "Warning"), "yellow"),
 }
 _CLUSTERS_PER_STATE, _PROBLEMS_PER_CLUSTER, _NAMES, _EXAMPLES = 10, 5, 8, 3
 
@@ -24,6 +24,10 @@ def counted(count: int, noun: str) -> str:
 
 def name_of(row: Json) -> str:
     return str(Key(row["namespace"], row["name"]))
+
+
+def left_out_in_words(row: Json) -> str:
+    return f"{row['kind']} {name_of(row)} is left out: {row['why']}"
 
 
 def print_headline(report: Json) -> None:
@@ -42,6 +46,10 @@ def print_status(status: Json, *, wide: bool) -> None:
         line()
         line("Clusters: ", ", ".join(f"{count} {state}" for state, count in status["states"].items()))
         print_clusters(status["clusters"], wide=wide)
+    if left_out := status.get("leftOut"):
+        line()
+        for each in left_out:
+            line(Tinted(left_out_in_words(each), "dim"))
 
 
 def print_clusters(clusters: Sequence[Json], *, wide: bool) -> None:
@@ -67,7 +75,9 @@ def print_clusters(clusters: Sequence[Json], *, wide: bool) -> None:
 
 def _is_told_by_problems(cluster: Json) -> bool:
     """Whether the cluster's message would only repeat the failing objects that are listed under it."""
-    return not cluster["hold"] and any(each["type"] in ("Failed", "Unavailable") for each in cluster["problems"])
+    return not cluster["hold"] and any(
+        each["type"] in ("Failed", "Unavailable", "Waiting") for each in cluster["problems"]
+    )
 
 
 def _print_problems(problems: Sequence[Json], indent: str, *, wide: bool) -> None:

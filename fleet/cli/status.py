@@ -23,11 +23,20 @@ def status(
     kubeconfig: flags.KubeconfigPath = None,
     context: flags.Context = None,
 ) -> None:
-    """Show a placement as a tree of its clusters and their failing objects. `-o wide` leaves nothing out."""
+    """Show a placement as a tree of its clusters and their failing objects.
+
+    `-o wide` shows them all, and lists the objects that the selectors reach and that are not placed.
+    """
+    from fleet.cli.connection import with_client
     from fleet.insight import needs
+    from fleet.insight.selected import read_left_out
     from fleet.insight.status import status_of
 
-    show = _showing(status_of, Key(namespace, name), print_status, output, watch)
+    key = Key(namespace, name)
+    left_out = with_client(kubeconfig, context, partial(read_left_out, key)) if output == "wide" else []
+    show = _showing(
+        status_of, key, lambda status, wide: print_status(status | {"leftOut": left_out}, wide=wide), output, watch
+    )
     ask(kubeconfig, context, partial(needs.delivery, needs.Scope(namespace, name)), show, watch=watch)
 
 

@@ -97,7 +97,8 @@ def objects_of(fleet: FleetState, placement: Key, release: Release) -> Objects:
     overrides = (each.spec for each in filter(None, map(fleet.override_snapshots.get, override_keys(release))))
     if not (deleting := [spec for spec in overrides if _deletes(spec, labels)]):
         return revision.identities
-    return frozenset(id_._replace(version="") for id_ in revision.placed if not any(x.hits(id_) for x in deleting))
+    staying = (id_ for id_ in revision.placed if not any(each.hits(id_, revision.labels_of) for each in deleting))
+    return frozenset(id_._replace(version="") for id_ in staying)
 
 
 def _deletes(override: OverrideSpec, labels: dict[str, str]) -> bool:

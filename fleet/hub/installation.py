@@ -1,15 +1,13 @@
 """Notices when Fleet's own CRDs are deleted, which deletes their objects as if a user had."""
 
 from fleet.api import kinds
+from fleet.api.envelopes import ENVELOPES
 from fleet.api.meta import Key, Meta, Resource
 from fleet.api.signal import Signal
 from fleet.api.store import Bare
 from fleet.runtime.client import Client
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
-
-ENVELOPES = (kinds.CLUSTER_SCOPED.envelope, kinds.NAMESPACED.envelope)
-_GROUPS = (kinds.CLUSTER_GROUP, kinds.PLACEMENT_GROUP, kinds.SCHEDULING_GROUP)
 
 
 class Installation:
@@ -37,9 +35,9 @@ class Installation:
         return any(each.uid == self.uid_of(kind) and not each.terminating for each in found)
 
     def _crd_changed(self, old: Bare | None, new: Bare | None) -> None:
-        if (crd := new or old) is None or not crd.meta.name.endswith(_GROUPS):
+        if (crd := new or old) is None or not crd.meta.name.endswith(kinds.OWN_GROUPS):
             return
-        own = sorted(str(each) for each in (*self._manager.resources, *ENVELOPES) if each.group in _GROUPS)
+        own = sorted(str(each) for each in (*self._manager.resources, *ENVELOPES) if each.group in kinds.OWN_GROUPS)
         missing = next((name for name in own if (x := self._crds.get(Key("", name))) is None or x.meta.terminating), "")
         if missing != self.missing_crd:
             self.missing_crd = missing

@@ -8,11 +8,10 @@ from weakref import WeakValueDictionary
 import orjson
 
 from fleet.api import names
-from fleet.api.envelopes import is_envelope
+from fleet.api.envelopes import ENVELOPES, is_envelope
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
 from fleet.hub.context import Hub
-from fleet.hub.installation import ENVELOPES
 from fleet.hub.selection.live import LiveSelections, NotYet
 from fleet.hub.selection.repacking import identities_in
 from fleet.model.lineage import circumstances, next_lineage
@@ -31,6 +30,7 @@ from fleet.model.views.snapshots import (
     resource_hash,
 )
 from fleet.model.views.work import MAX_MANIFEST_BYTES
+from fleet.model.works.restarts import note_secret_revisions
 from fleet.runtime import clock
 from fleet.runtime.controller import for_each
 
@@ -48,7 +48,9 @@ class Revisions:
 
     def is_current(self, placement: Key, entries: Sequence[Entry]) -> bool:
         latest = self._hub.state.latest_revision(placement)
-        return latest is not None and latest.digests == [entry.digest for entry in entries]
+        if latest is None or len(latest.digests) != len(entries):
+            return False
+        return all(map(Entry.is_stored_as, entries, latest.digests))
 
     async def snapshot(self, placement: Placement, entries: list[Entry]) -> Revision:
         """The latest revision, made or mended unless it holds `entries`. Raises NotYet, Doubtful or TooLarge."""
@@ -108,7 +110,9 @@ class Revisions:
             names.RESOURCE_HASH: resource_hash(bodies),
             names.SNAPSHOT_COUNT: str(len(chunks)),
             names.ENVELOPE_COUNT: str(sum(is_envelope(entry.id) for entry in entries)),
-        } | self._selection_note(placement)
+            **self._selection_note(placement),
+            **note_secret_revisions(previous, bodies, index),
+        }
         if lineage := next_lineage(master if previous else None, annotations[names.SELECTED_UNDER], index):
             annotations[names.LINEAGE] = lineage
         if previous is not None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from fleet.api.meta import Key
 from fleet.hub.context import Hub
+from fleet.model.dependencies import needed_by, reached_from
 from fleet.model.views.binding import Binding
 from fleet.model.views.cluster import MemberCluster
 from fleet.model.views.placement import Placement
@@ -70,3 +71,15 @@ def on_emptying_change(hub: Hub, wake: Callable[[Key], None]) -> None:
     hub.state.clusters.on_change(
         lambda old, new: cluster_changed(old.meta.name) if old and not hub.state.is_member(old.meta.name) else None
     )
+
+
+def on_dependency_edit(hub: Hub, wake: Callable[[Key], None]) -> None:
+    """Call `wake` with the placements whose order may change with another's spec, arrival or deletion."""
+
+    def changed(old: Placement | None, new: Placement | None) -> None:
+        if (placement := new or old) and not (old and new and old.meta.generation == new.meta.generation):
+            needed = (key for each in (old, new) if each for key in each.depends_on)
+            for key in {*needed, *reached_from(placement.meta.key, needed_by(hub.state))}:
+                wake(key)
+
+    hub.placements.on_change(changed)

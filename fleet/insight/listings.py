@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fleet.api import kinds
 from fleet.api.meta import Json, Key, Resource
-from fleet.insight import kept, moves, needs, rows
+from fleet.insight import images, kept, moves, needs, rows
 from fleet.insight.loading import Live
 from fleet.insight.needs import Scope
 from fleet.insight.sources import Source
@@ -73,6 +73,12 @@ LISTINGS = {
         None,
         lambda _scope, _fleet: [Source(kinds.DESCHEDULING_POLICY)],
         moves.move_warnings,
+    ),
+    "images": Listing(
+        lambda fleet, _: images.image_rows(fleet),
+        ("placement", "namespace", "workload", "image"),
+        None,
+        images.image_sources,
     ),
     "kept": Listing(
         lambda fleet, _: kept.kept_rows(fleet),

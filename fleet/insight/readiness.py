@@ -82,14 +82,19 @@ def _unseen_by_hub(fleet: FleetState, placement: Placement, facts: Facts, now: f
 def _snapshotted(placement: Placement, revision: Revision | None, selected: Selected) -> Snapshotted:
     selection = selected.selection
     _require_sight(placement, revision, selected)
-    current = {entry.id: entry.digest for entry in selection.entries}
+    current = {entry.id: entry for entry in selection.entries}
     stored = dict(zip(revision.ids, revision.digests, strict=True)) if revision else {}
-    changed = sorted(str(id_) for id_ in current.keys() | stored.keys() if current.get(id_) != stored.get(id_))
+    changed = sorted(
+        str(id_)
+        for id_ in current.keys() | stored.keys()
+        if id_ not in current or not current[id_].is_stored_as(stored.get(id_))
+    )
     waits_for = "a staged run to release" if placement.external else "a revision with"
+    pending = selection.incomplete or (changed and f"Waiting for {waits_for} the change to {listed(changed)}")
     return Snapshotted(
         placement.meta.generation,
         invalid=selection.invalid,
-        pending=("ChangesPending", f"Waiting for {waits_for} the change to {listed(changed)}") if changed else None,
+        pending=("ChangesPending", pending) if pending else None,
         unmatched=tuple(selection.unmatched),
         selected=tuple(current),
     )

@@ -1,11 +1,11 @@
 """Reads what a placement selects on the hub at this moment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from fleet.api.catalog import Catalog
-from fleet.api.kinds import NAMESPACE
-from fleet.api.meta import Json, Key, Resource
+from fleet.api.kinds import NAMESPACE, family_of
+from fleet.api.meta import Json, Key, ObjectId, Resource
 from fleet.insight.sources import Source
 from fleet.model.selection.inventory import Entry, Inventory
 from fleet.model.selection.published import HOME, read_rules
@@ -13,9 +13,8 @@ from fleet.model.selection.rules import PropagationRules
 from fleet.model.selection.select import Selection, select
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
+from fleet.runtime.discovery import discover
 from fleet.runtime.errors import Forbidden, NotFound
-
-_SERVICE = Resource("", "v1", "Service", "services", True)
 
 
 class Selected(NamedTuple):
@@ -55,13 +54,24 @@ async def read_selection(
         await for_each(unlisted, take, at_once=16)
 
 
+async def read_left_out(placement: Key, client: Client) -> list[Json]:
+    if (found := await client.find(family_of(placement.namespace).placement, placement)) is None:
+        return []
+    catalog, rules = await discover(client), await read_propagation_rules(client)
+    selected = await read_selection(client, placement, found["spec"]["resourceSelectors"], catalog, rules)
+    return left_out_rows(selected.selection.left_out)
+
+
+def left_out_rows(left_out: Mapping[ObjectId, str]) -> list[Json]:
+    fields = ("group", "kind", "namespace", "name")
+    return [{field: getattr(id_, field) for field in fields} | {"why": why} for id_, why in sorted(left_out.items())]
+
+
 def looked_at(selection: Selection, catalog: Catalog, rules: PropagationRules) -> Iterator[Source]:
     candidates = selection.named_kinds | {NAMESPACE}
     if selection.expands_namespaces:
         allowed = filter(rules.allows_kind, catalog.preferred.values())
         candidates |= {each for each in allowed if each.namespaced and each in catalog.watchable}
-    if any(each.kind == "Endpoints" for each in selection.named_kinds):
-        candidates.add(_SERVICE)
     for interest in selection.interests:
         for resource in candidates:
             if resource.namespaced and len(interest) == 1:

@@ -3,7 +3,7 @@
 from collections import Counter
 from enum import StrEnum
 
-from fleet.api.conditions import UNKNOWN, Condition, find
+from fleet.api.conditions import UNKNOWN, WAITING_FOR_WAVE, Condition, find
 from fleet.api.kinds import family_of
 from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.times import format_time
@@ -32,7 +32,12 @@ class State(StrEnum):
 
 
 URGENCY = {state.value: position for position, state in enumerate(State)}
-_PROBLEMS = {"failedPlacements": "Failed", "driftedPlacements": "Drifted", "diffedPlacements": "Differs"}
+_PROBLEMS = {
+    "failedPlacements": "Failed",
+    "driftedPlacements": "Drifted",
+    "diffedPlacements": "Differs",
+    "warnedPlacements": "Warning",
+}
 
 
 def facts_of(fleet: FleetState, placement: Placement, now: float, snapshotted: Snapshotted | None = None) -> Facts:
@@ -159,9 +164,10 @@ def _problems(binding: Binding) -> list[Json]:
 def _problem(type_: str, entry: Json) -> Json:
     """Names the fields that differ and leaves out their values, which may be secret."""
     id_, condition = ObjectId.from_wire(entry), entry.get("condition") or {}
+    waits = condition.get("reason") == WAITING_FOR_WAVE
     differences = entry.get("observedDrifts") or entry.get("observedDiffs") or ()
     return {
-        "type": "Unavailable" if condition.get("type") == "Available" else type_,
+        "type": "Unavailable" if condition.get("type") == "Available" else "Waiting" if waits else type_,
         "group": id_.group,
         "kind": id_.kind,
         "namespace": id_.namespace,

@@ -53,13 +53,16 @@ class Document:
         return ObjectId.of(self.obj)
 
     def line_of(self, path: FieldPath) -> int:
-        """For a field that is absent, the line of its nearest parent."""
+        return self.lines_at(path).line
+
+    def lines_at(self, path: FieldPath) -> Lines:
+        """For a field that is absent, those of its nearest parent."""
         lines = self.lines
         for step in path:
             if step not in lines.inside:
                 break
             lines = lines.inside[step]
-        return lines.line
+        return lines
 
     def fault(self, path: FieldPath, message: str, *, warning: bool = False) -> Fault:
         return Fault(self.file, self.line_of(path), message, dotted(path), str(self.id).strip(), warning)

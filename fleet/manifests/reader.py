@@ -15,6 +15,8 @@ from fleet.manifests.parsing import UNRENDERED, parse
 MAX_FILE_BYTES = 32 * 2**20
 PLACEHOLDER = re.compile(r"\{\{.*\}\}|\$\{(?!MEMBER-CLUSTER-)\w|^\$[A-Z_]+$")
 _SUFFIXES = (".yaml", ".yml", ".json")
+_HELM_FILES = re.compile(r"Chart|(.*[-_.])?values([-_.].*)?")
+_OF_OBJECTS = {"apiVersion", "kind", "metadata", "items"}
 _STDIN = "-"
 _SHOWN = 20
 
@@ -32,7 +34,7 @@ def read_manifests(paths: Iterable[str], *, recursive: bool = False, may_be_empt
     for name in (file for path in paths for file in _files(path, recursive, found.faults)):
         if (real := os.path.realpath(name)) not in seen:
             seen.add(real)
-            _read_file(name, found)
+            _read_file(name, found, was_named=name in paths)
     if paths and not (found.documents or may_be_empty) and all(fault.warning for fault in found.faults):
         hint = "" if recursive or not any(map(os.path.isdir, paths)) else "; add -R to read subfolders"
         found.faults.append(Fault(", ".join(map(_label, paths)), 0, f"there are no objects here{hint}"))
@@ -71,14 +73,33 @@ def _files(path: str, recursive: bool, faults: list[Fault]) -> Iterator[str]:
             return
 
 
-def _read_file(name: str, into: Manifests) -> None:
+def _read_file(name: str, into: Manifests, *, was_named: bool) -> None:
     try:
-        for value, lines in parse(_content(name), json_only=name.lower().endswith(".json")):
+        content = _content(name)
+        is_helms = not was_named and _is_helms(name, content)
+        values = [] if is_helms else list(parse(content, json_only=name.lower().endswith(".json")))
+        if is_helms or (not was_named and _holds_settings([value for value, _ in values])):
+            into.faults.append(Fault(name, 0, "left out, as it holds no Kubernetes object", warning=True))
+            return
+        for value, lines in values:
             _collect(value, lines, _label(name), into)
     except Unreadable as error:
         into.faults.append(Fault(_label(name), error.line, error.message))
     except OSError as error:
         into.faults.append(Fault(_label(name), 0, f"cannot read it ({error.strerror}); check the path"))
+
+
+def _is_helms(name: str, content: bytes) -> bool:
+    """Judged unparsed, since values may be templates. The zeros are those of UTF-16."""
+    text = content.replace(b"\0", b"")
+    may_be_object = b"apiVersion" in text and re.search(rb'(?m)^kind\s*:|"kind"\s*:', text)
+    return bool(_HELM_FILES.fullmatch(Path(name).stem)) and not may_be_object
+
+
+def _holds_settings(values: list[Any]) -> bool:
+    """Such as a JSON patch. An object with one field misspelt is still an error."""
+    maps = [each for value in values if value for each in (value if isinstance(value, list) else [value])]
+    return bool(maps) and all(isinstance(each, dict) and each.keys().isdisjoint(_OF_OBJECTS) for each in maps)
 
 
 def _content(name: str) -> bytes:

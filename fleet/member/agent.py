@@ -15,6 +15,7 @@ from fleet.member.membership.usage import RUNNING_PODS, Node, Pod
 from fleet.member.memory import SmallPageClient, return_freed_memory
 from fleet.member.objects.managed_fields import FIELD_MANAGER
 from fleet.member.works.controller import WorkController
+from fleet.member.works.influences import Autoscaler
 from fleet.member.works.protection import crd_view
 from fleet.member.works.views import AppliedWork, Work
 from fleet.runtime.client import Client
@@ -105,6 +106,8 @@ def _assemble(
         works,
         add(Informer(member, kinds.APPLIED_WORK, AppliedWork.of)),
         add(Informer(member, kinds.CRD, crd_view, metadata_only=True)),
+        add(Informer(member, kinds.AUTOSCALER, Autoscaler.of)),
+        clusters,
         events,
         namespace=namespace,
         max_retry_delay=settings.max_retry_delay,

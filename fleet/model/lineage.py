@@ -14,7 +14,7 @@ from fleet.model.views.binding import Binding
 from fleet.model.views.placement import Placement
 from fleet.model.views.snapshots import ResourceSnapshot
 
-SELECTION_VERSION = 1
+SELECTION_VERSION = 2
 """Raise it when a release of Fleet stops selecting something that the one before selected."""
 
 

@@ -81,11 +81,13 @@ class FleetObjects:
         self.gangs = one(kinds.GANG, Whole.of)
         self.groups = one(kinds.GROUP, Whole.of)
 
+        self.dependents_of = self.placements.index(lambda each: set(each.depends_on))
         self.policy_snapshots_of = self.policy_snapshots.index(lambda each: [each.placement])
         self.resource_snapshots_of = self.resource_snapshots.index(lambda each: [each.placement])
         self.override_snapshots_of = self.override_snapshots.index(lambda each: [each.override])
         self.bindings_of = self.bindings.index(lambda each: [each.placement])
         self.bindings_on = self.bindings.index(lambda each: [each.cluster])
+        self.bindings_at = self.bindings.index(lambda each: [(each.placement, each.cluster)])
         self.works_on = self.works.index(lambda each: [each.cluster])
         self.works_of = self.works.index(lambda each: [(each.placement, each.cluster)] if each.binding else [])
         self.deleted_works_of = self.works.index(lambda x: [x.placement] if x.binding and x.meta.terminating else [])

@@ -12,6 +12,7 @@ from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
 from fleet.api.meta import Json, Key, ObjectId, Resource, without_empty
 from fleet.insight.selected import read_propagation_rules
 from fleet.model.objects import is_heeded
+from fleet.model.selection.authorship import drop_choices_of_hub, is_made_by_hub
 from fleet.model.views.binding import Binding
 from fleet.planning.hub_copy import HubCopy
 from fleet.planning.stragglers import earlier_revisions, outline_of
@@ -114,9 +115,12 @@ def health_in(status: Json) -> Json:
 
 def trimmed(obj: Json) -> Json:
     """In place, without what is bulky and of no use to a plan."""
-    metadata = obj["metadata"]
+    metadata, made_by_hub = obj["metadata"], is_made_by_hub(obj)
+    drop_choices_of_hub(obj)
     for field in ("managedFields", "resourceVersion", "generation"):
         metadata.pop(field, None)
+    if made_by_hub:
+        metadata["managedFields"] = [{"manager": "kube-controller-manager"}]
     (metadata.get("annotations") or {}).pop(names.KUBECTL_LAST_APPLIED, None)
     if not metadata.get("annotations"):
         metadata.pop("annotations", None)

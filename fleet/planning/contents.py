@@ -18,6 +18,7 @@ from fleet.model.views.override import OverrideSnapshot, OverrideSpec
 from fleet.model.views.placement import Placement
 from fleet.model.views.snapshots import ResourceSnapshot, Revision
 from fleet.model.works.render import CannotRender, Destination, render
+from fleet.model.works.restarts import note_secret_revisions
 from fleet.planning.capture import INPUTS, OVERRIDES, PLACEMENTS, is_among
 from fleet.planning.hub_copy import HubCopy, copied
 
@@ -36,8 +37,8 @@ class Delivered(NamedTuple):
 class Side:
     """The hub's objects before the edits, or after them."""
 
-    def __init__(self, hub_copy: HubCopy, objects: dict[ObjectId, Json]) -> None:
-        self.hub_copy = hub_copy
+    def __init__(self, hub_copy: HubCopy, objects: dict[ObjectId, Json], earlier: "Side | None" = None) -> None:
+        self.hub_copy, self.earlier = hub_copy, earlier
         self.inventory, self.bodies = Inventory(), dict[str, bytes]()
         self.labels: dict[str, Mapping[str, str]] = {}
         self.overrides: list[OverrideSnapshot] = []
@@ -60,7 +61,8 @@ class Side:
         elif is_among(id_, PLACEMENTS):
             self.placements[Key(id_.namespace, id_.name)] = Placement.of(obj)
         elif is_among(id_, OVERRIDES):
-            meta = Meta.of({"metadata": {"namespace": id_.namespace, "name": f"{id_.name}-0"}})
+            is_edited = self.earlier is not None and self.earlier.inputs.get(id_, obj)["spec"] != obj["spec"]
+            meta = Meta.of({"metadata": {"namespace": id_.namespace, "name": f"{id_.name}-{int(is_edited)}"}})
             spec = OverrideSpec.of(obj["spec"], id_.namespace)
             self.overrides.append(OverrideSnapshot(meta, Key(id_.namespace, id_.name), 0, True, spec))
 
@@ -87,9 +89,16 @@ class Contents:
         self.selection = select(
             self._key, placement.selectors, side.inventory, side.hub_copy.catalog, side.hub_copy.rules
         )
-        self.revision = _revision(self._key, [side.bodies[entry.digest] for entry in self.selection.entries])
+        bodies = [side.bodies[entry.digest] for entry in self.selection.entries]
+        earlier = side.earlier.contents(self._key) if side.earlier else None
+        note = note_secret_revisions(earlier.revision if earlier else None, bodies, index=int(earlier is not None))
+        self.revision: Revision = _revision(self._key, bodies, note)
         targets = reachable(self.revision.placed)
-        self._overrides = {each.meta.key: each for each in side.overrides if belongs_to(each.spec, self._key, targets)}
+        self._overrides = {
+            each.meta.key: each
+            for each in side.overrides
+            if belongs_to(each.spec, self._key, targets, self.revision.labels_of)
+        }
         self.signature = self.revision.digests, {key: each.spec.digest for key, each in self._overrides.items()}
         self._delivered: dict[tuple[Labels, str], Delivered] = {}
 
@@ -116,19 +125,19 @@ class Contents:
         try:
             works = render(self.revision, to, self._side.hub_copy.catalog.is_cluster_scoped)
         except (CannotRender, OverrideFailed) as error:
-            return Delivered({}, re.sub(r"^override snapshot (\S+)-0 ", r"the override \1 fails ", str(error)))
+            return Delivered({}, re.sub(r"^override snapshot (\S+)-[01] ", r"the override \1 fails ", str(error)))
         manifests = [each for work in works for each in orjson.loads(work.manifests)]
         return Delivered({ObjectId.of(each)._replace(version=""): each for each in manifests})
 
 
-def _revision(placement: Key, bodies: list[bytes]) -> Revision:
+def _revision(placement: Key, bodies: list[bytes], note: dict[str, str]) -> Revision:
     snapshots = []
     for number, chunk in enumerate(split([len(body) for body in bodies])):
         metadata = {
             "name": names.resource_snapshot_name(placement.name, 0),
             "namespace": placement.namespace,
             "labels": {names.PARENT_PLACEMENT: placement.name},
-            "annotations": {names.SNAPSHOT_SUBINDEX: str(number - 1)} if number else {},
+            "annotations": {names.SNAPSHOT_SUBINDEX: str(number - 1)} if number else note,
         }
         objects = [orjson.loads(bodies[position]) for position in chunk]
         snapshots.append(ResourceSnapshot.of({"metadata": metadata, "spec": {"selectedResources": objects}}))

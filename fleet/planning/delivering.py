@@ -7,7 +7,7 @@ from fleet.api.meta import Key
 from fleet.delivery.decide import Plan, Rule, Rules, decide
 from fleet.delivery.intents import Action, Cause, Granted, Hold, Intent
 from fleet.delivery.reading import Circumstances, read_placement
-from fleet.delivery.rules import RULES, cluster_loss, object_loss
+from fleet.delivery.rules import RULES, cluster_loss, dependencies, object_loss
 from fleet.delivery.rules.scheduler_consent import objection
 from fleet.delivery.standing import brake_memory, plan_delivery
 from fleet.delivery.state import PlacementState
@@ -19,7 +19,11 @@ _MAX_WAITS = 3
 """Some holds only ask to be looked at again and again."""
 _WAIT_SECONDS = 60
 """Outlasts those that wait for the rest of a change, all of which a plan has from the start."""
-_BRAKE_ON_RUNS: Rules = {Cause.CLEANUP: (), Cause.MOVE: (), Cause.RUN: (object_loss.check, cluster_loss.check)}
+_BRAKE_ON_RUNS: Rules = {
+    Cause.CLEANUP: (),
+    Cause.MOVE: (),
+    Cause.RUN: (object_loss.check, cluster_loss.check, dependencies.check),
+}
 
 
 def next_step(fleet: SupposedFleet, key: Key, descheduled: Collection[str]) -> Plan:

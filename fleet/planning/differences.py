@@ -3,14 +3,18 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fleet.api import names
+from fleet.api.directives import ON_IMMUTABLE_CHANGE, member_fields, resolve, setting, wave_of
 from fleet.api.keeping import forecast
-from fleet.api.kinds import NAMESPACE
+from fleet.api.kinds import AUTOSCALER, NAMESPACE
 from fleet.api.meta import Json, ObjectId
 from fleet.manifests.documents import FieldPath, dotted
+from fleet.member.objects.manifest import JOB_KIND, Identity, scaled_by
 from fleet.model.selection.rules import order
 from fleet.planning.digests import is_secret
 
 MASK = "(secret)"
+_REPLICAS = ("spec", "replicas")
 _ABSENT: Any = object()
 
 
@@ -22,7 +26,28 @@ def object_changes(before: Mapping[ObjectId, Json], after: Mapping[ObjectId, Jso
         namespace = before.get(ObjectId("", "", NAMESPACE.kind, "", id_.namespace))
         if id_ not in after and (stay := forecast(before[id_], namespace, report_diff=compares)):
             changes[-1]["stays"] = {"certain": stay.certain, "reason": stay.reason.value, "why": stay.why}
+        elif id_ in after and (notes := list(_notes(id_, before.get(id_), after))):
+            changes[-1]["notes"] = notes
     return changes
+
+
+def _notes(id_: ObjectId, old: Json | None, after: Mapping[ObjectId, Json]) -> Iterator[str]:
+    """How a member treats this change."""
+    new = after[id_]
+    if wave := wave_of(new):
+        yield f"in wave {wave}"
+    if old is None:
+        return
+    left = member_fields(new)
+    if resolve(old, _REPLICAS) != resolve(new, _REPLICAS):
+        targets = (scaled_by(each) for other, each in after.items() if other.kind == AUTOSCALER.kind)
+        left |= {"/spec/replicas": _REPLICAS} if Identity.of(new) in targets else {}
+    if unwritten := [text for text, pointer in left.items() if resolve(old, pointer) != resolve(new, pointer)]:
+        yield f"{', '.join(unwritten)} stays as the member has it"
+    if setting(new, names.RECREATE) == ON_IMMUTABLE_CHANGE:
+        yield "deleted and created again if the change is to an immutable field"
+    elif (id_.group, id_.kind) == JOB_KIND:
+        yield "may run again"
 
 
 def object_change(id_: ObjectId, before: Json | None, after: Json | None, *, fields: bool = True) -> Json:

@@ -6,8 +6,8 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
-from fleet.api import kinds
-from fleet.api.envelopes import is_envelope
+from fleet.api import kinds, names
+from fleet.api.envelopes import entries_of, is_envelope
 from fleet.api.meta import Json, ObjectId
 from fleet.planning.capture import OVERRIDES, is_among
 from fleet.planning.hub_copy import HubCopy, copied
@@ -15,6 +15,7 @@ from fleet.planning.hub_copy import HubCopy, copied
 _VARIABLE = re.compile(r"\$\{MEMBER-CLUSTER-(?:NAME|LABEL-KEY-[^}]*)\}")
 _SECRET_PATH = re.compile("/(data|stringData)(/|$)")
 _PUBLIC_PATH = re.compile("/(metadata/labels|type|immutable)(/|$)")
+_PUBLIC_ANNOTATIONS = (names.BUNDLE_PART, names.WAVE, names.MEMBER_FIELDS, names.RECREATE, names.RESTART_ON_CHANGE)
 
 
 def without_secrets(hub_copy: HubCopy) -> HubCopy:
@@ -38,14 +39,17 @@ def digested(id_: ObjectId, obj: Json, salt: str) -> Json:
         return obj
     obj = copied(obj)
     # Some tools keep a copy of the whole object in an annotation.
-    _digest_field(obj.get("metadata") or {}, "annotations", salt)
+    annotations = (obj.get("metadata") or {}).get("annotations")
+    for key in annotations if isinstance(annotations, dict) else ():
+        if key not in _PUBLIC_ANNOTATIONS:
+            _digest_field(annotations, key, salt)
     if is_secret(id_):
         _digest_field(obj, "data", salt)
         _digest_field(obj, "stringData", salt)
     elif is_envelope(id_):
-        for key, entry in (obj.get("data") or {}).items():
+        for entry in entries_of(obj).values():
             if isinstance(entry, dict) and entry.get("kind") == kinds.SECRET.kind:
-                obj["data"][key] = digested(ObjectId("", "v1", kinds.SECRET.kind, "", ""), entry, salt)
+                entry |= digested(ObjectId("", "v1", kinds.SECRET.kind, "", ""), entry, salt)
     else:
         _digest_patches(obj.get("spec") or {}, salt)
     return obj
@@ -55,13 +59,17 @@ def _digest_patches(spec: Json, salt: str) -> None:
     selected = {
         each.get("kind") for each in spec.get("resourceSelectors") or spec.get("clusterResourceSelectors") or ()
     }
+    # With no selectors, this is the part of an override that one manager has applied.
+    of_secret, of_namespace = kinds.SECRET.kind in selected or not selected, kinds.NAMESPACE.kind in selected
     for rule in (spec.get("policy") or {}).get("overrideRules") or ():
         for patch in rule.get("jsonPatchOverrides") or ():
-            # With no selectors, this is the part of an override that one manager has applied.
-            of_secret = kinds.SECRET.kind in selected or not selected
-            in_namespace = kinds.NAMESPACE.kind in selected and _SECRET_PATH.match(patch["path"])
+            in_namespace = of_namespace and _SECRET_PATH.match(patch["path"])
             if in_namespace or (of_secret and not _PUBLIC_PATH.match(patch["path"])):
                 _digest_field(patch, "value", salt)
+        if (merge := rule.get("mergePatch")) and (of_secret or of_namespace):
+            _digest_field(merge, "data", salt)
+            _digest_field(merge, "stringData", salt)
+            _digest_field(of_secret and merge.get("metadata"), "annotations", salt)
 
 
 def _digest_field(holder: Any, field: str, salt: str) -> None:

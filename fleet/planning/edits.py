@@ -68,6 +68,8 @@ def edits_for(
             faults.append(_unknown_kind(document, hub_copy))
         elif is_among(id_, DISRUPTION) and not _was_listed(id_, hub_copy):
             unknown.append(str(id_))
+        elif is_among(id_, [kinds.HEALTH_RULE]):
+            edits.notes.append(f"{id_} takes effect on every member at once; try it with `fleetctl health`.")
         elif not _matters(id_, hub_copy):
             ignored.append(str(id_))
         else:

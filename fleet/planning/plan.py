@@ -12,6 +12,7 @@ import orjson
 from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.wording import listed
 from fleet.descheduling.moves import Move
+from fleet.insight.selected import left_out_rows
 from fleet.model.views.placement import Placement
 from fleet.planning.capture import INPUTS, id_of_placement, is_among
 from fleet.planning.contents import ANY_CLUSTER, Contents, Delivered, Labels, Side
@@ -46,7 +47,8 @@ def _is_preferred(id_: ObjectId, hub_copy: HubCopy) -> bool:
 class _Planner:
     def __init__(self, hub_copy: HubCopy, edits: Edits) -> None:
         self._edits = edits
-        self._before, self._after = Side(hub_copy, hub_copy.objects), Side(hub_copy, edits.applied_to(hub_copy))
+        self._before = Side(hub_copy, hub_copy.objects)
+        self._after = Side(hub_copy, edits.applied_to(hub_copy), self._before)
         self.keys = sorted({*self._before.placements, *self._after.placements})
         self._was, self._will_be = landings(hub_copy, edits, self._before, self._after)
         self._relabelled = {
@@ -63,7 +65,10 @@ class _Planner:
         was, will_be = self._was.get(key, Landing()), self._will_be.get(key, Landing())
         old, new = self._before.contents(key), self._after.contents(key)
         problems = list(self._problems(key, new, will_be))
-        if new and new.selection.invalid:  # The hub makes no revision, so clusters keep the last one.
+        left_out = new.selection.left_out if new else {}
+        if new and (
+            new.selection.invalid or new.selection.incomplete
+        ):  # The hub makes no revision, so clusters keep the last one.
             new = old
         placement = self._after.placements.get(key) or self._before.placements[key]
         abandons = new is None and placement.abandons
@@ -79,7 +84,7 @@ class _Planner:
         stuck = [_why_stuck(each) for source, each in sorted(will_be.stuck.items()) if source not in was.stuck]
         paced = will_be.moves or stuck or will_be.holds != was.holds
         asked = (problems or will_be.holds) and (id_ in self._edits.named or not same)
-        if not (affected or newly_short or paced or asked):
+        if not (affected or newly_short or paced or asked or left_out.keys() & self._edits.changes.keys()):
             return None
         action = "delete" if key not in self._after.placements else "update" if old else "create"
         return {
@@ -94,6 +99,7 @@ class _Planner:
             "moves": [_move_to_wire(each) for each in will_be.moves],
             "holds": [each.to_wire() for each in will_be.holds],
             "problems": problems + changes.problems() + stuck,
+            "leftOut": left_out_rows(left_out),
             "notes": _notes(placement, abandons, bool(changes.groups)) + _ended_holds(was, will_be),
         }
 
@@ -104,13 +110,24 @@ class _Planner:
             yield f"The selectors are invalid: {contents.selection.invalid}."
         elif contents.selection.unmatched:
             yield f"Nothing matches {', '.join(contents.selection.unmatched)}."
+        if contents.selection.incomplete:
+            yield f"No revision is made while {contents.selection.incomplete}."
         if landing.shortfall:
             yield landing.shortfall
-        rivals = {other: id_ for id_ in sorted(contents.revision.placed, reverse=True) for other in self._holders[id_]}
-        for other, id_ in sorted(rivals.items()):
-            applies = not any(self._after.placements[each].apply_strategy.reports_diff for each in (key, other))
-            if other != key and applies and (shared := landing.clusters & self._will_be[other].clusters):
-                yield f"{other} also places {id_} on {min(shared)}, and only one placement can own it."
+        rivals = {other for id_ in contents.revision.placed for other in self._holders[id_]} - {key}
+        for other in sorted(rivals):
+            theirs, shared = self._after.contents(other), landing.clusters & self._will_be[other].clusters
+            if theirs and not (contents.compares or theirs.compares) and (clash := _clash(contents, theirs, shared)):
+                yield f"{other} also places {clash}, with different content, and only one placement can own it."
+
+
+def _clash(ours: Contents, theirs: Contents, clusters: frozenset[str]) -> str:
+    """Objects with equal content are shared."""
+    for cluster in sorted(clusters):
+        mine, other = (each.delivered(each.labels_of(cluster)).objects for each in (ours, theirs))
+        if differing := [id_ for id_ in mine.keys() & other.keys() if mine[id_] != other[id_]]:
+            return f"{min(differing)} on {cluster}"
+    return ""
 
 
 class _Changes:

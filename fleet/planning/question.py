@@ -14,6 +14,7 @@ from fleet.planning.edits import Edits, edits_for
 from fleet.planning.hub_copy import MALFORMED, HubCopy, read_export
 from fleet.planning.plan import make_plan
 from fleet.runtime.client import Client
+from fleet.validation.contents import hub_warnings
 from fleet.validation.objects import object_faults
 
 
@@ -35,6 +36,7 @@ class Question:
         )
         faults = [*new.faults, *old.faults, *(fault for each in new.documents for fault in object_faults(each))]
         refuse(faults)
+        faults += [warning for each in new.documents for warning in hub_warnings(each)]
         return cls(new.documents, old.documents, without_clusters, namespace, faults)
 
     async def online(self, client: Client) -> Json:

@@ -19,7 +19,7 @@ async def encryption_warning(hub: Cluster) -> str | None:
     """None if all is encrypted, or if there is no telling."""
     try:
         metrics = (await hub.client.request_bytes("GET", "/metrics", accept="text/plain")).decode(errors="replace")
-        stored = [str(each) for each in _HOLDERS if await _has_objects(hub, each)]
+        stored = [str(each) for each in (*_HOLDERS, kinds.BUNDLE) if await _has_objects(hub, each)]
     except RequestFailed:
         return None
     if not (plain := unencrypted(metrics, stored)):

@@ -12,7 +12,6 @@ from fleet.setup.cluster import Cluster, Step
 from fleet.setup.leave import cut_off
 from fleet.setup.objects import DEPLOYMENT, HUB, NO_WORKLOADS, HubOptions, hub_file, hub_objects
 
-_FLEET_GROUPS = (kinds.CLUSTER_GROUP, kinds.PLACEMENT_GROUP, kinds.SCHEDULING_GROUP)
 _MAKE_PODS = [("apps", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet")]
 _MAKE_PODS += [("batch", "Job"), ("batch", "CronJob")]
 _STOP_THE_HUB = (DEPLOYMENT.kind, "ClusterRoleBinding")
@@ -43,7 +42,7 @@ class Uninstall:
         for resource in (kinds.SERVICE_ACCOUNT, kinds.SECRET):
             parts += await hub.all(resource, names.FLEET_NAMESPACE, names.MEMBER_NAME)
         crds = {Key.of(obj).name for obj in parts if obj["kind"] == kinds.CRD.kind}
-        ours = [each for each in hub.catalog.preferred.values() if each.group in _FLEET_GROUPS and str(each) in crds]
+        ours = [each for each in hub.catalog.preferred.values() if each.group in kinds.OWN_GROUPS and str(each) in crds]
         members = [Key.of(obj).name for obj in await hub.all(kinds.MEMBER_CLUSTER)]
         return cls(hub, parts, {resource: len(await hub.all(resource)) for resource in ours}, members, templates)
 

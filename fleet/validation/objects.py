@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from fleet.api import kinds
 from fleet.api.meta import Json
 from fleet.api.models import KINDS
 from fleet.api.models.base import Kind
@@ -13,13 +14,15 @@ from fleet.api.selectors import is_label_value
 from fleet.manifests.documents import Document, Fault, did_you_mean, walk
 from fleet.manifests.parsing import UNRENDERED
 from fleet.manifests.reader import PLACEHOLDER
+from fleet.model.health_rules import HealthRule
+from fleet.validation.contents import bundled_in, content_faults
 from fleet.validation.expressions import matches
 from fleet.validation.policies import policy_faults
 from fleet.validation.schema import Problem, check, defaulted
 
 FLEET_KINDS = {(kind.resource.group, kind.resource.kind): kind for kind in KINDS}
 _GROUPS = sorted({group for group, _ in FLEET_KINDS})
-_LOOKS_LIKE_OURS = re.compile(r"(placement|cluster|scheduling)\W.*fleet|.*(kubernetes-fleet|fleetctl)")
+_LOOKS_LIKE_OURS = re.compile(r"(placement|cluster|scheduling|delivery)\W.*fleet|.*(kubernetes-fleet|fleetctl)")
 _HELM = re.compile(r"\{\{-?\s*(\.(Values|Release|Chart)\b|include\b)")
 _TEXT = {"type": "string"}
 _UNCHECKED = (
@@ -59,12 +62,20 @@ def object_faults(document: Document, old: Json | None = None) -> list[Fault]:
     """Of a kind that is not Fleet's, only the metadata is checked. With `old`, this is an update."""
     kind = fleet_kind(document)
     problems = [*_api_problems(document, kind), *_metadata_problems(document.obj["metadata"], kind is not None)]
+    of_contents = [] if problems else list(content_faults(document))
     if kind is None:
-        return [document.fault(*problem) for problem in problems] + list(_template_warnings(document))
+        return [*(document.fault(*problem) for problem in problems), *of_contents, *_template_warnings(document)]
+    of_contents += [fault for each in bundled_in(document) for fault in object_faults(each)]
     obj, old = as_stored(document.obj, kind), old and as_stored(old, kind)
     obj["metadata"] = {"name": document.id.name or f"{obj['metadata'].get('generateName')}xxxxx"}
     problems += check(obj, _schema(kind), old)
-    return [document.fault(*problem) for problem in problems] or list(policy_faults(document, kind.resource, obj, old))
+    if not problems and kind.resource == kinds.HEALTH_RULE:
+        faults = HealthRule.from_wire(obj["spec"] | {"name": document.id.name}).faults()
+        problems += [(("spec", field), fault) for field, fault in faults.items()]
+    return [document.fault(*each) for each in problems] or [
+        *of_contents,
+        *policy_faults(document, kind.resource, obj, old),
+    ]
 
 
 def _api_problems(document: Document, kind: Kind | None) -> Iterator[Problem]:

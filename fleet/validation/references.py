@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 from fleet.api import kinds
-from fleet.api.envelopes import fault_in, is_envelope
+from fleet.api.envelopes import entries_of, fault_in, is_envelope
 from fleet.api.meta import Json, Key, ObjectId
 from fleet.manifests.documents import Document, Fault, did_you_mean
+from fleet.model.dependencies import cycle_from, cycle_in_words
+from fleet.model.overrides.merge_patch import BadPatch, merged
 from fleet.model.selection.rules import PropagationRules
 from fleet.model.selection.select import is_namespace_selector
 from fleet.model.views.override import OverrideSpec
-from fleet.model.views.placement import placement_type
+from fleet.model.views.placement import dependencies_in, placement_type
+from fleet.validation.contents import bundled_in, hub_warnings
 from fleet.validation.objects import FLEET_KINDS, fleet_kind
 
 # The groups whose kinds are all listed, so that any other is a mistake. Each has only v1. Cluster-scoped, namespaced.
@@ -34,33 +37,40 @@ KnownKinds = dict[tuple[str, str], tuple[bool, tuple[str, ...]]]
 
 def reference_faults(documents: list[Document], namespace: str) -> Iterator[Fault]:
     """Each document is sound by itself. `namespace` is that of namespaced objects which name none."""
-    known = _known_kinds(documents)
+    known = known_kinds(documents)
     policies = {
         each.id.name: placement_type(each.obj["spec"].get("policy"))
         for each in documents
         if (kind := fleet_kind(each)) and kind.resource == kinds.CLUSTER_SCOPED.placement
     }
-    yield from _repeats(documents, known, namespace)
-    overrides = []
+    yield from repeats(documents, known, namespace)
+    overrides, placements = [], {}
     for document in documents:
         if (kind := fleet_kind(document)) is None:
-            yield from _misspelt_kind(document, known)
+            yield from misspelt_kind(document, known)
             yield from _workload_warnings(document, namespace)
+            yield from hub_warnings(document)
             continue
         own = (document.id.namespace or namespace) if kind.resource.namespaced else ""
         if any(kind.resource == family.placement for family in _FAMILIES):
             yield from _selector_faults(document, own, known)
+            placements[Key(own, document.id.name)] = document
         elif any(kind.resource == family.override for family in _FAMILIES):
             overrides.append((document, OverrideSpec.of(document.obj["spec"], own)))
+            yield from _merge_patch_faults(document)
         elif is_envelope(document.id):
-            for key, entry in (document.obj.get("data") or {}).items():
-                if fault := fault_in(entry, own):
-                    yield document.fault(("data", key), f"this entry {fault}")
+            bundled = bundled_in(document)
+            yield from repeats(bundled, known, namespace)
+            yield from (fault for each in bundled for fault in misspelt_kind(each, known))
+            for place, entry in entries_of(document.obj).items():
+                if fault := fault_in(entry, document.id._replace(namespace=own)):
+                    yield document.fault(place, f"this entry {fault}")
         elif kind.resource == kinds.EVICTION and policies.get(document.obj["spec"]["placementName"]) == "PickFixed":
             yield document.fault(("spec", "placementName"), "a PickFixed placement cannot be evicted; edit its names")
         elif kind.resource == kinds.DISRUPTION_BUDGET and policies.get(document.id.name) == "PickAll":
             yield from _budget_faults(document)
     yield from _overlaps(overrides)
+    yield from _cycles(placements)
 
 
 def defined_kind(obj: Json) -> tuple[str, str, bool, tuple[str, ...]] | None:
@@ -75,7 +85,7 @@ def defined_kind(obj: Json) -> tuple[str, str, bool, tuple[str, ...]] | None:
     return None
 
 
-def _known_kinds(documents: list[Document]) -> KnownKinds:
+def known_kinds(documents: list[Document]) -> KnownKinds:
     known: KnownKinds = {key: (kind.resource.namespaced, kind.versions) for key, kind in FLEET_KINDS.items()}
     for group, scopes in _BUILT_IN.items():
         known |= {(group, kind): (bool(at), ("v1",)) for at, names in enumerate(scopes) for kind in names.split()}
@@ -84,7 +94,7 @@ def _known_kinds(documents: list[Document]) -> KnownKinds:
     return known
 
 
-def _repeats(documents: list[Document], known: KnownKinds, namespace: str) -> Iterator[Fault]:
+def repeats(documents: list[Document], known: KnownKinds, namespace: str) -> Iterator[Fault]:
     first: dict[tuple[str, str, Key], Document] = {}
     for document in (each for each in documents if each.id.name):
         group, _, kind, own, name = document.id
@@ -94,7 +104,7 @@ def _repeats(documents: list[Document], known: KnownKinds, namespace: str) -> It
             yield document.fault((), f"it is also defined, differently, at {earlier.file}:{earlier.lines.line}")
 
 
-def _misspelt_kind(document: Document, known: KnownKinds) -> Iterator[Fault]:
+def misspelt_kind(document: Document, known: KnownKinds) -> Iterator[Fault]:
     group, kind = document.id.group, document.id.kind
     if group in _BUILT_IN and (group, kind) not in known:
         choices = [each for its_group, each in known if its_group == group]
@@ -147,10 +157,25 @@ def _budget_faults(document: Document) -> Iterator[Fault]:
         yield document.fault(("spec", "minAvailable"), advice)
 
 
+def _merge_patch_faults(document: Document) -> Iterator[Fault]:
+    for index, rule in enumerate(document.obj["spec"]["policy"]["overrideRules"]):
+        try:
+            merged({}, rule.get("mergePatch"))
+        except BadPatch as error:
+            yield document.fault(("spec", "policy", "overrideRules", index, "mergePatch"), str(error))
+
+
+def _cycles(placements: dict[Key, Document]) -> Iterator[Fault]:
+    edges = {key: dependencies_in(each.obj["spec"], key.namespace) for key, each in placements.items()}
+    for key, document in placements.items():
+        if cycle := cycle_from(key, lambda each: edges.get(each, ())):
+            yield document.fault(("spec", "dependsOn"), cycle_in_words(cycle))
+
+
 def _overlaps(overrides: list[tuple[Document, OverrideSpec]]) -> Iterator[Fault]:
     earlier: dict[ObjectId, list[tuple[Document, OverrideSpec]]] = {}
     for document, spec in overrides:
-        for target in sorted(spec.targets):
+        for target in sorted(each for each in spec.targets if each.name):
             for other, other_spec in earlier.setdefault(target, []):
                 if other.id != document.id and spec.may_share_a_placement(other_spec):
                     message = f"{target} is also selected by {other.id.name}; they apply in the order of their names"

@@ -62,10 +62,9 @@ def test_the_selection_makes_no_new_revision(release, hub, hub_objects, tmp_path
     (tmp_path / "export.json").write_text(release.text("export.json"))
     state = read_export(tmp_path / "export.json")
     whole = {id_: obj for obj in hub_objects if (id_ := ObjectId.of(obj)) in state.objects}
-    selected = Side(state, whole).contents(key).revision
-    stored = hub.latest_revision(key)
-    assert [each.digests for each in selected.snapshots] == [each.digests for each in stored.snapshots]
-    assert resource_hash(selected.bodies()) == stored.master.meta.annotations[names.RESOURCE_HASH]
+    entries, stored = Side(state, whole).contents(key).selection.entries, hub.latest_revision(key)
+    assert [x.id for x, digest in zip(entries, stored.digests, strict=True) if not x.is_stored_as(digest)] == []
+    assert resource_hash(stored.bodies()) == stored.master.meta.annotations[names.RESOURCE_HASH]
     assert names.resource_snapshot_name(key.name, stored.index) == stored.name
 
 

@@ -19,4 +19,11 @@ def test_this_release_has_its_fixtures():
 
 
 def test_all_that_a_release_offered_is_still_offered(release):
-    assert sorted(set(release.text("surface.txt").splitlines()) - surface() - RETIRED) == []
+    offered = surface()
+    gone = set(release.text("surface.txt").splitlines()) - offered - RETIRED
+    assert sorted(line for line in gone if not any(_requires_less(each, line) for each in offered)) == []
+
+
+def _requires_less(now, then):
+    (field_now, _, required_now), (field, _, required) = (each.partition(" requires ") for each in (now, then))
+    return field_now == field and bool(required) and set(required_now.split(",")) < set(required.split(","))

@@ -143,7 +143,7 @@ SPECS = {
     kinds.DISRUPTION_BUDGET: {"minAvailable": 1},
 }
 """For the kinds whose rules forbid setting every field at once."""
-KUBEFLEET_KINDS = {kind.resource: kind for kind in KINDS if kind.resource.group != kinds.SCHEDULING_GROUP}
+KUBEFLEET_KINDS = {kind.resource: kind for kind in KINDS if not kind.resource.group.endswith("fleetctl.dev")}
 
 
 def filled(schema):

@@ -191,7 +191,7 @@ def test_what_a_change_of_the_hubs_flags_stops_selecting_stays(fleet, sandbox, n
     fleet.place(pick_fixed("member-2"), strategy={"rollingUpdate": {"unavailablePeriodSeconds": 1}})
     claim = eventually(lambda: fleet.members["member-2"].get("PersistentVolumeClaim", "data", name))
     eventually(lambda: fleet.placement()["status"]["observedResourceIndex"] == "0")
-    sandbox.start_hub(["--enable-workload"])
+    sandbox.start_hub(["--skipped-propagating-apis=v1/PersistentVolumeClaim"])
     eventually(lambda: len(fleet.wait_ready()["status"]["selectedResources"]) == 2)
     eventually(lambda: "ownerReferences" not in fleet.members["member-2"].refresh(claim)["metadata"])
     kept = fleet.members["member-2"].refresh(claim)

@@ -2,14 +2,13 @@
 
 import base64
 import json
-import urllib.request
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from fleet.api import names
 from tests.harness import condition, config_map, deployment, eventually, namespace, states
 from tests.harness.builders import manifest
+from tests.harness.metrics import sent_by_agent
 from tests.harness.works import MEMBER, crd, widget
 
 BOTH_TYPES = pytest.mark.parametrize("type_", ["ClientSideApply", "ServerSideApply"])
@@ -241,14 +240,4 @@ def test_many_kinds_arrive_can_be_updated_and_are_not_written_again_by_a_restart
     sandbox.agent(MEMBER).start()
     assert works.wait("Available")["status"]["manifestConditions"][:-1] == settled["status"]["manifestConditions"]
     # The new object, and its entry in the AppliedWork's record.
-    assert [_sent(sandbox, method) for method in ("POST", "PATCH")] == [1, 1]
-
-
-def _sent(sandbox, method):
-    """The agent's requests to its member. The API server's own count would include those of other controllers."""
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(f"http://{sandbox.agent(MEMBER).metrics_address}/metrics") as answer:
-        families = text_string_to_metric_families(answer.read().decode())
-    wanted = {"method": method, "host": sandbox.server(MEMBER).removeprefix("https://")}
-    samples = [each for family in families for each in family.samples if each.name == "rest_client_requests_total"]
-    return sum(each.value for each in samples if wanted.items() <= each.labels.items())
+    assert [sent_by_agent(sandbox, MEMBER, method) for method in ("POST", "PATCH")] == [1, 1]

@@ -1,5 +1,6 @@
 """Manifests of overrides, envelopes and custom kinds, and short readers of what the hub made of them."""
 
+from fleet.sandbox.nodes import KEEP_RUNNING
 from tests.harness.builders import manifest
 
 API = "placement.kubernetes-fleet.io/v1beta1"
@@ -60,3 +61,15 @@ def event_messages(hub, obj, reason):
 def is_going(found):
     """For a namespace, which lingers for a few seconds once it is deleted."""
     return found is None or "deletionTimestamp" in found["metadata"]
+
+
+def job(name, namespace, image="task:1", *, runs_on=False, annotations=None, **spec):
+    """On simulated nodes it ends at once unless it `runs_on`, and fails with an image tagged `broken`."""
+    pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": image}]}
+    template = {"metadata": {"annotations": {KEEP_RUNNING: "true"} if runs_on else {}}, "spec": pod}
+    spec |= {"backoffLimit": 0, "template": template}
+    return manifest("batch/v1", "Job", name, namespace, annotations=annotations, spec=spec)
+
+
+def image_of(workload):
+    return workload["spec"]["template"]["spec"]["containers"][0]["image"]

@@ -94,9 +94,10 @@ OWNERS = {
 
 @pytest.mark.parametrize(("target", "reference", "placement", "belongs"), OWNERS.values(), ids=OWNERS)
 def test_which_overrides_belong_to_a_placement(target, reference, placement, belongs):
-    placed = revision([subject(), envelope("e", "shop", x=obj("ConfigMap", "inner", "shop"))]).placed
-    assert belongs_to(override("o", target, placement=reference).spec, placement, reachable(placed)) == belongs
-    assert ObjectId.of(subject()) in placed
+    made = revision([subject(), envelope("e", "shop", x=obj("ConfigMap", "inner", "shop"))])
+    spec = override("o", target, placement=reference).spec
+    assert belongs_to(spec, placement, reachable(made.placed), made.labels_of) == belongs
+    assert ObjectId.of(subject()) in made.placed
 
 
 def test_a_release_changes_with_the_labels_that_its_overrides_read_and_no_others():

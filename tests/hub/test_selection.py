@@ -8,7 +8,7 @@ from fleet.api.kinds import NAMESPACE
 from fleet.api.meta import Key, ObjectId, Resource
 from fleet.model.selection.chunks import split
 from fleet.model.selection.inventory import Entry, Inventory
-from fleet.model.selection.rules import PropagationRules, order, propagates, strip
+from fleet.model.selection.rules import PropagationRules, order
 from fleet.model.selection.select import interests_in, select
 from fleet.model.views.snapshots import Revision, resource_hash
 from tests.harness.builders import selector
@@ -33,7 +33,7 @@ OBJECTS = [
     *(obj("ConfigMap", "a", namespace) for namespace in ("shop", "old", "default", "kube-system")),
     obj("ConfigMap", "kube-root-ca.crt", "shop"),
     obj("Service", "web", "shop"),
-    obj("Endpoints", "web", "shop"),
+    obj("Endpoints", "web", "shop", metadata={"managedFields": [{"manager": "kube-controller-manager"}]}),
     obj("Endpoints", "manual", "shop"),
     obj("Pod", "web-1", "shop"),
     obj("ClusterRole", "reader", api_version="rbac.authorization.k8s.io/v1"),
@@ -126,48 +126,6 @@ def test_a_change_of_status_alone_keeps_the_digest():
     assert entry(service).digest == entry(later).digest != entry(service | {"spec": {}}).digest
 
 
-OWNED = {"ownerReferences": [{"kind": "Deployment"}]}
-
-
-@pytest.mark.parametrize(
-    ("subject", "travels"),
-    [
-        (obj("ReplicaSet", "a", "n", "apps/v1", OWNED), False),
-        (obj("ReplicaSet", "a", "n", "apps/v1"), True),
-        (obj("ConfigMap", "a", "n", metadata=OWNED), True),
-        (obj("ConfigMap", "a", "n", metadata=GONE), False),
-        (obj("ServiceAccount", "default", "n"), False),
-        (obj("Secret", "a", "n", type="kubernetes.io/service-account-token"), False),
-        (obj("Secret", "a", "n", type="Opaque"), True),
-    ],
-)
-def test_what_travels(subject, travels):
-    assert propagates(subject) == travels
-
-
-def test_what_the_hub_allocated_is_removed():
-    ports = [{"port": 80, "nodePort": 30080}]
-    metadata = {"uid": "1", "finalizers": ["x"], "annotations": {"deployment.kubernetes.io/revision": "1"}}
-    service = obj("Service", "a", metadata=metadata, spec={"clusterIP": "10.0.0.1", "ports": ports}, status={})
-    assert strip(service) == obj("Service", "a", metadata={"finalizers": ["x"]}, spec={"ports": [{"port": 80}]})
-    assert strip(obj("Service", "a", spec={"clusterIP": "None"}))["spec"] == {"clusterIP": "None"}
-
-    def job(labels, **spec):
-        template = {"metadata": {"labels": dict(labels)}}
-        return obj(
-            "Job", "a", "n", "batch/v1", spec={"selector": {"matchLabels": labels}, "template": template, **spec}
-        )
-
-    assert strip(job({"controller-uid": "1", "app": "a"})) == job({"app": "a"})
-    assert strip(job({"controller-uid": "1"}, manualSelector=True)) == job({"controller-uid": "1"}, manualSelector=True)
-
-
-@pytest.mark.parametrize("metadata", [{}, {"labels": {"app": "a", "velero.io/exclude-from-backup": "false"}}])
-def test_an_object_that_velero_restored_is_placed_as_it_was(metadata):
-    labels = metadata.get("labels", {}) | {"velero.io/backup-name": "nightly", "velero.io/restore-name": "nightly-1"}
-    assert strip(obj("ConfigMap", "a", metadata={"labels": labels})) == obj("ConfigMap", "a", metadata=metadata)
-
-
 def test_order_is_by_kind_then_api_then_name():
     expected = [
         ObjectId("scheduling.k8s.io", "v1", "PriorityClass", "", "z"),
@@ -193,14 +151,14 @@ def test_order_is_by_kind_then_api_then_name():
     ],
 )
 def test_flags_choose_the_kinds(skipped, allowed, kinds):
-    rules = PropagationRules.from_flags("", skipped, allowed, False)
+    rules = PropagationRules.from_flags("", skipped, allowed)
     assert [kind for kind, resource in RESOURCES.items() if rules.allows_kind(resource)] == kinds.split()
 
 
 @pytest.mark.parametrize(("skipped", "allowed", "message"), [("a", "b", "exclude"), ("a/v1/K/x", "", "names no API")])
 def test_bad_flags_are_named(skipped, allowed, message):
     with pytest.raises(FleetError, match=message):
-        PropagationRules.from_flags("", skipped, allowed, False)
+        PropagationRules.from_flags("", skipped, allowed)
 
 
 @pytest.mark.parametrize(

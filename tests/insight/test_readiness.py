@@ -68,7 +68,7 @@ def test_a_placed_kind_that_cannot_be_listed_is_an_error_and_another_a_warning()
     assert (report["ready"], report["unchecked"]) == (True, ["secrets"])
 
 
-@pytest.mark.parametrize("flags", [("a;b", "v1/Secret;apps/v1/A,B;batch", "", False), ("", "", "apps/v1", True)])
+@pytest.mark.parametrize("flags", [("a;b", "v1/Secret;apps/v1/A,B;batch", ""), ("", "", "apps/v1")])
 def test_the_hubs_propagation_flags_reach_a_client_unchanged(flags):
     rules = PropagationRules.from_flags(*flags)
     assert read_rules({ANNOTATION: write_rules(rules)}) == rules

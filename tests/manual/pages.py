@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import yaml
+
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 HANDWRITTEN = [page for page in PAGES if page.parent.name != "reference"]
@@ -39,3 +41,11 @@ def anchors(page: Path) -> Iterator[str]:
     """As GitHub derives them from the headings."""
     for heading in re.findall(r"^#+ (.*)", prose(page), re.MULTILINE):
         yield re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def examples(page: str, **renamed: str) -> list[dict]:
+    """The objects in a page's YAML blocks, with some words replaced."""
+    text = "\n---\n".join(each.text for each in blocks(ROOT / "docs" / page) if each.language == "yaml")
+    for old, new in renamed.items():
+        text = text.replace(old.replace("_", "-"), new)
+    return list(yaml.safe_load_all(text))

@@ -7,11 +7,12 @@ from functools import cache
 from itertools import pairwise, product
 from pathlib import Path
 
+from fleet.model.status import ready
 from fleet.model.status.stages import APPLY_STAGES, DIFF_STAGES
 from tests.manual.pages import ROOT, code_spans, prose
 
 PAGE = prose(ROOT / "docs/troubleshooting.md")
-_PACKAGES = ("hub", "member", "model", "scheduler", "delivery", "descheduling")
+_PACKAGES = ("api", "hub", "member", "model", "scheduler", "delivery", "descheduling")
 _REASON = re.compile(r"([A-Z]+[a-z]+)+")
 
 
@@ -41,7 +42,8 @@ def reasons_of_ready() -> Iterator[str]:
             returned = isinstance(node, ast.Return) and path.match("model/status/ready.py")
             handed = isinstance(node, ast.keyword) and node.arg == "pending"
             if (returned or handed) and isinstance(node.value, ast.Tuple):
-                yield from words(node.value.elts[0])
+                first = node.value.elts[0]
+                yield from {getattr(ready, first.id)} if isinstance(first, ast.Name) else words(first)
 
 
 def reasons_for_concern() -> Iterator[str]:

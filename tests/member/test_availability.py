@@ -17,6 +17,11 @@ def obj(type_, spec=None, **status):
     }
 
 
+def stateful(strategy, **status):
+    status |= {"availableReplicas": 3, "currentRevision": "old", "updateRevision": "new"}
+    return obj("apps/v1/StatefulSet", {"replicas": 3, "updateStrategy": strategy}, **status)
+
+
 def having(type_, status=None, **conditions):
     return obj(type_, conditions=[{"type": k, "status": str(v)} for k, v in conditions.items()], **(status or {}))
 
@@ -59,7 +64,14 @@ CASES = {
     "a ready custom resource": (having(CUSTOM, Ready=True), YES),
     "an unready one": (having(CUSTOM, Ready=False), NO),
     "a stalled one": (having(CUSTOM, Ready=True, Stalled=True), NO),
-    "one that was unready a generation ago": (having(CUSTOM, {"observedGeneration": 1}, Ready=False), UNTRACKED),
+    "one that was unready a generation ago": (having(CUSTOM, {"observedGeneration": 1}, Ready=False), NO),
+    "one that was ready a generation ago": (having(CUSTOM, {"observedGeneration": 1}, Ready=True), NO),
+    "one that does not know yet": (having(CUSTOM, Ready="Unknown"), NO),
+    "one that is reconciling": (having(CUSTOM, Ready=True, Reconciling=True), NO),
+    "a partition that is done": (stateful({"rollingUpdate": {"partition": 2}}, updatedReplicas=1), YES),
+    "a partition that is not": (stateful({"rollingUpdate": {"partition": 2}}), NO),
+    "pods that are updated on deletion": (stateful({"type": "OnDelete"}), YES),
+    "a lost claim": (obj("v1/PersistentVolumeClaim", phase="Lost"), NO),
     "one with conditions of its own shape": (obj(CUSTOM, conditions={"Ready": False}), UNTRACKED),
     "one whose status is a word": (obj(CUSTOM) | {"status": "fine"}, UNTRACKED),
 }
@@ -68,3 +80,10 @@ CASES = {
 @pytest.mark.parametrize(("live", "reason"), CASES.values(), ids=CASES.keys())
 def test_availability(live, reason):
     assert availability(live)[:2] == (reason != NO, reason)
+
+
+def test_a_deployment_that_has_passed_its_deadline_says_so():
+    late = availability(
+        obj("apps/v1/Deployment", conditions=[{"type": "Progressing", "reason": "ProgressDeadlineExceeded"}])
+    )
+    assert (late.has_failed, "progress deadline" in late.message) == (True, True)

@@ -12,14 +12,55 @@ METADATA = {"metadata": {"name": "x"}}
 
 
 def pod(*requests):
-    init = [{"resources": {"requests": {"cpu": "100"}}}]
     containers = [{"resources": {"requests": each}} for each in requests]
-    return Pod.of(METADATA | {"spec": {"containers": containers, "initContainers": init}})
+    return Pod.of(METADATA | {"spec": {"containers": containers}})
+
+
+READY = [{"type": "Ready", "status": "True"}]
+
+
+def asking(cpu, **fields):
+    return {"resources": {"requests": {"cpu": cpu}}, **fields}
+
+
+@pytest.mark.parametrize(
+    ("spec", "free"),
+    [
+        ({"initContainers": [asking("3"), asking("2")]}, "7"),
+        ({"initContainers": [asking("2", restartPolicy="Always")]}, "7"),
+        ({"initContainers": [asking("2", restartPolicy="Always"), asking("3")]}, "5"),
+        ({"initContainers": [asking("4"), asking("2", restartPolicy="Always")]}, "6"),
+        (asking("4"), "6"),
+        ({"overhead": {"cpu": "250m"}}, "8750m"),
+        ({"nodeName": "cordoned"}, "10"),
+    ],
+)
+def test_free_room_is_what_the_scheduler_could_use(spec, free):
+    def node(name, conditions, **spec):
+        return Node.of(
+            {
+                "metadata": {"name": name},
+                "spec": spec,
+                "status": {"conditions": conditions, "allocatable": {"cpu": "10"}},
+            }
+        )
+
+    nodes = [
+        node("open", READY),
+        node("cordoned", READY, unschedulable=True),
+        node("down", [READY[0] | {"status": "Unknown"}]),
+    ]
+    usage = resource_usage(
+        nodes, [Pod.of(METADATA | {"spec": {"nodeName": "open", "containers": [asking("1")], **spec}})]
+    )
+    assert (usage["allocatable"]["cpu"], usage["available"]["cpu"]) == ("30", free)
 
 
 def test_usage_counts_every_pod_and_extended_resources_and_never_goes_below_zero():
     amounts = {"cpu": "4", "memory": "1Gi", "nvidia.com/gpu": "1", "pods": "110"}
-    node = Node.of(METADATA | {"status": {"capacity": amounts, "allocatable": amounts | {"cpu": "3500m"}}})
+    node = Node.of(
+        METADATA | {"status": {"conditions": READY, "capacity": amounts, "allocatable": amounts | {"cpu": "3500m"}}}
+    )
     pods = [pod({"cpu": "10m"}, {"memory": "1Mi"})] * 150 + [pod({"nvidia.com/gpu": "3"})]
     assert resource_usage([node, node], pods) == {
         "capacity": {"cpu": "8", "memory": "2Gi", "nvidia.com/gpu": "2"},

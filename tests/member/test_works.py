@@ -71,9 +71,9 @@ def test_a_tenants_work_is_confined_to_its_namespace(namespace, usable):
     assert bool(read.listed) == usable
 
 
-def test_a_custom_resource_named_like_a_built_in_kind_is_in_the_last_wave():
+def test_a_custom_resource_named_like_a_built_in_kind_is_in_the_last_tier():
     kinds = [("", "Namespace"), ("", "Secret"), ("", "Service"), ("serving.knative.dev", "Service")]
-    assert [Identity(*each, "", "x").wave for each in kinds] == [0, 1, 4, 6]
+    assert [Identity(*each, "", "x").tier for each in kinds] == [0, 1, 4, 6]
 
 
 def recorded(text):

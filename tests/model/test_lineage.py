@@ -17,7 +17,7 @@ def restored():
 CIRCUMSTANCES = {
     "nothing has changed": (placement(), PropagationRules(), ["crd"], True),
     "the placement was restored": (restored(), PropagationRules(), ["crd"], False),
-    "the hub has other flags": (placement(), PropagationRules(hub_runs_workloads=True), ["crd"], False),
+    "the hub has other flags": (placement(), PropagationRules(frozenset({"other"})), ["crd"], False),
     "the envelopes' CRD was made again": (placement(), PropagationRules(), ["another"], False),
 }
 

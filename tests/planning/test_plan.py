@@ -32,6 +32,33 @@ def fields(planned):
     return {tuple(group["clusters"]): group["objects"][0]["fields"] for group in planned["changes"]}
 
 
+def test_a_plan_says_how_members_treat_a_change_and_what_is_left_out(hub):
+    target = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "app"}, "maxReplicas": 9}
+    autoscaler = manifest("autoscaling/v2", "HorizontalPodAutoscaler", "app", "web", spec=target)
+    hub.holds(*APP, placement("web"), deployment("app", "web"))
+    envelope = kinds.NAMESPACED.envelope.new(Key("web", "box"), data={"autoscaler": autoscaler})
+    token = manifest("v1", "Secret", "token", "web", type="kubernetes.io/service-account-token")
+    printed = hub.run(
+        [deployment("app", "web", replicas=3, annotations={"fleetctl.dev/wave": "2"}), envelope, token]
+    ).stdout
+    assert "~ Deployment web/app: in wave 2; /spec/replicas stays as the member has it" in printed
+    assert "Secret web/token is left out: it holds a token" in printed
+
+
+def test_a_plan_reaches_into_a_bundle_and_an_export_hides_its_secrets(hub):
+    def bundle(password):
+        secret = manifest("v1", "Secret", "key", "kube-system", stringData={"password": password})
+        return kinds.BUNDLE.new(Key("", "b"), spec={"manifests": [secret]})
+
+    hub.holds(
+        bundle("first-value"), placement("b", selectors=[selector("Bundle", "b", kinds.BUNDLE.group, "v1alpha1")])
+    )
+    assert hub.plan([bundle("first-value")]) == {}
+    printed = hub.run([bundle("second-value")]).stdout
+    assert ("~ Secret kube-system/key" in printed, "-value" in printed) == (True, False)
+    assert "first-value" not in hub.export.read_text()
+
+
 def test_exit_codes_tell_no_change_from_a_change_from_an_error(hub):
     inputs = ([*APP, ON_TWO], [placement("web", pick_n(3))], [placement("web", pick_all())])
     assert [hub.run(each, "--exit-code").returncode for each in inputs] == [0, 1, 2]
@@ -97,9 +124,17 @@ def test_invalid_selectors_get_no_cluster_until_they_are_valid(hub):
     assert hub.plan([namespace("db")])["db"]["added"] == ["a", "b", "c"]
 
 
-def test_two_placements_of_one_object_are_a_problem(hub):
-    (problem,) = hub.plan([placement("again", selectors=[selector("Namespace", "web")])])["again"]["problems"]
-    assert problem.startswith("web also places ConfigMap web/settings on a")
+def test_two_placements_of_one_object_are_a_problem_only_if_its_content_differs(hub):
+    again = placement("again", selectors=[selector("Namespace", "web")])
+    assert hub.plan([again])["again"]["problems"] == []
+    rule = {"clusterSelector": {"clusterSelectorTerms": []}, "mergePatch": {"data": {"key": "other"}}}
+    spec = {
+        "placement": {"name": "again"},
+        "resourceSelectors": [selector("ConfigMap")],
+        "policy": {"overrideRules": [rule]},
+    }
+    (problem,) = hub.plan([again, kinds.NAMESPACED.override.new(Key("web", "o"), spec=spec)])["again"]["problems"]
+    assert problem.startswith("web also places ConfigMap web/settings on a, with different content")
 
 
 @pytest.mark.parametrize(("policy", "deletes"), [("Delete", True), ("Abandon", False)])

@@ -17,6 +17,7 @@ from tests.harness.builders import manifest
 from tests.harness.cli import assert_explained, fleetctl
 from tests.harness.in_process import invoke
 from tests.harness.objects import rolling
+from tests.harness.works import wait_bound
 from tests.real.web import PATIENCE, answer_of, kubectl, service, web
 
 
@@ -120,7 +121,9 @@ def test_a_claims_file_outlives_its_placement(fleet):
     name, one = fleet.name, fleet.members["member-1"]
     request = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Mi"}}}
     fleet.app(web(name, 1, claim="data"), manifest("v1", "PersistentVolumeClaim", "data", name, spec=request))
+    wait_bound(fleet.hub, fleet.hub.get("PersistentVolumeClaim", "data", name))
     placed = fleet.place(pick_fixed("member-1"))
+    wait_ready(fleet)
     eventually(lambda: shell(fleet, "echo orders > /data/file; echo written"), PATIENCE)
 
     fleet.hub.delete(placed)

@@ -24,6 +24,7 @@ EDITS = {
     users.edit_budget: 2,
     users.mark: 3,
     users.unmark: 1,
+    users.edit_dependency: 0,
     users.delete_placement: 0.3,
     accidents.mistype_affinity: 0.5,
     accidents.drop_objects: 1,
@@ -78,6 +79,10 @@ def scarce_room(_random):
     return Theme(weights, external=0.4, cpus=(1, 2, 4, 5))
 
 
+def dependent(random):
+    return Theme(anything(random).weights | {users.edit_dependency: 3})
+
+
 def pick_theme(random):
-    theme = random.choice((anything, anything, anything, anything, staged_moves, scarce_room))(random)
+    theme = random.choice((anything, anything, anything, anything, dependent, staged_moves, scarce_room))(random)
     return theme._replace(weights=CONTROLLERS | RELIEFS | theme.weights)

@@ -51,6 +51,18 @@ def _has_room(placement, copy, truth):
     return not placement.cpus or taken + placement.cpus <= copy.cluster.cpus
 
 
+def _has_its_dependency(placement, copy, truth):
+    if not placement.depends_on:
+        return True
+    needed = truth.placements.get(placement.depends_on)
+    there = (
+        each
+        for each in (needed.copies.values() if needed and not needed.deleted else ())
+        if each.cluster is copy.cluster
+    )
+    return any(each.stays and each.serves(truth.now) for each in there)
+
+
 def causes_to_remove(placement, copy):
     """Who has asked for this copy to go. An eviction is asked for on the spot."""
     if placement.deleted:
@@ -127,7 +139,11 @@ def max_unavailable_in_updates(change, truth):
         return None
     # A cluster that the scheduler did not find, or that has no room to start, is not one that an update takes down.
     chosen = (each for each in placement.copies.values() if not each.dropped)
-    found = {each.cluster.name for each in chosen if each.given or _has_room(placement, each, truth)}
+    found = {
+        each.cluster.name
+        for each in chosen
+        if each.given or (_has_room(placement, each, truth) and _has_its_dependency(placement, each, truth))
+    }
     target = min(placement.wanted, len(found))
     # A copy that refuses its release keeps its slot.
     ready = sum(each.is_ready(truth.now) and not each.refusing for each in placement.copies.values())
@@ -237,6 +253,26 @@ def namespace_outlasts_its_tenants(change, truth):
 
 
 @invariant
+def release_follows_its_dependency(change, truth):
+    copy = change.copy
+    if change.action == "Remove" or (copy.given and copy.given.revision == change.version.revision):
+        return None
+    return None if _has_its_dependency(change.placement, copy, truth) else "its dependency does not serve there"
+
+
+@invariant
+def dependency_outlasts_its_dependents(change, truth):
+    if change.action == "Remove" and change.copy.given and not change.copy.cluster.is_silent(truth.now):
+        return "a dependent is still there" if is_needed(change.placement, change.copy.cluster, truth) else None
+    return None
+
+
+def is_needed(placement, cluster, truth):
+    dependents = (each for each in truth.placements.values() if each.depends_on == placement.key)
+    return any(copy.cluster is cluster and copy.given for each in dependents for copy in each.copies.values())
+
+
+@invariant
 def typo_empties_no_cluster(change, truth):
     placement, copy = change.placement, change.copy
     by_typo = placement.has_typo and copy.dropped_by_typo and change.cause in ("Unscheduled", "Run")
@@ -279,11 +315,11 @@ def nothing_changes_while_a_crd_is_missing(change, truth):
     return "a CRD is missing" if truth.missing_crd else None
 
 
-def check_refused_eviction(placement, cluster):
+def check_refused_eviction(placement, cluster, truth):
     """The one way in which holding too much shows at once, and not only when the placement comes to rest."""
     there = [each for each in placement.copies.values() if each.cluster is cluster]
     valid = not placement.deleted and placement.type != "PickFixed" and len(there) == 1
-    if valid and there[0].given and placement.budget is None:
+    if valid and there[0].given and placement.budget is None and not is_needed(placement, cluster, truth):
         raise Violation(placement, f"the eviction from {cluster.name} was refused with no disruption budget")
 
 

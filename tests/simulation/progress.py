@@ -20,6 +20,9 @@ def check_progress(world):
         faults.recover_pods(world, placement)
         # The descheduler asks only for as long as a cluster breaks a rule. Here the scheduler would put the copy back.
         placement.descheduled.clear()
+        if placement.depends_on:  # Its clusters are chosen with no regard to its dependency's.
+            placement.depends_on = None
+            world.store_placement(placement)
         users.release(world, placement, GOOD)
     _come_to_rest(world)
     for placement in truth.placements.values():

@@ -6,6 +6,8 @@ A report counts from when it reaches the binding's status, since no decision can
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fleet.api.meta import Key
+
 HEARTBEAT_SECONDS, UNAVAILABLE_PERIOD = 60, 60
 GOOD, BROKEN, REFUSED, BAD_OVERRIDE, UNTRACKABLE = "good", "broken", "refused", "bad override", "untrackable"
 TYPO = "eats"
@@ -148,6 +150,7 @@ class Placement:
     revisions: list[Revision] = field(default_factory=list)
     deleted: bool = False
     deleted_at: float = 0.0
+    depends_on: Key | None = None
     in_deleted_namespace: bool = False
     confirmed: set[str] = field(default_factory=set)
     """What its owner has agreed to: "Deletion", "Update", or the emptying of a cluster by its name."""

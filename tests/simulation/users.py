@@ -6,7 +6,7 @@ from fleet.scheduler.annotations import REPLACE
 from tests.simulation.hub import delivery
 from tests.simulation.hub.scheduling import follow
 from tests.simulation.truth import BAD_OVERRIDE, BROKEN, GOOD, REFUSED, UNTRACKABLE, Placement, Revision
-from tests.simulation.world import ZONES
+from tests.simulation.world import SHOP, TENANT, ZONES
 
 _LIMITS = (0, 1, 1, 1, 2, "25%", "50%", "100%")
 _BUDGETS = (
@@ -55,6 +55,12 @@ def start_run(world, placement):
     spec = {"placementName": placement.key.name, "stagedRolloutStrategyName": "zones", "state": "Run"}
     world.api.create(kind, Key(namespace, placement.run), {"spec": spec})
     world.note(placement, f"{placement.run} is created, maxConcurrency={placement.run_concurrency}")
+
+
+def edit_dependency(world, placement):
+    if placement.key == TENANT:
+        placement.depends_on = world.random.choice((SHOP, SHOP, None))
+        edited(world, placement, "depends_on")
 
 
 def edit_policy(world, placement):

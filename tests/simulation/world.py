@@ -80,6 +80,8 @@ class World:
             "policy": policy,
             "strategy": strategy | {"applyStrategy": {"type": placement.apply_strategy}},
         }
+        if placement.depends_on:
+            spec["dependsOn"] = [{"name": placement.depends_on.name, "scope": "Cluster"}]
         self.api.apply(kind, key, {"metadata": {"finalizers": [names.SCHEDULER_FINALIZER]}, "spec": spec})
         self._store_policy(placement, policy)
 

@@ -20,9 +20,9 @@ spec:
   - name: v1beta1
     served: true
     storage: true
-    subresources: &id006
+    subresources: &id007
       status: {}
-    additionalPrinterColumns: &id007
+    additionalPrinterColumns: &id008
     - name: Placement
       type: string
       jsonPath: .metadata.labels.kubernetes-fleet\.io/parent-CRP
@@ -45,7 +45,7 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
-    schema: &id008
+    schema: &id009
       openAPIV3Schema:
         description: Ties a placement to one chosen cluster and one revision. Written by Fleet.
         properties:
@@ -204,6 +204,7 @@ spec:
                           - ConfigMap
                           - ClusterResourceEnvelope
                           - ResourceEnvelope
+                          - Bundle
                           type: string
                       required: &id002
                       - name
@@ -234,7 +235,7 @@ spec:
                       - message
                       - lastTransitionTime
                       type: object
-                  required:
+                  required: &id006
                   - version
                   - kind
                   - name
@@ -392,6 +393,54 @@ spec:
                     type: string
                     description: Available, Lost (it was), EarlierStillServes, Earlier (only an earlier release was) or Never.
                 type: object
+              warnedPlacements:
+                items:
+                  properties:
+                    group:
+                      type: string
+                    version:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    envelope:
+                      description: The envelope that holds the object.
+                      properties:
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        type:
+                          default: ConfigMap
+                          enum: *id001
+                          type: string
+                      required: *id002
+                      type: object
+                    condition:
+                      properties:
+                        type:
+                          type: string
+                        status:
+                          enum: *id004
+                          type: string
+                        reason:
+                          type: string
+                        message:
+                          type: string
+                        lastTransitionTime:
+                          format: date-time
+                          type: string
+                        observedGeneration:
+                          type: integer
+                      required: *id005
+                      type: object
+                  required: *id006
+                  type: object
+                type: array
+                description: Objects that are applied, and that the member has a warning about.
             type: object
         required:
         - spec
@@ -399,6 +448,6 @@ spec:
   - name: v1
     served: true
     storage: false
-    subresources: *id006
-    additionalPrinterColumns: *id007
-    schema: *id008
+    subresources: *id007
+    additionalPrinterColumns: *id008
+    schema: *id009

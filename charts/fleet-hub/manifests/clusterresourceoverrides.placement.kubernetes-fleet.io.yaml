@@ -197,12 +197,38 @@ spec:
                           minItems: 1
                           type: array
                           description: RFC 6902 operations, applied in order. Only for JSONPatch.
+                        mergePatch:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: A strategic merge patch, applied next. It creates missing maps, and finds containers by name.
+                        images:
+                          items:
+                            properties:
+                              from:
+                                description: The start of an image's name. An image with no registry is also tried as docker.io names it in full.
+                                maxLength: 512
+                                minLength: 1
+                                type: string
+                              to:
+                                description: What replaces it. Variables are filled in.
+                                maxLength: 512
+                                type: string
+                            required:
+                            - from
+                            - to
+                            type: object
+                          maxItems: 20
+                          minItems: 1
+                          type: array
+                          description: Applied last, to every pod template. For each image the first that matches counts.
                       type: object
                       x-kubernetes-validations:
                       - message: JSONPatchOverrides cannot be set when the override type is Delete
                         rule: self.overrideType != 'Delete' || !has(self.jsonPatchOverrides)
-                      - message: JSONPatchOverrides cannot be empty
-                        rule: self.overrideType != 'JSONPatch' || has(self.jsonPatchOverrides)
+                      - message: mergePatch and images cannot be set when the override type is Delete
+                        rule: self.overrideType != 'Delete' || !has(self.mergePatch) && !has(self.images)
+                      - message: JSONPatchOverrides cannot be empty, unless the rule has mergePatch or images
+                        rule: self.overrideType == 'Delete' || has(self.jsonPatchOverrides) || has(self.mergePatch) || has(self.images)
                     maxItems: 20
                     minItems: 1
                     type: array
@@ -211,7 +237,7 @@ spec:
                 type: object
                 description: The changes, and the clusters that get each.
               clusterResourceSelectors:
-                description: The objects to change, by name. A Namespace stands for all that is in it too.
+                description: The objects to change. A Namespace stands for all that is in it too.
                 items:
                   properties:
                     group:
@@ -228,9 +254,9 @@ spec:
                     name:
                       maxLength: 1024
                       type: string
-                      description: Required.
+                      description: Selects one object. With neither a name nor a label selector, all placed objects of the kind are selected.
                     labelSelector:
-                      description: Not supported in an override.
+                      description: Matches what meets every requirement. An empty selector matches everything.
                       properties:
                         matchLabels:
                           additionalProperties:
@@ -270,19 +296,17 @@ spec:
                   - kind
                   type: object
                   x-kubernetes-validations:
-                  - message: label selector is not supported for resource selection
-                    messageExpression: '''label selector is not supported for resource selection of %s''.format([self.kind])'
-                    rule: '!has(self.labelSelector)'
-                  - message: resource name is required for resource selection
-                    messageExpression: '''resource name is required for resource selection of %s''.format([self.kind])'
-                    rule: has(self.labelSelector) || self.?name.orValue('') != ''
+                  - message: name and labelSelector are mutually exclusive in a resource selector
+                    rule: self.?name.orValue('') == '' || !has(self.labelSelector)
+                  - message: resource name is required for resource selection; leave the field out to select all of the kind
+                    rule: has(self.labelSelector) || self.?name.orValue('-') != ''
                 maxItems: 20
                 minItems: 1
                 type: array
                 x-kubernetes-validations:
                 - message: a resource selector already exists, and must be unique
-                  messageExpression: self.filter(a, has(a.name) && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group)) .map(a, 'resource selector %s %s already exists, and must be unique'.format([a.kind, a.name]))[0]
-                  rule: '!self.exists(a, has(a.name) && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group))'
+                  messageExpression: self.filter(a, has(a.name) && a.name != '' && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group)) .map(a, 'resource selector %s %s already exists, and must be unique'.format([a.kind, a.name]))[0]
+                  rule: '!self.exists(a, has(a.name) && a.name != '''' && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group))'
             required:
             - policy
             - clusterResourceSelectors

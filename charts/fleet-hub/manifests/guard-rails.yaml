@@ -92,7 +92,7 @@ spec:
         variables.isNamespace ? variables.name.matches('^(fleet|kube)-')
         : request.resource.group != 'apiextensions.k8s.io' || variables.name.split('.', 2)[1] in [
           'cluster.kubernetes-fleet.io', 'placement.kubernetes-fleet.io', 'scheduling.fleetctl.dev',
-          'multicluster.x-k8s.io'
+          'delivery.fleetctl.dev', 'multicluster.x-k8s.io'
         ]
     - name: groups
       expression: request.userInfo.?groups.orValue([])

@@ -14,7 +14,7 @@ rules:
   - apiGroups: ["*"]
     resources: ["*"]
     verbs: [get, list, watch]
-  - apiGroups: [cluster.kubernetes-fleet.io, placement.kubernetes-fleet.io, scheduling.fleetctl.dev]
+  - apiGroups: [cluster.kubernetes-fleet.io, placement.kubernetes-fleet.io, scheduling.fleetctl.dev, delivery.fleetctl.dev]
     resources: ["*"]
     verbs: ["*"]
   - apiGroups: [multicluster.x-k8s.io]

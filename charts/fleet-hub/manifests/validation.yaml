@@ -49,6 +49,7 @@ spec:
       expression: >-
         [
           [dyn('resource selector'), dyn(object).spec.?resourceSelectors.orValue([])],
+          [dyn('resource selector'), dyn(object).spec.?clusterResourceSelectors.orValue([])],
           [dyn('cluster selector'), dyn(variables.requiredTerms)],
           [dyn('preferred cluster selector'), dyn(variables.preferredTerms)]
         ] + variables.overrideRules.map(rule,
@@ -127,11 +128,17 @@ spec:
           patch.op == 'remove' && has(patch.value) && patch.value != null,
           'remove operation cannot have value, as at %s; '.format([strings.quote(patch.path)])
         ).join()).join()
+    - name: mergePatchFaults
+      expression: >-
+        variables.overrideRules.map(rule, has(rule.mergePatch) && (
+          ['apiVersion', 'kind', 'status'].exists(field, field in rule.mergePatch)
+          || rule.mergePatch.?metadata.orValue({}).exists(field, !(field in ['labels', 'annotations']))
+        ), 'a mergePatch cannot have apiVersion, kind or status, and of metadata only labels and annotations; ').join()
 
     - name: faults
       expression: >-
         variables.labelFaults + variables.propertyNameFaults + variables.requirementFaults
-        + variables.contradictions + variables.patchFaults
+        + variables.contradictions + variables.patchFaults + variables.mergePatchFaults
     - name: faultsHeading
       expression: >-
         request.kind.kind.endsWith('Override') ? '' : 'deny create/update v1beta1 %s has invalid fields '.format(

@@ -24,7 +24,7 @@ data:
           return {status = "Healthy", message = condition.message}
         end
         -- A pod that is only slow to start has the same reason.
-        for _, trouble in ipairs({"cannot pull the image", "cannot be created", "keeps crashing"}) do
+        for _, trouble in ipairs({"cannot pull the image", "cannot be created", "keeps crashing", "progress deadline"}) do
           if string.find(condition.message or "", trouble, 1, true) then
             return {status = "Degraded", message = condition.message}
           end

@@ -7,6 +7,7 @@ from fleet.api import kinds
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
 from fleet.api.models import (
     binding,
+    delivery,
     descheduling,
     eviction,
     membership,
@@ -55,4 +56,6 @@ KINDS = (
     Kind(kinds.GANG, scheduling.PlacementGang),
     Kind(kinds.GROUP, scheduling.PlacementGroup),
     Kind(kinds.DESCHEDULING_POLICY, descheduling.DeschedulingPolicy),
+    Kind(kinds.BUNDLE, delivery.Bundle),
+    Kind(kinds.HEALTH_RULE, delivery.HealthRule),
 )

@@ -4,7 +4,7 @@ from fleet.api import names
 from fleet.api.models.base import Column, Model, Object
 from fleet.api.models.common import Conditions, NamespacedName
 from fleet.api.models.policy import ClusterDecision
-from fleet.api.models.reports import ResourceReports
+from fleet.api.models.reports import FailedResource, ResourceReports
 from fleet.api.models.scheduling import Requests
 from fleet.api.models.strategy import ApplyStrategy
 
@@ -48,6 +48,8 @@ class AvailabilityHistory(Model):
 class BindingStatus(ResourceReports):
     conditions: Conditions | None = None
     history: AvailabilityHistory | None = None
+    warned_placements: list[FailedResource] | None = None
+    """Objects that are applied, and that the member has a warning about."""
 
 
 class Binding(Object):

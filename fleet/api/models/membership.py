@@ -8,6 +8,7 @@ from pydantic import Field
 from fleet.api.members import MAX_KEPT
 from fleet.api.models.base import Column, Count, Model, Object
 from fleet.api.models.common import Condition, Conditions, Quantity
+from fleet.api.models.delivery import HealthRuleSpec
 from fleet.api.models.rules import NAME_FITS_IN_A_LABEL, LabelKey, LabelValue, unique
 
 HeartbeatPeriod = Annotated[int, Field(ge=1, le=600)]
@@ -94,9 +95,15 @@ class ClusterReport(Model):
     refused_cluster: RefusedCluster | None = None
 
 
+class NamedHealthRule(HealthRuleSpec):
+    name: str
+
+
 class InternalMemberClusterSpec(Model):
     state: str
     """Join or Leave."""
+    health_rules: list[NamedHealthRule] | None = None
+    """The HealthRules that are in force."""
     heartbeat_period_seconds: HeartbeatPeriod = 60
     """How often the agent reports."""
 

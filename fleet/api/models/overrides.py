@@ -1,11 +1,11 @@
 """Overrides and their snapshots."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from fleet.api import names
-from fleet.api.models.base import FREE_FORM, Column, Model, Object, Rule
+from fleet.api.models.base import FREE_FORM, Column, Manifest, Model, Object, Rule
 from fleet.api.models.common import LabelSelector
 from fleet.api.models.placement import SelectionScope
 from fleet.api.models.policy import ClusterSelectorTerm
@@ -26,7 +26,8 @@ _PLACEMENT_CHANGED = "The placement field is immutable"
 
 # Selectors that differ only in version or selectionScope name the same object.
 _REPEATED = (
-    "has(a.name) && !self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group)"
+    "has(a.name) && a.name != '' && "
+    "!self.exists_one(b, has(b.name) && a.name == b.name && a.kind == b.kind && a.group == b.group)"
 )
 _NO_OBJECT_TWICE = Rule(
     f"!self.exists(a, {_REPEATED})",
@@ -82,6 +83,13 @@ class ClusterLabelSelector(Model):
     """A cluster must match at least one term."""
 
 
+class ImageRewrite(Model):
+    prefix: Annotated[str, Field(min_length=1, max_length=512, alias="from")]
+    """The start of an image's name. An image with no registry is also tried as docker.io names it in full."""
+    to: Annotated[str, Field(max_length=512)]
+    """What replaces it. Variables are filled in."""
+
+
 class OverrideRule(Model):
     cluster_selector: ClusterLabelSelector | None = None
     """The clusters that the rule is for, by label. Without it, none; with no terms, all."""
@@ -89,13 +97,24 @@ class OverrideRule(Model):
     """Delete keeps the object off those clusters."""
     json_patch_overrides: Annotated[list[Patch], _ONE_TO_TWENTY] | None = None
     """RFC 6902 operations, applied in order. Only for JSONPatch."""
+    merge_patch: Manifest | None = None
+    """A strategic merge patch, applied next. It creates missing maps, and finds containers by name."""
+    images: Annotated[list[ImageRewrite], _ONE_TO_TWENTY] | None = None
+    """Applied last, to every pod template. For each image the first that matches counts."""
 
     rules = (
         Rule(
             "self.overrideType != 'Delete' || !has(self.jsonPatchOverrides)",
             "JSONPatchOverrides cannot be set when the override type is Delete",
         ),
-        Rule("self.overrideType != 'JSONPatch' || has(self.jsonPatchOverrides)", "JSONPatchOverrides cannot be empty"),
+        Rule(
+            "self.overrideType != 'Delete' || !has(self.mergePatch) && !has(self.images)",
+            "mergePatch and images cannot be set when the override type is Delete",
+        ),
+        Rule(
+            "self.overrideType == 'Delete' || has(self.jsonPatchOverrides) || has(self.mergePatch) || has(self.images)",
+            "JSONPatchOverrides cannot be empty, unless the rule has mergePatch or images",
+        ),
     )
 
 
@@ -104,40 +123,33 @@ class OverridePolicy(Model):
     """Applied in order."""
 
 
-class SelectedKind(Model):
+class OverrideSelector(Model):
     group: Annotated[str, Field(max_length=253)]
     """The API group; empty for core kinds."""
     version: str
     """The API version in which the object is placed."""
     kind: Annotated[str, Field(max_length=63)]
     """Such as Namespace or Deployment."""
-
-
-class NamedResource(SelectedKind):
-    name: ObjectName
-    """The object's name."""
-
-
-class NamedClusterResource(SelectedKind):
     name: ObjectName | None = None
-    """Required."""
+    """Selects one object. With neither a name nor a label selector, all placed objects of the kind are selected."""
     label_selector: LabelSelector | None = None
-    """Not supported in an override."""
-    selection_scope: SelectionScope = "NamespaceWithResources"
-    """Has no effect in an override."""
 
-    rules = (
+    rules: ClassVar[tuple[Rule, ...]] = (
         Rule(
-            "!has(self.labelSelector)",
-            "label selector is not supported for resource selection",
-            "'label selector is not supported for resource selection of %s'.format([self.kind])",
+            "self.?name.orValue('') == '' || !has(self.labelSelector)",
+            "name and labelSelector are mutually exclusive in a resource selector",
         ),
+        # As when a template's variable was not set.
         Rule(
-            "has(self.labelSelector) || self.?name.orValue('') != ''",
-            "resource name is required for resource selection",
-            "'resource name is required for resource selection of %s'.format([self.kind])",
+            "has(self.labelSelector) || self.?name.orValue('-') != ''",
+            "resource name is required for resource selection; leave the field out to select all of the kind",
         ),
     )
+
+
+class ClusterResourceSelector(OverrideSelector):
+    selection_scope: SelectionScope = "NamespaceWithResources"
+    """Has no effect in an override."""
 
 
 class OverrideSpec(Model):
@@ -147,8 +159,8 @@ class OverrideSpec(Model):
 
 
 class ClusterOverrideSpec(OverrideSpec):
-    cluster_resource_selectors: Annotated[list[NamedClusterResource], _ONE_TO_TWENTY, _NO_OBJECT_TWICE]
-    """The objects to change, by name. A Namespace stands for all that is in it too."""
+    cluster_resource_selectors: Annotated[list[ClusterResourceSelector], _ONE_TO_TWENTY, _NO_OBJECT_TWICE]
+    """The objects to change. A Namespace stands for all that is in it too."""
 
     rules = (
         # A reference that the next rule refuses has to be changed to be repaired.
@@ -161,7 +173,7 @@ class ClusterOverrideSpec(OverrideSpec):
 
 
 class NamespacedOverrideSpec(OverrideSpec):
-    resource_selectors: Annotated[list[NamedResource], _ONE_TO_TWENTY, _NO_OBJECT_TWICE]
+    resource_selectors: Annotated[list[OverrideSelector], _ONE_TO_TWENTY, _NO_OBJECT_TWICE]
     """The objects to change, in the override's namespace."""
 
     rules = (Rule(_SAME_PLACEMENT, _PLACEMENT_CHANGED),)

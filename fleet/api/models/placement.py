@@ -29,6 +29,8 @@ class ResourceSelector(Model):
     label_selector: LabelSelector | None = None
     selection_scope: SelectionScope = "NamespaceWithResources"
     """For a Namespace: with all that is in it, alone, or with what the other selectors select in it."""
+    with_references: bool | None = None
+    """Also selects the ConfigMaps, Secrets, ServiceAccount and claims that the selected workloads name."""
 
     rules = (
         Rule(
@@ -57,11 +59,20 @@ ResourceSelectors = Annotated[
 ]
 
 
+class Dependency(Model):
+    name: Annotated[str, Field(min_length=1, max_length=63)]
+    """The name of a placement."""
+    scope: Literal["Cluster", "Namespaced"] | None = None
+    """Cluster lets a ResourcePlacement name a ClusterResourcePlacement. By default, the scope of this placement."""
+
+
 class PlacementSpec(Model):
     resource_selectors: ResourceSelectors
     """The objects on the hub to place. An object is selected if any selector matches it."""
     policy: PlacementPolicy | None = None
     strategy: Strategy | None = None
+    depends_on: Annotated[list[Dependency], Field(max_length=20)] | None = None
+    """A cluster gets no new release of this placement until these are available there."""
     revision_history_limit: Annotated[int, Field(ge=1, le=1000)] = 10
     """How many policy snapshots and resource snapshots to keep."""
     status_reporting_scope: Literal["ClusterScopeOnly", "NamespaceAccessible"] = "ClusterScopeOnly"
@@ -83,6 +94,10 @@ class PlacementSpec(Model):
 class ClusterPlacementSpec(PlacementSpec):
     rules = (
         *PlacementSpec.rules,
+        Rule(
+            "!has(self.dependsOn) || self.dependsOn.all(d, !has(d.scope) || d.scope == 'Cluster')",
+            "a ClusterResourcePlacement can depend only on others of its kind",
+        ),
         Rule("self.statusReportingScope == oldSelf.statusReportingScope", "statusReportingScope is immutable"),
         Rule(
             """self.statusReportingScope != 'NamespaceAccessible'

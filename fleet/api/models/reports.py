@@ -14,7 +14,7 @@ class EnvelopeIdentifier(Model):
 
     name: str
     namespace: str | None = None
-    type: Literal["ConfigMap", "ClusterResourceEnvelope", "ResourceEnvelope"] = "ConfigMap"
+    type: Literal["ConfigMap", "ClusterResourceEnvelope", "ResourceEnvelope", "Bundle"] = "ConfigMap"
 
 
 class ResourceIdentifier(Model):

@@ -5,6 +5,7 @@ from fleet.delivery.intents import Cause
 from fleet.delivery.rules import (
     cluster_loss,
     contact,
+    dependencies,
     disruption_budget,
     handover,
     installation,
@@ -21,7 +22,16 @@ from fleet.delivery.rules import (
 )
 
 _MODULES = {
-    Cause.ROLLOUT: (object_loss, predecessor, scheduler_consent, contact, max_unavailable, max_surge, handover),
+    Cause.ROLLOUT: (
+        object_loss,
+        predecessor,
+        scheduler_consent,
+        contact,
+        dependencies,
+        max_unavailable,
+        max_surge,
+        handover,
+    ),
     # A run sets its own pace, with the maxConcurrency of each stage.
     Cause.RUN: (
         mass_deletion,
@@ -30,15 +40,16 @@ _MODULES = {
         predecessor,
         scheduler_consent,
         contact,
+        dependencies,
         successors,
         handover,
     ),
-    Cause.UNSCHEDULED: (mass_deletion, cluster_loss, object_loss, max_unavailable, replacement, handover),
-    Cause.MOVE: (mass_deletion, disruption_budget, max_unavailable, replacement, successors),
-    Cause.DESCHEDULING: (last_copy, disruption_budget, cluster_loss),
-    Cause.EVICTION: (disruption_budget,),
-    Cause.DRAIN: (tenants, disruption_budget, max_unavailable, last_copy),
-    Cause.DELETION: (mass_deletion, handover),
+    Cause.UNSCHEDULED: (mass_deletion, cluster_loss, object_loss, dependencies, max_unavailable, replacement, handover),
+    Cause.MOVE: (mass_deletion, dependencies, disruption_budget, max_unavailable, replacement, successors),
+    Cause.DESCHEDULING: (dependencies, last_copy, disruption_budget, cluster_loss),
+    Cause.EVICTION: (dependencies, disruption_budget),
+    Cause.DRAIN: (tenants, dependencies, disruption_budget, max_unavailable, last_copy),
+    Cause.DELETION: (mass_deletion, dependencies, handover),
 }
 
 RULES: Rules = {

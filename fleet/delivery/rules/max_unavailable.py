@@ -4,6 +4,7 @@ from fleet.api.strategy import scaled
 from fleet.delivery.copies import Copy
 from fleet.delivery.counting import disturbs_serving
 from fleet.delivery.intents import Action, Cause, Granted, Hold, Intent
+from fleet.delivery.rules.dependencies import awaits_dependency
 from fleet.delivery.rules.scheduler_consent import objection
 from fleet.delivery.state import PlacementState
 from fleet.model.health import Health
@@ -62,11 +63,12 @@ def _allowed(state: PlacementState, target: int) -> int:
 
 
 def _scheduled(state: PlacementState) -> int:
+    """The others need not wait for a cluster that the scheduler or a dependency keeps from starting."""
+    chosen = [each for each in state.copies if each.state != UNSCHEDULED]
+    lacking = {each.cluster for each in chosen if not each.has_run and awaits_dependency(each, state)}
     if state.fulfilled:
-        return state.wanted
-    # A cluster that the scheduler will not let start is not one that the others must wait for.
-    chosen = (each for each in state.copies if each.state != UNSCHEDULED)
-    return min(state.wanted, len({each.cluster for each in chosen if each.has_run or not objection(each, state)}))
+        return state.wanted - len(lacking)
+    return min(state.wanted, len({x.cluster for x in chosen if x.has_run or not objection(x, state)} - lacking))
 
 
 def _trusted(state: PlacementState) -> set[str]:

@@ -7,7 +7,7 @@ from fleet.delivery.copies import Copy
 from fleet.delivery.counting import serving
 from fleet.delivery.decide import Rules, decide
 from fleet.delivery.intents import Action, Cause, Hold, Intent
-from fleet.delivery.rules import RULES, disruption_budget
+from fleet.delivery.rules import RULES, dependencies, disruption_budget
 from fleet.delivery.state import PlacementState
 from fleet.model.health import Health
 
@@ -70,7 +70,7 @@ def judge(state: PlacementState, cluster: str, rules: Rules = RULES) -> Verdict:
 def _refusal(state: PlacementState, copy: Copy, hold: Hold) -> Verdict:
     if hold.reason == disruption_budget.INVALID:
         return Verdict(False, MISCONFIGURED, hold.message)
-    if state.missing_crd:
+    if state.missing_crd or hold.reason == dependencies.STILL_NEEDED:
         return Verdict(False, f"Eviction is blocked, {hold.message}")
     advice = f"{state.key} cannot spare {copy.cluster}: {hold.message}"
     return Verdict(False, f"Eviction is blocked {_by_budget(state)}", advice)

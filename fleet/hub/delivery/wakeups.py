@@ -6,7 +6,14 @@ from fleet.api.meta import Key
 from fleet.api.store import View
 from fleet.hub.context import Hub
 from fleet.hub.debouncing import Debouncer
-from fleet.hub.triggers import on_cluster_departure, on_contact_change, on_parts_change
+from fleet.hub.triggers import (
+    on_cluster_departure,
+    on_contact_change,
+    on_dependency_edit,
+    on_emptying_change,
+    on_parts_change,
+)
+from fleet.model.dependencies import depends_on, needed_by, reached_from
 from fleet.model.views.binding import Binding
 from fleet.model.views.cluster import MemberCluster
 from fleet.model.views.eviction import Eviction
@@ -52,6 +59,11 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
         if gone and (cluster := state.cluster(gone.cluster)) and cluster.drain_until:
             wake_all_on(gone.cluster)
 
+    def wake_related(key: Key) -> None:
+        """Those that wait for this placement to be available, or to be gone."""
+        for related in (*reached_from(key, needed_by(state)), *depends_on(state)(key)):
+            soon(related)
+
     def gang_changed(_old: View | None, gang: View | None) -> None:
         for member in state.scheduler_view.gang_members(gang.meta.name) if gang else ():
             wake(member.key)
@@ -74,6 +86,9 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
 
     on_parts_change(hub, soon)
     on_contact_change(hub, soon)
+    on_dependency_edit(hub, soon)
+    on_emptying_change(hub, wake_related)
+    state.bindings.on_change(lambda old, new: wake_related(each.placement) if (each := new or old) else None)
     on_cluster_departure(hub, lambda binding: soon(binding.placement))
     hub.descheduled.on_change(lambda placement, _old, _new: wake(placement))
     hub.installation.changed.subscribe(wake_all)

@@ -6,6 +6,7 @@ from typing import Self
 from fleet.api import kinds, names
 from fleet.api.meta import Json, Key, Meta, without_empty
 from fleet.hub.context import Hub
+from fleet.hub.membership.health_rules import HealthRules
 from fleet.model.views.cluster import InternalMemberCluster, MemberCluster
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
@@ -36,8 +37,8 @@ class _Grant:
 
 
 class Access:
-    def __init__(self, hub: Hub, manager: Manager) -> None:
-        self._hub = hub
+    def __init__(self, hub: Hub, manager: Manager, health_rules: HealthRules) -> None:
+        self._hub, self._health_rules = hub, health_rules
         self.roles = manager.add_informer(Informer(hub.client, kinds.ROLE, _Grant.of))
         self.role_bindings = manager.add_informer(Informer(hub.client, kinds.ROLE_BINDING, _Grant.of))
         self.internals = hub.internal_clusters
@@ -54,16 +55,18 @@ class Access:
 
     async def set_state(self, cluster: MemberCluster, state: str) -> InternalMemberCluster:
         name = cluster.meta.name
-        spec = {"state": state, "heartbeatPeriodSeconds": cluster.heartbeat_period}
+        internal = self.internal(name)
+        rules = self._health_rules.in_force((internal and internal.spec.get("healthRules")) or [])
+        spec = without_empty({"state": state, "heartbeatPeriodSeconds": cluster.heartbeat_period, "healthRules": rules})
         accepted = cluster.meta.annotations.get(names.CLUSTER_UID)
         annotated = {"annotations": {names.CLUSTER_UID: accepted}}
-        if (internal := self.internal(name)) is None:
+        if internal is None:
             metadata = _owned(cluster) | (annotated if accepted else {})
             body = self.internals.resource.new(_key(cluster, name), metadata=metadata, spec=spec)
             internal = await self.internals.create(body, FIELD_MANAGER)
             self._record(cluster, "InternalMemberClusterCreated")
         elif internal.spec != spec:
-            internal = await self.internals.patch(internal, {"spec": spec}, FIELD_MANAGER)
+            internal = await self.internals.patch(internal, {"spec": {"healthRules": None} | spec}, FIELD_MANAGER)
             self._record(cluster, "InternalMemberClusterSpecUpdated")
         if internal.meta.annotations.get(names.CLUSTER_UID) != accepted:
             internal = await self.internals.patch(internal, {"metadata": annotated}, FIELD_MANAGER)

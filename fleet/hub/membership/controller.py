@@ -7,6 +7,7 @@ from fleet.api.meta import Json, Key
 from fleet.api.store import Bare, View
 from fleet.hub.context import Hub
 from fleet.hub.membership.access import FIELD_MANAGER, Access
+from fleet.hub.membership.health_rules import HealthRules
 from fleet.hub.membership.status import IDENTITY_CONFLICT, cluster_status, name_fault, newly_kept
 from fleet.model.views.cluster import MemberCluster
 from fleet.model.views.work import Work
@@ -22,13 +23,17 @@ _STUCK_SECONDS = 30
 class MembershipController:
     def __init__(self, hub: Hub, manager: Manager) -> None:
         self._hub = hub
-        self._access = Access(hub, manager)
+        self._access = Access(hub, manager, HealthRules(hub, manager, self._wake_all))
         self._queue = WorkQueue[str]("membership")
         hub.clusters.on_change(self._cluster_changed)
         hub.works.on_change(self._work_changed)
         for informer in (hub.namespaces, self._access.roles, self._access.role_bindings, self._access.internals):
             informer.on_change(self._part_changed)
         manager.add_controller("membership", self._queue, self._reconcile, workers=8)
+
+    def _wake_all(self) -> None:
+        for cluster in self._hub.clusters.values():
+            self._queue.add(cluster.meta.name)
 
     def _cluster_changed(self, old: MemberCluster | None, new: MemberCluster | None) -> None:
         # A change of status alone is our own copy, or a stand-in for an agent that we leave as it is.

@@ -6,7 +6,7 @@ from fleet.api import names
 from fleet.api.canonical import json_hash
 from fleet.api.meta import Key
 from fleet.hub.context import Hub
-from fleet.model.overrides.matching import override_keys, reachable
+from fleet.model.overrides.matching import attaches, override_keys, reachable
 from fleet.model.views.override import Override, OverrideSnapshot
 from fleet.model.views.snapshots import ResourceSnapshot, latest_label
 from fleet.runtime import clock
@@ -107,10 +107,17 @@ class OverrideController:
         meta, kind = override.meta, self._hub.overrides.of(override.meta.key).resource
         if not self._releases.placements_reached_by(override.spec):
             whose = f"the placement {override.spec.placement}" if override.spec.placement else "any placement"
-            targets = ", ".join(f"{each} ({each.version})" for each in sorted(override.spec.targets))
+            targets = ", ".join(
+                f"{each if each.name else f'a matching {each.kind}'} ({each.version})"
+                for each in sorted(override.spec.targets)
+            )
             message = f"This override changes nothing: no revision of {whose} holds {targets}"
             self._hub.events.warning(kind, meta, "OverrideMatchesNothing", message)
-        for target in sorted(override.spec.targets):
+        clusters = self._hub.clusters.values()
+        if clusters and not any(attaches(override.spec, each.meta.labels) for each in clusters):
+            message = "This override changes nothing: no rule has a clusterSelector that matches a member's labels"
+            self._hub.events.warning(kind, meta, "OverrideMatchesNoCluster", message)
+        for target in sorted(each for each in override.spec.targets if each.name):
             for other in self._releases.overrides_targeting[target]:
                 if other.meta.key != meta.key and override.spec.may_share_a_placement(other.spec):
                     both = f"{meta.name} and {other.meta.name}"

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from fleet.api.catalog import Catalog
-from fleet.api.envelopes import is_envelope
+from fleet.api.envelopes import ENVELOPES
 from fleet.api.errors import FleetError
-from fleet.api.kinds import NAMESPACE, family_of
+from fleet.api.kinds import NAMESPACE
 from fleet.api.meta import Key, Meta
 from fleet.api.signal import Signal
 from fleet.api.wording import listed
@@ -49,6 +49,8 @@ class LiveSelections:
             raise NotYet("The hub is still listing its objects.")
         if not selection.invalid:
             self._check_nothing_is_hidden(key, selection)
+            if selection.incomplete:
+                raise Doubtful(f"No new revision is made while {selection.incomplete}")
         return selection
 
     def blind_spot(self, selection: Selection) -> str:
@@ -64,7 +66,8 @@ class LiveSelections:
         dropped = {id_ for each in earlier for id_ in each.identities} - identities_in(entries, bodies)
         if not dropped:
             return
-        for kind in {family_of(id_.namespace).envelope for each in earlier for id_ in each.ids if is_envelope(id_)}:
+        used = {(id_.group, id_.kind) for each in earlier for id_ in each.ids}
+        for kind in (each for each in ENVELOPES if (each.group, each.kind) in used):
             if not await self._hub.installation.is_intact(kind):
                 raise Doubtful(f"No new revision is made while the CRD of {kind} is gone or being deleted")
         # The contents of a deleted namespace would otherwise pass for a few objects that someone has taken out.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from fleet.api.envelopes import is_envelope, wrapped_ids
-from fleet.api.kinds import family_of
+from fleet.api.kinds import BUNDLE, family_of
 from fleet.api.meta import Meta, ObjectId, Resource
 from fleet.hub.selection.watches import Watches
 from fleet.model.selection.inventory import Entry
@@ -35,8 +35,8 @@ def identities_in(entries: list[Entry], bodies: list[bytes]) -> set[ObjectId]:
 async def homes_of(gone: set[ObjectId], client: Client, watches: Watches) -> list[Home]:
     homes: list[Home] = []
 
-    async def look_in_envelopes(namespace: str) -> None:
-        kind = family_of(namespace).envelope
+    async def look_in_envelopes(place: tuple[Resource, str]) -> None:
+        kind, namespace = place
         if resource := watches.watched(kind.group, kind.kind):
             for envelope in await client.list_all(resource, namespace):
                 if not _unversioned(wrapped_ids(envelope)).isdisjoint(gone):
@@ -49,11 +49,11 @@ async def homes_of(gone: set[ObjectId], client: Client, watches: Watches) -> lis
                 found = map(Meta.of, page["items"])
                 homes.extend(Home(resource, meta) for meta in found if place._replace(name=meta.name) in gone)
 
-    namespaces = {id_.namespace for id_ in gone}
-    await for_each(namespaces, look_in_envelopes, at_once=4)
+    places = {(BUNDLE, ""), *((family_of(id_.namespace).envelope, id_.namespace) for id_ in gone)}
+    await for_each(places, look_in_envelopes, at_once=4)
     await for_each({id_._replace(name="") for id_ in gone}, look_outside, at_once=4)
     # It may have been wrapped between those two looks.
-    await for_each(namespaces, look_in_envelopes, at_once=4)
+    await for_each(places, look_in_envelopes, at_once=4)
     return homes
 
 

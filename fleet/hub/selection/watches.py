@@ -200,5 +200,5 @@ class Watches:
             self.inventory.put(new)
         elif old is not None:
             self.inventory.remove(old.resource, old.meta.key)
-        if (entry := new or old) and (old and old.digest) != (new and new.digest):
+        if (entry := new or old) and (old and (old.digest, old.controller)) != (new and (new.digest, new.controller)):
             self.entry_changed.send(entry)

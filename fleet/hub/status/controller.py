@@ -7,7 +7,8 @@ from fleet.hub.context import Hub
 from fleet.hub.debouncing import Debouncer
 from fleet.hub.pacing import Pacer
 from fleet.hub.status.copies import StatusCopies
-from fleet.hub.triggers import on_contact_change, on_emptying_change, on_parts_change
+from fleet.hub.status.warnings import announce_warnings
+from fleet.hub.triggers import on_contact_change, on_dependency_edit, on_emptying_change, on_parts_change
 from fleet.model.status.build import build_status
 from fleet.model.status.clusters import cluster_statuses
 from fleet.model.status.facts import Snapshotted, read_facts
@@ -42,6 +43,8 @@ class StatusController:
         on_parts_change(hub, self._wake)
         on_contact_change(hub, self._wake)
         on_emptying_change(hub, self._wake)
+        on_dependency_edit(hub, self._wake)
+        announce_warnings(hub)
         hub.clusters.on_change(self._cluster_changed)
         hub.holds.on_change(lambda placement, _old, _new: self._wake(placement))
         manager.add_controller("placement-status", self._queue, self._reconcile, workers=8)

@@ -32,7 +32,6 @@ class WorkController:
         self._pacer = Pacer(hub.client)
         self._queue = WorkQueue[Key]("work-generation", group=self._placement_of)
         self._by_override = hub.state.bindings.index(lambda binding: override_keys(binding.release))
-        self._by_cluster = hub.state.bindings.index(lambda binding: [(binding.placement, binding.cluster)])
         hub.state.bindings.on_change(self._binding_changed)
         hub.works.on_change(self._work_changed)
         hub.placements.on_change(self._placement_changed)
@@ -141,11 +140,11 @@ class WorkController:
         if new is not None:
             self._wake(new)
         elif old is not None:
-            self._wake(*self._by_cluster[old.placement, old.cluster])
+            self._wake(*self._hub.state.bindings_at[old.placement, old.cluster])
 
     def _work_changed(self, old: Work | None, new: Work | None) -> None:
         for work in filter(None, (old, new)):
-            self._wake(*self._by_cluster[work.placement, work.cluster])
+            self._wake(*self._hub.state.bindings_at[work.placement, work.cluster])
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         if new is not None and (old is None or (old.report_back, old.external) != (new.report_back, new.external)):

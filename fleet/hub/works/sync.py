@@ -171,6 +171,7 @@ class WorkSync:
             names.REMOVAL_DECIDED,
             names.LINEAGE,
             names.SPARE,
+            names.HAS_WAVES,
         }
         if stale:
             changed["annotations"] = metadata["annotations"] | dict.fromkeys(stale)

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import structlog
@@ -113,7 +113,7 @@ class Heartbeat:
             self.queue.add(self._key)
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
-        if not (old and new) or (old.capacity, old.allocatable) != (new.capacity, new.allocatable):
+        if not (old and new) or replace(old, meta=new.meta) != new:
             self._look_soon()
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:

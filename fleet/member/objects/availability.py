@@ -4,12 +4,17 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fleet.api.meta import Json
+from fleet.model.health_rules import HealthRule, State, is_behind
 
 
 class Availability(NamedTuple):
     available: bool
     reason: str
     message: str = ""
+    has_failed: bool = False
+    """Waiting will not help."""
+    is_running: bool = False
+    """It is meant to end, and has not. A later wave waits for that."""
 
 
 AVAILABLE = Availability(True, "Available")
@@ -25,14 +30,31 @@ _AT_ONCE = {
 }
 
 
-def availability(obj: Json) -> Availability:
+def availability(obj: Json, health_rule: HealthRule | None = None) -> Availability:
     if obj["metadata"].get("deletionTimestamp"):
         return _unless(False, "The object is being deleted on the member; it will be created again once it is gone.")
+    if health_rule:
+        verdict = health_rule.judge(obj)
+        return _unless(verdict.state is State.CURRENT, verdict.message)._replace(
+            has_failed=verdict.state is State.FAILED
+        )
     if obj["kind"] in _AT_ONCE.get(obj["apiVersion"], ()):
         return AVAILABLE
     status = obj.get("status")
     rule = _RULES.get((obj["apiVersion"], obj["kind"]), _by_conditions)
     return rule(obj, status if isinstance(status, dict) else {})
+
+
+def job_ending(obj: Json) -> Availability | None:
+    """None unless it is a Job that has finished."""
+    status = (obj.get("status") or {}) if (obj["apiVersion"], obj["kind"]) == ("batch/v1", "Job") else {}
+    if (failed := _condition(status, "Failed")).get("status") == "True":
+        return failure(f"The Job has failed{_cause(failed)}.")
+    return NOT_TRACKABLE if _condition(status, "Complete").get("status") == "True" else None
+
+
+def failure(message: str) -> Availability:
+    return _unless(False, message)._replace(has_failed=True)
 
 
 def _unless(available: object, message: str) -> Availability:
@@ -57,15 +79,24 @@ def _deployment(obj: Json, status: Json) -> Availability:
     counts = [status.get(f"{which}Replicas", 0) for which in ("available", "updated", "unavailable")]
     replicas = obj["spec"].get("replicas", 1)
     done = _is_observed(obj, status) and counts == [replicas, replicas, 0]
-    return _unless(done, "Not all of the Deployment's replicas are updated and available.")
+    message = "Not all of the Deployment's replicas are updated and available."
+    is_late = (
+        _is_observed(obj, status) and _condition(status, "Progressing").get("reason") == "ProgressDeadlineExceeded"
+    )
+    return (
+        failure(f"{message} It has passed its progress deadline.") if is_late and not done else _unless(done, message)
+    )
 
 
 def _stateful_set(obj: Json, status: Json) -> Availability:
-    done = (
-        _is_observed(obj, status)
-        and status.get("availableReplicas", 0) == obj["spec"].get("replicas", 1)
-        and _equal(status, ("currentReplicas", "updatedReplicas"), ("currentRevision", "updateRevision"))
-    )
+    replicas, strategy = obj["spec"].get("replicas", 1), obj["spec"].get("updateStrategy") or {}
+    if strategy.get("type") == "OnDelete":
+        is_updated = True
+    elif partition := (strategy.get("rollingUpdate") or {}).get("partition"):
+        is_updated = status.get("updatedReplicas", 0) >= replicas - partition
+    else:
+        is_updated = _equal(status, ("currentReplicas", "updatedReplicas"), ("currentRevision", "updateRevision"))
+    done = _is_observed(obj, status) and status.get("availableReplicas", 0) == replicas and is_updated
     return _unless(done, "Not all of the StatefulSet's replicas are updated and available.")
 
 
@@ -97,29 +128,34 @@ def _disruption_budget(obj: Json, status: Json) -> Availability:
     return _unless(done, "The PodDisruptionBudget has not been evaluated.")
 
 
-def _job(_: Json, status: Json) -> Availability:
-    failed = _condition(status, "Failed")
-    return _unless(False, f"The Job has failed{_cause(failed)}.") if failed.get("status") == "True" else NOT_TRACKABLE
+def _job(obj: Json, _: Json) -> Availability:
+    return job_ending(obj) or NOT_TRACKABLE._replace(is_running=True)
 
 
 def _pod(obj: Json, status: Json) -> Availability:
     # A pod that has done its work is not Ready, and never will be.
-    return NOT_TRACKABLE if status.get("phase") == "Succeeded" else _by_conditions(obj, status)
+    if status.get("phase") == "Succeeded":
+        return NOT_TRACKABLE
+    is_finite = (obj.get("spec") or {}).get("restartPolicy", "Always") != "Always"
+    return _by_conditions(obj, status)._replace(is_running=is_finite, has_failed=status.get("phase") == "Failed")
+
+
+def _claim(_: Json, status: Json) -> Availability:
+    if status.get("phase") == "Lost":
+        return failure("The claim is Lost: its volume does not exist. Delete it on the member to get an empty one.")
+    return NOT_TRACKABLE
 
 
 def _by_conditions(obj: Json, status: Json) -> Availability:
-    generation = obj["metadata"].get("generation", 0)
-
-    def current(type_: str) -> Json:
-        condition = _condition(status, type_)
-        observed = condition.get("observedGeneration") or status.get("observedGeneration") or generation
-        return condition if observed == generation else {}
-
-    ready, stalled = current("Ready"), current("Stalled")
-    if stalled.get("status") == "True":
-        return _unless(False, f"The object reports Stalled=True{_cause(stalled)}.")
-    if ready.get("status") in ("True", "False"):
-        return _unless(ready["status"] == "True", f"The object reports Ready=False{_cause(ready)}.")
+    ready, stalled, reconciling = (_condition(status, each) for each in ("Ready", "Stalled", "Reconciling"))
+    if any(is_behind(obj, each) for each in (status, ready)):
+        return _unless(False, "The object's controller has yet to observe its current generation.")
+    if stalled.get("status") == "True" and not is_behind(obj, stalled):
+        return failure(f"The object reports Stalled=True{_cause(stalled)}.")
+    if reconciling.get("status") == "True":
+        return _unless(False, f"The object reports Reconciling=True{_cause(reconciling)}.")
+    if ready.get("status") in ("True", "False", "Unknown"):
+        return _unless(ready["status"] == "True", f"The object reports Ready={ready['status']}{_cause(ready)}.")
     return NOT_TRACKABLE
 
 
@@ -133,6 +169,7 @@ _RULES: dict[tuple[str, str], Callable[[Json, Json], Availability]] = {
     ("apps/v1", "DaemonSet"): _daemon_set,
     ("v1", "Service"): _service,
     ("v1", "Pod"): _pod,
+    ("v1", "PersistentVolumeClaim"): _claim,
     ("apiextensions.k8s.io/v1", "CustomResourceDefinition"): _crd,
     ("policy/v1", "PodDisruptionBudget"): _disruption_budget,
     ("batch/v1", "Job"): _job,

@@ -8,6 +8,8 @@ import orjson
 
 from fleet.api import names
 from fleet.api.canonical import canonical_json
+from fleet.api.directives import resolve
+from fleet.api.merge_keys import MergeKeys
 from fleet.api.meta import Json
 from fleet.api.strategy import ApplyStrategy
 from fleet.member.objects import managed_fields
@@ -21,10 +23,13 @@ from fleet.member.objects.manifest import (
     with_metadata,
     without_computed,
 )
-from fleet.member.objects.merging import three_way_patch
+from fleet.member.objects.member_fields import TTL, left_fields, with_members_values, withheld_ttl
+from fleet.member.objects.merging import clash_patch, three_way_patch
 from fleet.member.objects.redaction import without_values
 
 _MAX_ANNOTATION_BYTES = 262_144
+_REPLICAS = ("spec", "replicas")
+_WITHOUT_LISTS = ("ConfigMap", "Namespace")
 
 
 class Patch(NamedTuple):
@@ -34,17 +39,38 @@ class Patch(NamedTuple):
 class Apply(NamedTuple):
     body: Json
     force: bool
+    first: Json | None = None
+    """A patch without which the server would refuse it."""
 
 
 class Desired:
-    def __init__(self, manifest: Json, owner: Json, strategy: ApplyStrategy, *, may_be_new: bool = False) -> None:
+    def __init__(
+        self,
+        manifest: Json,
+        owner: Json,
+        strategy: ApplyStrategy,
+        *,
+        may_be_new: bool = False,
+        autoscaled: bool = False,
+    ) -> None:
         """`may_be_new` says that the manifest may have changed since the agent last saw it."""
         self.manifest = manifest
         self._stated = sanitized(manifest)
         self.plain = without_computed(self._stated)
         self.hash = spec_hash(manifest)
         self._owner, self._strategy, self._may_be_new = owner, strategy, may_be_new
-        self._hashed = with_metadata(self.plain, annotations=annotations_of(self.plain) | {names.SPEC_HASH: self.hash})
+        self._hashed = self._with_hash(self.plain)
+        self._left = left_fields(self._stated, autoscaled=autoscaled)
+
+    def _with_hash(self, obj: Json) -> Json:
+        return with_metadata(obj, annotations=annotations_of(obj) | {names.SPEC_HASH: self.hash})
+
+    def wanted_of(self, live: Json) -> Json:
+        """`plain`, with the values that `live` has in the fields that are the member's."""
+        return self._with_members_values(self.plain, live)
+
+    def _with_members_values(self, obj: Json, live: Json) -> Json:
+        return with_members_values(obj, sanitized(live), self._left) if self._left else obj
 
     @cached_property
     def _last_applied(self) -> str | None:
@@ -60,15 +86,18 @@ class Desired:
         return canonical_json(without_values(record)).decode() if is_secret(record) else text
 
     def body(self) -> Json:
-        """What is created or applied."""
-        return with_metadata(self._annotated(self._last_applied), ownerReferences=[self._owner])
+        """What is created."""
+        withheld = [("spec", TTL)] if withheld_ttl(self.plain) is not None else []
+        return self._body(with_members_values(self.plain, {}, withheld))
 
-    def _annotated(self, last_applied: str | None) -> Json:
+    def _body(self, wanted: Json, **metadata: object) -> Json:
+        return with_metadata(self._annotated(wanted, self._last_applied), ownerReferences=[self._owner], **metadata)
+
+    def _annotated(self, wanted: Json, last_applied: str | None) -> Json:
+        hashed = self._with_hash(wanted)
         if last_applied is None:
-            return self._hashed
-        return with_metadata(
-            self._hashed, annotations=annotations_of(self._hashed) | {names.LAST_APPLIED: last_applied}
-        )
+            return hashed
+        return with_metadata(hashed, annotations=annotations_of(hashed) | {names.LAST_APPLIED: last_applied})
 
     def was_applied_to(self, live: Json) -> bool:
         """Whether `live` was last written from this manifest. The hash alone misses some labels and annotations."""
@@ -76,7 +105,7 @@ class Desired:
             return False
         if self._last_applied and (previous := _last_applied_of(live)):
             return _unhashed(previous) == _unhashed(self.plain)
-        for field, wanted in _unhashed(self.plain).items():
+        for field, wanted in _unhashed(self.wanted_of(live)).items():
             present = _unhashed(live)[field]
             ours = managed_fields.our_metadata_keys(live, field) & present.keys()
             if any(key not in wanted or wanted[key] != present[key] for key in ours):
@@ -86,29 +115,58 @@ class Desired:
         return True
 
     def all_differences(self, live: Json) -> tuple[Difference, ...]:
-        return differences(self._stated, self._stated, live)
+        stated = self._with_members_values(self._stated, live)
+        return differences(stated, stated, live)
 
     def is_intact(self, live: Json) -> bool:
-        return managed_fields.is_intact(self.plain, live, applied_before=self.was_applied_to(live))
+        wanted = self.wanted_of(live)
+        # An autoscaler's number can be recorded as ours, from an apply that only repeated it.
+        if resolve(wanted, _REPLICAS) not in ([], [None], resolve(live, _REPLICAS)):
+            return False
+        return managed_fields.is_intact(wanted, live, applied_before=self.was_applied_to(live))
 
-    def update(self, live: Json, *, known_to_match: bool = False) -> Patch | Apply | None:
-        """The write that `live` needs, if any."""
+    def needs_update(self, live: Json, *, known_to_match: bool = False) -> bool:
+        return not (self._record_holds(live) and (known_to_match or self.is_intact(live)))
+
+    def merges_lists(self) -> bool:
+        """Whether `update` has any use for the member's merge keys."""
+        return bool(self._last_applied) and not (is_secret(self.plain) or self.plain["kind"] in _WITHOUT_LISTS)
+
+    def _record_holds(self, live: Json) -> bool:
+        """One that differs only in its owner or spelling stays: rewriting it raises a Deployment's generation."""
         recorded = annotations_of(live).get(names.LAST_APPLIED)
-        same = self.was_applied_to(live)
-        # A record that differs only in its owner or its spelling stays: rewriting it raises a Deployment's generation.
-        record_holds = same and (self._last_applied is None or _size_class(recorded) == _size_class(self._last_applied))
-        if record_holds and (known_to_match or managed_fields.is_intact(self.plain, live, applied_before=True)):
+        fits = self._last_applied is None or _size_class(recorded) == _size_class(self._last_applied)
+        return fits and self.was_applied_to(live)
+
+    def update(self, live: Json, keys: MergeKeys | None = None) -> Patch | Apply | None:
+        """The write that `live` needs, if any."""
+        if not self.needs_update(live):
             return None
+        recorded, wanted = annotations_of(live).get(names.LAST_APPLIED), self.wanted_of(live)
         guard = {field: live["metadata"][field] for field in ("uid", "resourceVersion") if field in live["metadata"]}
         if not self._last_applied:
             force = self._strategy.force or managed_fields.is_managed_by_us_alone(live)
-            return Apply(with_metadata(self.body(), **guard), force)
+            first = clash_patch(wanted, live) if self._strategy.force else None
+            return Apply(self._body(wanted, **guard), force, first and _guarded(first, guard))
         if recorded == "" and names.LAST_APPLIED in managed_fields.our_metadata_keys(live, "annotations"):
             # The object has just become small enough. Only the server knows which fields the manifest has dropped.
-            return Apply(with_metadata(self.body(), **guard), force=True)
-        wanted = self._annotated(recorded if record_holds else self._last_applied)
-        patch = three_way_patch(_last_applied_of(live), wanted, live)
-        return Patch(patch | {"metadata": patch.get("metadata", {}) | guard}) if patch else None
+            return Apply(self._body(wanted, **guard), force=True)
+        wanted = self._annotated(wanted, recorded if self._record_holds(live) else self._last_applied)
+        patch = three_way_patch(_last_applied_of(live), wanted, live, keys)
+        return Patch(_guarded(patch, guard)) if patch else None
+
+
+def _guarded(patch: Json, guard: Json) -> Json:
+    return patch | {"metadata": patch.get("metadata", {}) | guard}
+
+
+def without_ports_of(live: Json, body: Json) -> Json:
+    """For a dry run of a Service's replacement, in which the node ports that it holds would count as taken."""
+    if (body["apiVersion"], body["kind"]) != ("v1", "Service"):
+        return body
+    held = resolve(live, ("spec", "ports", "*", "nodePort"))
+    ports = [x | {"nodePort": None} if x.get("nodePort") in held else x for x in resolve(body, ("spec", "ports", "*"))]
+    return body | {"spec": body["spec"] | {"ports": ports}}
 
 
 def scrubbing_patch(live: Json) -> Json | None:

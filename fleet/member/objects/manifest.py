@@ -10,8 +10,10 @@ from typing import Any, NamedTuple, Self
 import orjson
 
 from fleet.api import names
+from fleet.api.directives import wave_of
 from fleet.api.keeping import asks_to_stay
-from fleet.api.meta import Json, Key, ObjectId
+from fleet.api.kinds import AUTOSCALER
+from fleet.api.meta import Json, Key, ObjectId, split_api_version
 
 SERVER_METADATA = frozenset(
     {"uid", "resourceVersion", "generation", "selfLink", "managedFields", "ownerReferences"}
@@ -23,9 +25,10 @@ _LOCAL_ANNOTATIONS = frozenset(
 
 GroupKind = tuple[str, str]
 NAMESPACE_KIND = ("", "Namespace")
+JOB_KIND = ("batch", "Job")
 CRD_KIND = ("apiextensions.k8s.io", "CustomResourceDefinition")
 
-_WAVES = (
+_TIERS = (
     "Namespace PriorityClass.scheduling.k8s.io",
     "NetworkPolicy.networking.k8s.io ResourceQuota LimitRange PodSecurityPolicy.policy PodDisruptionBudget.policy "
     "ServiceAccount Secret ConfigMap StorageClass.storage.k8s.io PersistentVolume PersistentVolumeClaim "
@@ -37,9 +40,9 @@ _WAVES = (
     "APIService.apiregistration.k8s.io ValidatingWebhookConfiguration.admissionregistration.k8s.io "
     "MutatingWebhookConfiguration.admissionregistration.k8s.io",
 )
-_WAVE_OF = {
-    (name.partition(".")[2], name.partition(".")[0]): wave
-    for wave, kinds in enumerate(_WAVES)
+_TIER_OF = {
+    (name.partition(".")[2], name.partition(".")[0]): tier
+    for tier, kinds in enumerate(_TIERS)
     for name in kinds.split()
 }
 
@@ -70,12 +73,13 @@ class Identity(NamedTuple):
         return self.group, self.kind
 
     @property
-    def wave(self) -> int:
-        return _WAVE_OF.get((self.group, self.kind), len(_WAVES))
+    def tier(self) -> int:
+        """Within a wave, kinds are applied in this order."""
+        return _TIER_OF.get((self.group, self.kind), len(_TIERS))
 
     @property
     def may_run_pods(self) -> bool:
-        return self.wave in (_WAVE_OF["", "Pod"], len(_WAVES))
+        return self.tier in (_TIER_OF["", "Pod"], len(_TIERS))
 
     def __str__(self) -> str:
         return f"{self.kind} {self.key}"
@@ -99,6 +103,9 @@ class Manifest:
     claims: bool = False
     """It names an object that the Work may have. That object's last good copy stays, whatever else is wrong."""
     asks_to_stay: bool = False
+    wave: int | None = 0
+    """None for what comes before all waves, since they may need it."""
+    scales: Identity | None = None
 
     @classmethod
     def of(cls, ordinal: int, raw: Any, confined_to: str = "") -> Self:
@@ -113,7 +120,11 @@ class Manifest:
             return cls(ordinal, identity, version, body, size, flaw_in_name)
         defines = defined_kind(raw) if identity.group_kind == CRD_KIND else None
         unusable, stays = _metadata_flaw(raw["metadata"]), asks_to_stay(raw)
-        return cls(ordinal, identity, version, body, size, unusable, defines, claims=True, asks_to_stay=stays)
+        wave = wave_of(raw)
+        if wave is None and identity.group_kind not in (NAMESPACE_KIND, CRD_KIND):
+            wave = 0
+        scales = scaled_by(raw) if identity.group_kind == (AUTOSCALER.group, AUTOSCALER.kind) else None
+        return cls(ordinal, identity, version, body, size, unusable, defines, True, stays, wave, scales)
 
     def parse(self) -> Json:
         parsed: Json = orjson.loads(zlib.decompress(self.body))
@@ -152,6 +163,14 @@ def _naming_flaw(identity: Identity, raw: Json, confined_to: str) -> Flaw | None
 def defined_kind(crd: Json) -> GroupKind | None:
     with suppress(KeyError, TypeError):
         return str(crd["spec"]["group"]), str(crd["spec"]["names"]["kind"])
+    return None
+
+
+def scaled_by(autoscaler: Json) -> Identity | None:
+    with suppress(KeyError, TypeError, AttributeError):
+        target = autoscaler["spec"]["scaleTargetRef"]
+        group, _ = split_api_version(target.get("apiVersion", ""))
+        return Identity(group, str(target["kind"]), autoscaler["metadata"]["namespace"], str(target["name"]))
     return None
 
 

@@ -8,25 +8,9 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
+from fleet.api.merge_keys import MergeKeys, Path, finalizers_only, usual_keys
 from fleet.api.meta import Json
 
-Path = tuple[str, ...]
-
-_BY_NAME = ("containers", "initContainers", "ephemeralContainers", "volumes", "env", "schedulingGates")
-_ALSO_BY_NAME = ("resourceClaims", "webhooks", "matchConditions", "variables", "drivers", "secrets")
-# By the end of a list's path: the fields that identify an element. With none, the list is a set of strings.
-_MERGE_KEYS: dict[Path, tuple[str, ...]] = {
-    **{(field,): ("name",) for field in _BY_NAME + _ALSO_BY_NAME},
-    ("spec", "imagePullSecrets"): ("name",),
-    ("volumeMounts",): ("mountPath",),
-    ("volumeDevices",): ("devicePath",),
-    ("hostAliases",): ("ip",),
-    ("topologySpreadConstraints",): ("topologyKey", "whenUnsatisfiable"),
-    ("containers", "ports"): ("containerPort", "protocol"),
-    ("initContainers", "ports"): ("containerPort", "protocol"),
-    ("spec", "ports"): ("port", "protocol"),
-    ("metadata", "finalizers"): (),
-}
 # One of several alternatives: choosing another must clear the old one, even if the server had filled it in.
 _UNIONS = ("strategy", "updateStrategy", "volumes", "resourceClaims")
 _SHARED_MAPS = ("labels", "annotations", "data", "binaryData")
@@ -39,14 +23,20 @@ _STRATEGIC_GROUPS = frozenset({*_PLAIN_GROUPS, *(f"{group}.k8s.io" for group in 
 
 
 def is_built_in(obj: Json) -> bool:
-    """CRDs and APIServices are not: like custom resources, they have their lists replaced whole."""
+    """CRDs and APIServices are not: they are stored as written, like custom resources."""
     return obj["apiVersion"].rpartition("/")[0] in _STRATEGIC_GROUPS
 
 
-def three_way_patch(last_applied: Json, wanted: Json, live: Json) -> Json:
+def three_way_patch(last_applied: Json, wanted: Json, live: Json, keys: MergeKeys | None = None) -> Json:
     """A JSON merge patch that sets what is wanted, removes what was wanted before, and keeps the rest."""
-    merger = _Merger(is_built_in(wanted), wanted["kind"])
-    return merge_patch(live, merger.merge((), last_applied, wanted, live))
+    return merge_patch(live, _Merger(wanted, keys).merge((), last_applied, wanted, live))
+
+
+def clash_patch(wanted: Json, live: Json) -> Json | None:
+    """If a port's number was edited, a server-side apply would add a second port of the same name."""
+    merger = _Merger(wanted, None)
+    merged = merger.merge((), {}, wanted, live)
+    return merge_patch(live, merged) if merger.met_a_clash else None
 
 
 def merge_patch(before: Json, after: Json) -> Json:
@@ -59,8 +49,10 @@ def merge_patch(before: Json, after: Json) -> Json:
 
 
 class _Merger:
-    def __init__(self, built_in: bool, kind: str) -> None:
-        self._built_in, self._kind = built_in, kind
+    def __init__(self, wanted: Json, keys: MergeKeys | None) -> None:
+        self._built_in, self._kind = is_built_in(wanted), wanted["kind"]
+        self._keys = keys or (usual_keys if self._built_in else finalizers_only)
+        self.met_a_clash = False
 
     def merge(self, path: Path, last: Any, wanted: Any, live: Any) -> Any:
         if isinstance(wanted, dict) and isinstance(live, dict):
@@ -94,11 +86,6 @@ class _Merger:
             return self.merge(path, last, {}, live)
         return self.merge(path, last, [], live) if isinstance(live, list) else None
 
-    def _keys(self, path: Path) -> tuple[str, ...] | None:
-        if not self._built_in:
-            return () if path == ("metadata", "finalizers") else None
-        return _MERGE_KEYS.get(path[-2:], _MERGE_KEYS.get(path[-1:]))
-
     def _merge_list(self, path: Path, keys: tuple[str, ...], *lists: list[Any]) -> list[Any]:
         last, wanted, live = (_by_key(each, keys) for each in lists)
         merged = {key: self.merge(path, last.get(key), item, live.get(key)) for key, item in wanted.items()}
@@ -109,8 +96,15 @@ class _Merger:
             if key in wanted:
                 ahead_of[key], added = added, []
             elif key not in last:
-                added.append(item)
+                clashes = path[-1] == "ports" and any(self._clash(item, each) for each in wanted.values())
+                self.met_a_clash |= clashes
+                added += [] if clashes else [item]
         return [each for key, item in merged.items() for each in (*ahead_of.get(key, ()), item)] + added
+
+    def _clash(self, *ports: Any) -> bool:
+        """Names are unique too, and only a Service's sole port may lack one."""
+        one, other = (each.get("name") if isinstance(each, dict) else None for each in ports)
+        return bool(one == other) if one and other else self._kind == "Service"
 
 
 def _by_key(items: list[Any], keys: tuple[str, ...]) -> dict[Hashable, Any]:

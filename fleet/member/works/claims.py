@@ -27,10 +27,24 @@ class Claims:
         self.of_kind = works.index(lambda work: {each.group_kind for each in _wanted(work)})
         self.of_group = works.index(lambda work: {each.group for each in _wanted(work)})
         self.defining = works.index(lambda work: {each.defines for each in work.manifests if each.defines})
+        self.scaling = works.index(
+            lambda work: {each.scales for each in work.manifests if each.scales and work.is_live}
+        )
         self.of_placement = works.index(lambda work: [work.placement] if work.placement else ())
 
     def work(self, name: str) -> Work | None:
         return self._works.get(Key(self._namespace, name))
+
+    def with_siblings(self, work: Work) -> list[Work]:
+        return [each for each in self.of_placement[work.placement] if each.is_live] if work.placement else [work]
+
+    def rival(self, owner_names: Iterable[str], identity: Identity, claimant: Work) -> Work | None:
+        """The Work of another placement that owns this object, and means to keep it."""
+        for owner in filter(None, map(self.work, owner_names)):
+            is_foreign = owner.is_from_fleet and claimant.is_from_fleet and owner.placement != claimant.placement
+            if is_foreign and owner.is_live and identity in owner.listed:
+                return owner
+        return None
 
     def is_settled(self, placement: Key | None) -> bool:
         """Whether all the Works that the hub last rendered for this placement have arrived, and no others remain."""

@@ -9,9 +9,9 @@ from fleet.api.meta import Json, Resource
 from fleet.member.objects.kept import kept_from
 from fleet.member.objects.manifest import Identity, annotations_of
 from fleet.member.objects.ownership import is_owned, owners_of
-from fleet.member.works.applier import Member
 from fleet.member.works.ledger import retiring_from
 from fleet.member.works.owners import Owners
+from fleet.member.works.turn import Member
 from fleet.member.works.views import AppliedWork
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import NotFound, RequestFailed

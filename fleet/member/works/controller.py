@@ -2,27 +2,32 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 
 from fleet.api import names
 from fleet.api.conditions import read_conditions
 from fleet.api.kinds import APPLIED_WORK, WORK
 from fleet.api.meta import Resource
-from fleet.api.store import Bare
+from fleet.api.store import Bare, Whole
 from fleet.member.objects.manifest import Identity
-from fleet.member.works.applier import Member
 from fleet.member.works.claims import Claims
 from fleet.member.works.cluster import Kinds, Watches
 from fleet.member.works.departures import Departures
 from fleet.member.works.disposer import Disposal, Disposer
+from fleet.member.works.finished_jobs import FinishedJobs
 from fleet.member.works.history import spared_objects
+from fleet.member.works.influences import Autoscaler, Influences
 from fleet.member.works.ledger import Ledger
 from fleet.member.works.orphans import Orphans
 from fleet.member.works.outcome import Outcome
 from fleet.member.works.pass_memory import PassMemory
+from fleet.member.works.passes import Pass, Superseded
 from fleet.member.works.protection import Protection
 from fleet.member.works.reporter import Reporter
+from fleet.member.works.schemas import Schemas
+from fleet.member.works.turn import Member
 from fleet.member.works.views import AppliedWork, Work
-from fleet.member.works.waves import Pass, Superseded
+from fleet.member.works.waves import Waves
 from fleet.runtime import clock
 from fleet.runtime.controller import for_each
 from fleet.runtime.events import Events
@@ -36,6 +41,8 @@ class WorkController:
         works: Informer[Work],
         applied_works: Informer[AppliedWork],
         crds: Informer[Bare],
+        autoscalers: Informer[Autoscaler],
+        clusters: Informer[Whole],
         events: Events,
         *,
         namespace: str,
@@ -53,7 +60,10 @@ class WorkController:
         self._ledger = Ledger(applied_works, self._protection)
         client = applied_works.client
         self.watches = Watches(client, self._object_changed, self._is_placed)
-        self._member = Member(client, Kinds(client), self.watches, self._claims, self._ledger)
+        jobs = FinishedJobs(self._ledger, self._claims)
+        self._member = Member(client, Kinds(client), Schemas(client), self.watches, self._claims, self._ledger, jobs)
+        self._influences = Influences(autoscalers, clusters, self._claims, self._nudge)
+        self._waves = Waves(self._claims, self.queue.add)
         self._disposer = Disposer(self._member, self.queue.add, on_keep)
         self._orphans = Orphans(self._member, on_keep)
         self._departures = Departures(works, self._claims, self._ledger, self._disposer, self._orphans, still_joined)
@@ -163,6 +173,7 @@ class WorkController:
         if departing or work is None or not work.is_live:
             self._progress.pop(name, None)
             self._reconsider.discard(name)
+            self._waves.forget(name)
             if work and work.is_deleted_by_accident and not departing:
                 await self._departures.let_go_of_accident(work)
             return await self._departures.finish(name, lambda: self._joined) if departing else None
@@ -173,6 +184,7 @@ class WorkController:
                 return None  # Deleted by hand. The status tells the next AppliedWork which objects to take back.
             waiting = Outcome("ManifestApplyFailed", f"The AppliedWork {name} is being deleted on the member.")
             return await self._reporter.report(work, PassMemory(None), [waiting] * len(work.manifests))
+        await self._member.jobs.forget_dropped(work)
         delays = [await self._apply(work, applied, removals_failed)]
         if names.NEW_KIND_FINALIZER in applied.meta.finalizers:
             delays.append(self._protection.seconds_new(work, clock.now()))
@@ -221,7 +233,11 @@ class WorkController:
     def _may_let_go(self, work: Work, deletes: bool) -> bool:
         if deletes and work.strategy.reports_diff:
             return False
-        return self._is_current(work) and self._claims.is_settled(work.placement)
+        return (
+            self._is_current(work)
+            and self._claims.is_settled(work.placement)
+            and self._waves.has_main_wave_started(work)
+        )
 
     async def _apply(self, work: Work, applied: AppliedWork, removals_failed: bool) -> float | None:
         progress = self._progress_of(work, applied)
@@ -236,6 +252,9 @@ class WorkController:
             work,
             applied.owner,
             progress.memos,
+            self._influences,
+            self._waves,
+            make_way=partial(self._disposer.make_way, work, applied),
             is_current=lambda: self._is_current(work) and self._ledger.can_own(applied),
             is_stale=lambda outcome: (outcome.retry and retry_due) or (outcome.contested and nudged),
             unreported=work.meta.generation not in reported,

@@ -12,13 +12,14 @@ from fleet.api.keeping import Reason
 from fleet.api.meta import Json, Key, Resource
 from fleet.api.wording import listed
 from fleet.member.objects import ownership
+from fleet.member.objects.availability import job_ending
 from fleet.member.objects.manifest import CRD_KIND, NAMESPACE_KIND, GroupKind, Identity, defined_kind
 from fleet.member.objects.redaction import scrubbed
-from fleet.member.works.applier import Member
 from fleet.member.works.claims import contains_any
 from fleet.member.works.cluster import version_of
 from fleet.member.works.keeper import Keeper
 from fleet.member.works.ledger import retiring_from
+from fleet.member.works.turn import Member
 from fleet.member.works.views import AppliedWork, Work, source_of
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Conflict, NotFound, RequestFailed, ServerError, Unreachable
@@ -63,13 +64,14 @@ class Disposer:
         self._ledger, self._wake, self._on_keep = member.ledger, wake, on_keep
 
     async def dispose(self, disposal: Disposal, identities: Collection[Identity], *, last: bool = False) -> None:
-        """Works through the waves backwards, so that a Namespace or a CRD goes after what it holds.
+        """Works through the tiers backwards, so that a Namespace or a CRD goes after what it holds.
 
         With `last` the AppliedWork is deleted next, and the garbage collector deletes whatever it still owns.
         """
         source = source_of(disposal.placement, disposal.applied.meta.name)
         keeper = Keeper(self._member, disposal.applied, source, disposal.spared, self._on_keep)
         if last:
+            await self._member.jobs.hand_over(disposal.applied, disposal.placement)
             identities = {*identities, *await keeper.unrecorded_claims(identities)}
         kinds = {each.group_kind for each in identities}
         catalog = await self._member.kinds.catalog(lambda known: kinds <= known.preferred.keys())
@@ -82,10 +84,22 @@ class Disposer:
             elif resource and identity.name and resource.namespaced == bool(identity.namespace):
                 await self._attempts(disposal, keeper, identity, resource)
 
-        ordered = sorted(identities, key=lambda each: -each.wave)
-        for _, wave in groupby(ordered, key=lambda each: each.wave):
-            await for_each(wave, dispose_of, at_once=_AT_ONCE)
+        ordered = sorted(identities, key=lambda each: -each.tier)
+        for _, tier in groupby(ordered, key=lambda each: each.tier):
+            await for_each(tier, dispose_of, at_once=_AT_ONCE)
         disposal.postponed |= disposal.errors.keys()
+
+    async def make_way(self, work: Work, applied: AppliedWork, resource: Resource, live: Json) -> Reason | None:
+        """Delete an object so that it can be created again, or say why it stays."""
+        identity, keeper = Identity.of(live), Keeper(self._member, applied, work.source, {}, self._on_keep)
+        reason = await keeper.reason_to_stay(identity, live) or await keeper.reason_in_contents(identity, live)
+        if reason and not (reason is Reason.ONLY_COMPARED and job_ending(live)):
+            return reason
+        await keeper.detach_claims(identity, live)
+        uid, version = live["metadata"]["uid"], version_of(live) or 0
+        await self._client.delete(resource, identity.key, uid=uid, resource_version=version)
+        log.info("Deleted an object to create it again", work=work.name, object=str(identity))
+        return None
 
     async def _attempts(self, disposal: Disposal, keeper: Keeper, identity: Identity, resource: Resource) -> None:
         live: Json | None = None

@@ -10,9 +10,9 @@ from fleet.api.keeping import Reason
 from fleet.api.meta import Json, Key, Resource
 from fleet.member.objects import kept, ownership
 from fleet.member.objects.manifest import CRD_KIND, NAMESPACE_KIND, Identity, annotations_of
-from fleet.member.works.applier import Member
 from fleet.member.works.contents import Contents
 from fleet.member.works.owners import Owners
+from fleet.member.works.turn import Member
 from fleet.member.works.views import AppliedWork
 from fleet.runtime import clock
 from fleet.runtime.errors import RequestFailed

@@ -75,12 +75,12 @@ class Ledger:
         return await self._applied_works.patch(applied, {"metadata": changes}) if changes else applied
 
     async def set_retiring(self, applied: AppliedWork, placement: Key | None) -> AppliedWork:
-        return await self._annotate(applied, RETIRING, placement and "/".join(placement))
+        return await self.annotate(applied, RETIRING, placement and "/".join(placement))
 
     async def set_binding(self, applied: AppliedWork, work: Work) -> AppliedWork:
-        return await self._annotate(applied, BINDING, work.binding)
+        return await self.annotate(applied, BINDING, work.binding)
 
-    async def _annotate(self, applied: AppliedWork, key: str, value: str | None) -> AppliedWork:
+    async def annotate(self, applied: AppliedWork, key: str, value: str | None) -> AppliedWork:
         if applied.meta.annotations.get(key) == value:
             return applied
         return await self._applied_works.patch(applied, {"metadata": {"annotations": {key: value}}})

@@ -12,7 +12,7 @@ from fleet.api.keeping import Reason
 from fleet.api.meta import Resource
 from fleet.member.objects import kept, ownership
 from fleet.member.objects.manifest import Identity, annotations_of
-from fleet.member.works.applier import Member
+from fleet.member.works.turn import Member
 from fleet.member.works.views import Work
 from fleet.runtime import clock
 from fleet.runtime.controller import for_each

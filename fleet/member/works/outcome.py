@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fleet.api.meta import Json
 from fleet.member.objects.availability import Availability
 from fleet.member.objects.comparison import Difference
+from fleet.member.objects.warnings import Caution
 
 DIFF_REPORTED = ("NoDiffFound", "FoundDiff", "FoundDiffInDegradedMode")
 _PROMPT_CORRECTIONS = 3
@@ -25,6 +26,7 @@ class Outcome:
     patience: float = 0
     """A failure that is expected to pass is not reported for this many seconds."""
     plural: str = ""
+    warning: Caution | None = None
 
     # Of the live object, if there is one:
     uid: str = ""

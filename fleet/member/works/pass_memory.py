@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from fleet.member.objects.manifest import Identity
-from fleet.member.works.applier import Memo
+from fleet.member.works.turn import Memo
 
 _FIRST_RETRY = 0.1
 

@@ -6,9 +6,9 @@ from fleet.api.conditions import is_true, read_conditions
 from fleet.member.works.ledger import Ledger
 from fleet.member.works.outcome import Outcome
 from fleet.member.works.pass_memory import PassMemory
+from fleet.member.works.passes import Superseded
 from fleet.member.works.status import applied_resources, work_status
 from fleet.member.works.views import Work
-from fleet.member.works.waves import Superseded
 from fleet.runtime import clock
 from fleet.runtime.informer import Informer
 

@@ -68,8 +68,10 @@ def _manifest_conditions(work: Work, outcome: Outcome) -> list[Condition]:
         return [Condition("DiffReported", FALSE, "FailedToReportDiff", outcome.message)]
     conditions = [Condition("Applied", TRUE if outcome.applied else FALSE, outcome.reason, outcome.message)]
     if outcome.applied and outcome.availability:
-        available, reason, message = outcome.availability
-        conditions.append(Condition("Available", TRUE if available else FALSE, reason, message))
+        state = outcome.availability
+        conditions.append(Condition("Available", TRUE if state.available else FALSE, state.reason, state.message))
+    if outcome.warning:
+        conditions.append(Condition("Warning", TRUE, *outcome.warning))
     return conditions
 
 

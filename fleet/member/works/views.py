@@ -52,6 +52,7 @@ class Work:
     mirrors_status: bool
     manifests: tuple[Manifest, ...]
     listed: frozenset[Identity]
+    waves: frozenset[int]
     status: bytes
 
     @classmethod
@@ -59,15 +60,16 @@ class Work:
         """With the cached view in `before`, a change of status or metadata does not read the manifests again."""
         meta, spec = Meta.of(obj), obj.get("spec") or {}
         if before and (before.meta.uid, before.meta.generation) == (meta.uid, meta.generation):
-            manifests, listed = before.manifests, before.listed
+            manifests, listed, waves = before.manifests, before.listed, before.waves
         else:
             raw = (spec.get("workload") or {}).get("manifests") or ()
             tenant = meta.labels.get(names.PARENT_NAMESPACE) or meta.labels.get(names.ENVELOPE_NAMESPACE, "")
             manifests = tuple(Manifest.of(ordinal, each, tenant) for ordinal, each in enumerate(raw))
             listed = frozenset(each.identity for each in manifests if each.claims)
+            waves = frozenset(each.wave for each in manifests if each.wave is not None)
         mirrors = (spec.get("reportBackStrategy") or {}).get("type") == "Mirror"
         strategy = ApplyStrategy.from_wire(spec.get("applyStrategy"))
-        return cls(meta, strategy, mirrors, manifests, listed, _packed(obj.get("status")))
+        return cls(meta, strategy, mirrors, manifests, listed, waves, _packed(obj.get("status")))
 
     @property
     def name(self) -> str:
@@ -98,6 +100,11 @@ class Work:
     def is_from_fleet(self) -> bool:
         """Whether Fleet's hub made it. Other Works mean what they do in KubeFleet."""
         return names.WORK_SET in self.meta.annotations
+
+    @property
+    def has_waves(self) -> bool:
+        """Whether it or a sibling has an object that must wait for another."""
+        return not self.strategy.reports_diff and (names.HAS_WAVES in self.meta.annotations or any(self.waves))
 
     @property
     def lineage(self) -> str:

@@ -1,154 +1,82 @@
-"""One pass over a Work's manifests, wave by wave, skipping those whose outcome still stands."""
+"""Which waves of a placement may be applied. They span all of its Works."""
 
-from collections.abc import Callable, Collection
-from dataclasses import replace
-from itertools import groupby
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-import structlog
-
-from fleet.api.catalog import Catalog
-from fleet.api.errors import FleetError
-from fleet.api.meta import Json, Resource
-from fleet.member.objects.manifest import Identity, Manifest
-from fleet.member.works.applier import PREREQUISITE_PATIENCE, Applier, Member, Memo
+from fleet.api.conditions import EARLIER_WAVE_FAILED, WAITING_FOR_WAVE
+from fleet.member.objects.manifest import Manifest
+from fleet.member.works.claims import Claims
 from fleet.member.works.outcome import Outcome
 from fleet.member.works.views import Work
-from fleet.runtime import clock
-from fleet.runtime.controller import for_each
-
-log = structlog.get_logger()
-
-_AT_ONCE = 8
-_POLL_SECONDS = 5.0
 
 
-class Superseded(Exception):
-    """The Work changed, its AppliedWork was deleted, or the cluster left, while the pass was under way."""
+class Hindrance(NamedTuple):
+    reason: str
+    message: str
 
 
-class Pass:
-    def __init__(
-        self,
-        member: Member,
-        work: Work,
-        owner: Json,
-        memos: dict[Identity, Memo],
-        *,
-        is_current: Callable[[], bool],
-        is_stale: Callable[[Outcome], bool],
-        unreported: bool,
-        reclaims: Collection[Identity],
-    ) -> None:
-        """`memos` is kept up to date. `unreported` says that the Work's status is of an earlier generation.
+class _Progress(NamedTuple):
+    """Of one Work in one wave."""
 
-        `reclaims` are the objects that the Work had before its AppliedWork was deleted and made again.
-        """
-        self._reclaims = reclaims
-        self._member, self._work, self._owner, self._memos = member, work, owner, memos
-        self._is_current, self._is_stale, self._unreported = is_current, is_stale, unreported
-        self._outcomes: dict[int, Outcome] = {}
-        self._taken: set[Identity] = set()
-        self.delays: set[float] = set()
-        """When to look again although no event may say so."""
+    spec_version: tuple[str, int]
+    hindrance: Hindrance | None
+    is_waiting: bool
 
-    async def run(self) -> list[Outcome]:
-        for identity in self._memos.keys() - self._work.listed:
-            del self._memos[identity]
-        # All watches list at the same time, and not one wave after another.
-        catalog = await self._member.kinds.catalog(lambda _: True)
-        for kind in {_kind_of(each) for each in self._work.manifests}:
-            self._watch(catalog, catalog.find(*kind))
-        ordered = sorted(self._work.manifests, key=lambda each: each.identity.wave)
-        for _, wave in groupby(ordered, key=lambda each: each.identity.wave):
-            await self._run_wave(list(wave))
-        return [self._outcomes[each.ordinal] for each in self._work.manifests]
 
-    def _watch(self, catalog: Catalog, resource: Resource | None) -> None:
-        if resource is not None and resource in catalog.watchable:
-            self._member.watches.start(resource)
+class Waves:
+    def __init__(self, claims: Claims, wake: Callable[[str], None]) -> None:
+        self._claims, self._wake = claims, wake
+        self._progress: dict[str, dict[int, _Progress]] = {}
 
-    async def _run_wave(self, wave: list[Manifest]) -> None:
-        kinds = {_kind_of(each) for each in wave if not each.flaw}
-        catalog = await self._member.kinds.catalog(lambda known: kinds <= known.served.keys())
-        for resource in filter(None, (catalog.find(*kind) for kind in kinds)):
-            self._watch(catalog, resource)
-            await self._member.watches.listed(resource)
-        todo = []
-        for manifest in wave:
-            served = catalog.find(*_kind_of(manifest))
-            if outcome := self._unusable(manifest, served) or self._remembered(manifest, served):
-                self._outcomes[manifest.ordinal] = outcome
-            elif served:
-                todo.append((manifest, served))
-        await for_each(todo, lambda each: self._process(*each), at_once=_AT_ONCE)
-
-    def _unusable(self, manifest: Manifest, resource: Resource | None) -> Outcome | None:
-        identity, plural = manifest.identity, resource.plural if resource else ""
-        if manifest.flaw:
-            return Outcome(manifest.flaw.reason, manifest.flaw.message, plural=plural)
-        if resource is None:
-            version = f"{identity.group}/{manifest.version}".lstrip("/")
-            message = f"The member does not serve {identity.kind} in {version}; install or place its CRD."
-            # The Work that brings the CRD may be a sibling which has yet to arrive.
-            claims = self._member.claims
-            coming = identity.group_kind in claims.defining or not claims.is_settled(self._work.placement)
-            return Outcome("DecodingErred", message, retry=True, patience=PREREQUISITE_PATIENCE if coming else 0)
-        if resource.namespaced != bool(identity.namespace):
-            # The server would drop a surplus namespace, and so let a tenant's envelope reach the whole cluster.
-            needs = "is namespaced, so it needs a" if resource.namespaced else "is cluster-scoped, so it may have no"
-            return Outcome("DecodingErred", f"{identity.kind} {needs} metadata.namespace.", plural=plural)
-        if identity in self._taken:
-            return Outcome("Duplicated", "An earlier manifest of this Work is for the same object.", plural=plural)
-        self._taken.add(identity)
+    def hindrance(self, work: Work, wave: int) -> Hindrance | None:
+        """Why this wave must wait."""
+        if not self._claims.is_settled(work.placement):
+            return Hindrance(WAITING_FOR_WAVE, "Waiting for the rest of the placement to arrive.")
+        for earlier, progress in self._all(work):
+            if earlier < wave and (progress is None or progress.hindrance):
+                return progress.hindrance if progress else Hindrance(WAITING_FOR_WAVE, f"Waiting for wave {earlier}.")
         return None
 
-    def _remembered(self, manifest: Manifest, resource: Resource | None) -> Outcome | None:
-        version = self._member.watches.version(resource, manifest.identity.key) if resource else None
-        if version is None:
-            self.delays.add(_POLL_SECONDS)
-        memo = self._standing(manifest)
-        if memo is None or version is None:
-            return None
-        if memo.version != version:
-            if (pause := memo.corrections.not_before - clock.monotonic()) <= 0:
-                return None
-            self.delays.add(pause)
-        elif memo.diagnosis:
-            if (pause := memo.diagnosis.due - clock.monotonic()) <= 0:
-                return None
-            self.delays.add(pause)
-        if memo.manifest is not manifest:
-            # Let go of the earlier generation's copy of the bytes.
-            self._memos[manifest.identity] = replace(memo, manifest=manifest)
-        return memo.outcome
+    def has_main_wave_started(self, work: Work) -> bool:
+        """Until then the old pods run on, and may need what the new release drops. Later waves may need its room."""
+        early = (progress for wave, progress in self._all(work) if wave <= 0) if work.has_waves else ()
+        return all(progress and not progress.is_waiting for progress in early)
 
-    def _standing(self, manifest: Manifest) -> Memo | None:
-        memo = self._memos.get(manifest.identity)
-        return memo if memo and memo.manifest.body == manifest.body and not self._is_stale(memo.outcome) else None
+    def record(self, work: Work, wave: int, results: Iterable[tuple[Manifest, Outcome]]) -> None:
+        found = [each for each in (_hindrance(wave, *result) for result in results) if each[0]]
+        first = min(
+            (each for each, _ in found if each), key=lambda each: each.reason != EARLIER_WAVE_FAILED, default=None
+        )
+        progress = _Progress(work.spec_version, first, any(is_waiting for _, is_waiting in found))
+        known = {number: each for number, each in self._progress.get(work.name, {}).items() if number in work.waves}
+        if known.get(wave) != progress:
+            self._progress[work.name] = known | {wave: progress}
+            for each in self._claims.with_siblings(work):
+                self._wake(each.name)
 
-    async def _process(self, manifest: Manifest, resource: Resource) -> None:
-        if not self._is_current():
-            raise Superseded
-        before = self._memos.get(manifest.identity)
-        may_be_new = (before.manifest.body != manifest.body or before.outcome.retry) if before else self._unreported
-        standing = self._standing(manifest)
-        try:
-            facts = {"may_be_new": may_be_new, "was_ours": manifest.identity in self._reclaims}
-            applier = Applier(self._member, self._work, self._owner, manifest, resource, **facts)
-            memo = await applier.run(standing if standing and not standing.outcome.retry else None)
-        except FleetError:
-            raise
-        except Exception as error:
-            log.exception("Cannot process a manifest", work=self._work.name, object=str(manifest.identity))
-            message = f"The agent cannot process this manifest ({type(error).__name__}); its log has the details."
-            memo = Memo(
-                manifest, None, b"", Outcome("ManifestApplyFailed", message, retry=True, plural=resource.plural)
-            )
-        if memo.diagnosis:
-            self.delays.add(memo.diagnosis.due - clock.monotonic())
-        self._memos[manifest.identity] = memo
-        self._outcomes[manifest.ordinal] = memo.outcome
+    def forget(self, name: str) -> None:
+        self._progress.pop(name, None)
+
+    def _all(self, work: Work) -> list[tuple[int, _Progress | None]]:
+        """Earliest first. None where a Work has yet to be looked at as it is now."""
+        found = []
+        for each in sorted(self._claims.with_siblings(work), key=lambda each: each.name):
+            for wave in each.waves:
+                progress = self._progress.get(each.name, {}).get(wave)
+                found.append((wave, progress if progress and progress.spec_version == each.spec_version else None))
+        return sorted(found, key=lambda pair: pair[0])
 
 
-def _kind_of(manifest: Manifest) -> tuple[str, str, str]:
-    return manifest.identity.group, manifest.version, manifest.identity.kind
+def _hindrance(wave: int, manifest: Manifest, outcome: Outcome) -> tuple[Hindrance | None, bool]:
+    """What the object is to later waves, and whether it is waiting itself."""
+    if outcome.reason in (WAITING_FOR_WAVE, EARLIER_WAVE_FAILED):
+        return Hindrance(outcome.reason, outcome.message), True
+    state = outcome.availability
+    if state is None:
+        has_failed, why = not outcome.patience, outcome.message
+    elif not state.available or state.is_running:
+        has_failed, why = state.has_failed, "It has yet to finish." if state.available else state.message
+    else:
+        return None, False
+    reason = EARLIER_WAVE_FAILED if has_failed else WAITING_FOR_WAVE
+    return Hindrance(reason, f"Waiting for {manifest.identity} of wave {wave}: {why}"), False

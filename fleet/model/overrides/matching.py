@@ -10,7 +10,7 @@ from fleet.api.canonical import fingerprint
 from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.selectors import InvalidSelector, LabelSelector
 from fleet.model.views.binding import OverrideInputs, Release
-from fleet.model.views.override import OverrideSnapshot, OverrideSpec, namespace_id
+from fleet.model.views.override import LabelsOf, OverrideSnapshot, OverrideSpec, namespace_id
 
 LABEL_VARIABLE = "${MEMBER-CLUSTER-LABEL-KEY-"
 _LABEL_REFERENCE = re.compile(re.escape(LABEL_VARIABLE) + r'([^}"]*)\}')
@@ -18,12 +18,15 @@ _LABEL_REFERENCE = re.compile(re.escape(LABEL_VARIABLE) + r'([^}"]*)\}')
 
 def reachable(placed: Iterable[ObjectId]) -> frozenset[ObjectId]:
     """What an override's selector must equal to hit one of these objects."""
-    objects = frozenset(placed)
-    return objects | {namespace_id(name) for name in {each.namespace for each in objects} if name}
+    objects = set(placed)
+    objects |= {namespace_id(name) for name in {each.namespace for each in objects} if name}
+    return frozenset(objects | {each._replace(name="") for each in objects})
 
 
-def belongs_to(spec: OverrideSpec, placement: Key, targets: frozenset[ObjectId]) -> bool:
-    return spec.placement in (None, placement) and not spec.targets.isdisjoint(targets)
+def belongs_to(spec: OverrideSpec, placement: Key, targets: frozenset[ObjectId], labels_of: LabelsOf) -> bool:
+    if spec.placement not in (None, placement) or spec.targets.isdisjoint(targets):
+        return False
+    return not spec.by_labels or any(spec.hits(each, labels_of) for each in targets if each.name)
 
 
 def rule_matches(rule: Json, labels: Mapping[str, str]) -> bool:
@@ -37,7 +40,7 @@ def rule_matches(rule: Json, labels: Mapping[str, str]) -> bool:
 
 def release_for(snapshot: str, overrides: Sequence[OverrideSnapshot], labels: Mapping[str, str]) -> Release:
     """What a cluster with these labels should run, given the overrides that belong to the placement."""
-    attached = sorted((each for each in overrides if _attaches(each.spec, labels)), key=lambda each: each.meta.key)
+    attached = sorted((each for each in overrides if attaches(each.spec, labels)), key=lambda each: each.meta.key)
     if not attached:
         return Release(snapshot)
     if (read := labels_read_by(attached)) is None:
@@ -60,7 +63,7 @@ def content_digest(overrides: Iterable[OverrideSnapshot]) -> str:
     return fingerprint("".join(sorted(each.spec.digest for each in overrides)).encode())
 
 
-def _attaches(spec: OverrideSpec, labels: Mapping[str, str]) -> bool:
+def attaches(spec: OverrideSpec, labels: Mapping[str, str]) -> bool:
     try:
         return any(rule_matches(rule, labels) for rule in spec.rules)
     except InvalidSelector:

@@ -8,8 +8,11 @@ import jsonpatch
 from jsonpointer import JsonPointer, JsonPointerException
 
 from fleet.api.meta import Json, ObjectId
+from fleet.api.pods import pod_templates
 from fleet.api.selectors import InvalidSelector
+from fleet.model.overrides.images import rewrite_images
 from fleet.model.overrides.matching import LABEL_VARIABLE, rule_matches
+from fleet.model.overrides.merge_patch import BadPatch, merged
 from fleet.model.views.override import OverrideSnapshot
 
 _NAME_VARIABLE = "${MEMBER-CLUSTER-NAME}"
@@ -28,20 +31,47 @@ class _Refused(Exception):
 def overridden(
     obj: Json, overrides: Iterable[OverrideSnapshot], cluster: str, labels: Mapping[str, str]
 ) -> Json | None:
-    """`obj`, patched in place, or None if it is withheld from this cluster."""
+    """`obj` is consumed, and all `overrides` hit it. None if it is withheld from this cluster."""
     id_ = ObjectId.of(obj)
     for override in overrides:
         try:
-            for rule in override.spec.rules if override.spec.hits(id_) else ():
+            if override.spec.fault:
+                raise _Refused(override.spec.fault)
+            for rule in override.spec.rules:
                 if not rule_matches(rule, labels):
                     continue
                 if rule.get("overrideType") == "Delete":
                     return None
                 for operation in rule.get("jsonPatchOverrides") or ():
                     _apply(obj, operation["op"], operation["path"], _filled(operation.get("value"), cluster, labels))
-        except (_Refused, InvalidSelector) as error:
+                if patch := rule.get("mergePatch"):
+                    obj = _merge(obj, _filled(patch, cluster, labels))
+                if rewrites := rule.get("images"):
+                    rewrite_images(obj, _filled(rewrites, cluster, labels))
+        except (_Refused, BadPatch, InvalidSelector) as error:
             raise OverrideFailed(f"override snapshot {override.meta.key} on {id_} for {cluster}: {error}") from None
     return obj
+
+
+def _merge(obj: Json, patch: Json) -> Json:
+    metadata = patch.get("metadata", {})
+    only_labels = isinstance(metadata, dict) and metadata.keys() <= {"labels", "annotations"}
+    if not only_labels or patch.keys() & {"apiVersion", "kind", "$patch"}:
+        raise _Refused("a mergePatch cannot change the object's identity, or replace it whole")
+    result: Json = merged(obj, patch)
+    if added := _imageless(result) - _imageless(obj):
+        raise _Refused(
+            f"the mergePatch names the container {min(added)}, which the object lacks, and gives it no image"
+        )
+    return result
+
+
+def _imageless(obj: Json) -> set[str]:
+    lists = (
+        template["spec"].get(field) for template in pod_templates(obj) for field in ("containers", "initContainers")
+    )
+    containers = (each for found in lists if isinstance(found, list) for each in found if isinstance(each, dict))
+    return {str(each.get("name")) for each in containers if "image" not in each}
 
 
 def _apply(obj: Json, op: str, path: str, value: Any) -> None:

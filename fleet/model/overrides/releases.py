@@ -78,7 +78,7 @@ class Releases:
         candidates = {each.meta.key: each for target in targets for each in self.overrides_targeting[target]}
         snapshots, waiting_for = [], []
         for key, override in sorted(candidates.items()):
-            if not override.meta.terminating and belongs_to(override.spec, placement, targets):
+            if not override.meta.terminating and belongs_to(override.spec, placement, targets, revision.labels_of):
                 if snapshot := self._snapshot_of(override):
                     snapshots.append(snapshot)
                 else:
@@ -88,7 +88,11 @@ class Releases:
     def placements_reached_by(self, spec: OverrideSpec) -> list[Key]:
         keys = [spec.placement] if spec.placement else [each.meta.key for each in self._objects.placements.values()]
         revisions = ((key, self._objects.latest_revision(key)) for key in keys)
-        return [key for key, each in revisions if each is not None and belongs_to(spec, key, self._targets_in(each))]
+        return [
+            key
+            for key, each in revisions
+            if each is not None and belongs_to(spec, key, self._targets_in(each), each.labels_of)
+        ]
 
     def _targets_in(self, revision: Revision) -> frozenset[ObjectId]:
         if revision not in self._targets:

@@ -19,7 +19,6 @@ def write_rules(rules: PropagationRules) -> str | None:
         "skippedNamespaces": sorted(rules.skipped_namespaces),
         "skippedAPIs": [each._asdict() for each in rules.skipped_apis],
         "allowedAPIs": [each._asdict() for each in rules.allowed_apis],
-        "hubRunsWorkloads": rules.hub_runs_workloads,
     }
     return None if rules == PropagationRules() else orjson.dumps(wire).decode()
 
@@ -33,7 +32,7 @@ def read_rules(annotations: Mapping[str, str]) -> PropagationRules:
             tuple(ApiPattern(each["group"], each["version"], tuple(each["kinds"])) for each in wire[field])
             for field in ("skippedAPIs", "allowedAPIs")
         )
-        return PropagationRules(frozenset(wire["skippedNamespaces"]), skipped, allowed, wire["hubRunsWorkloads"])
+        return PropagationRules(frozenset(wire["skippedNamespaces"]), skipped, allowed)
     except (ValueError, KeyError, TypeError):
         raise FleetError(
             f"The annotation {ANNOTATION} of the namespace {HOME} is spoilt; start the hub, which mends it."

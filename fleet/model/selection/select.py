@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from fleet.api import names
 from fleet.api.catalog import Catalog
-from fleet.api.kinds import NAMESPACE
+from fleet.api.envelopes import is_bundle
+from fleet.api.kinds import BUNDLE, NAMESPACE
 from fleet.api.meta import Json, Key, ObjectId, Resource
 from fleet.api.selectors import InvalidSelector, LabelSelector
+from fleet.model.selection.bundles import assemble
 from fleet.model.selection.inventory import Entry, Inventory
 from fleet.model.selection.rules import PropagationRules, order
 
@@ -29,6 +32,10 @@ class Selection:
     """Why the selectors cannot be evaluated."""
     unmatched: list[str] = field(default_factory=list)
     """The selectors that found nothing, in words."""
+    left_out: dict[ObjectId, str] = field(default_factory=dict)
+    """What the selectors reach and is not placed, with the reason."""
+    incomplete: str = ""
+    """Why no revision may be made of it yet."""
     named_kinds: set[Resource] = field(default_factory=set)
     expands_namespaces: bool = False
     interests: set[Interest] = field(default_factory=set)
@@ -57,21 +64,63 @@ class _Selector:
     def __init__(self, placement: Key, inventory: Inventory, catalog: Catalog, rules: PropagationRules) -> None:
         self._placement, self._inventory, self._catalog, self._rules = placement, inventory, catalog, rules
         self.result = Selection()
+        self._found: dict[tuple[str, str, Key], Entry] = {}
+        self._expanded: set[str] = set()
 
     def run(self, selectors: list[Json]) -> None:
-        namespace = self._working_namespace(selectors)
-        found: dict[tuple[str, str, Key], Entry] = {}
-        for selector in selectors:
-            entries = [entry for entry in self._evaluate(selector, namespace) if self._travels(entry)]
+        namespace, left_out = self._working_namespace(selectors), self.result.left_out
+        matched = [(selector, self._evaluate(selector, namespace)) for selector in selectors]
+        everything = {entry.id._replace(version="") for _, entries in matched for entry in entries}
+        assembly = assemble(entry for _, entries in matched for entry in entries if is_bundle(entry.id))
+        self.result.incomplete = assembly.incomplete
+        left_out |= {each.id: "it is a part of an earlier version of its Bundle" for each in assembly.surplus}
+        for selector, entries in matched:
+            for entry in entries:
+                if why := entry.left_out or self._made_for_placed_owner(entry, selectors, everything):
+                    left_out[entry.id] = why
+            entries[:] = [entry for entry in entries if entry.id not in left_out] if left_out else entries
             if not entries:
                 self.result.unmatched.append(_describe(selector))
             for entry in entries:
-                # Two versions of one object are one object on the member.
-                identity = (entry.resource.group, entry.resource.kind, entry.meta.key)
-                if identity in found:
+                if _identity(entry) in self._found:
                     raise _Invalid(f"{entry.id} is reached by two selectors; remove one of them")
-                found[identity] = entry
-        self.result.entries = sorted(found.values(), key=lambda entry: order(entry.id))
+                self._found[_identity(entry)] = entry
+        for entry in (each for selector, entries in matched if selector.get("withReferences") for each in entries):
+            self._add_references(entry, selectors, everything)
+        self.result.entries = sorted(self._found.values(), key=lambda entry: order(entry.id))
+
+    def _made_for_placed_owner(self, entry: Entry, selectors: list[Json], matched: set[ObjectId]) -> str:
+        """An owner that would be placed counts also when it is gone, for what it made outlives it by a moment."""
+        if (owner := entry.controller) is None:
+            return ""
+        why = f"the hub made it for {owner}, which makes its own on each member"
+        if (resource := self._catalog.preferred.get((owner.group, owner.kind))) is None:
+            return "" if owner.group in self._catalog.failed_groups else f"the kind of its owner, {owner}, is gone"
+        owner = owner._replace(namespace=entry.meta.namespace if resource.namespaced else "")
+        if owner in matched or (owner.namespace in self._expanded and self._rules.allows_kind(resource)):
+            return why
+        for selector in selectors:
+            named = self._catalog.find(selector["group"], selector["version"], selector["kind"])
+            is_of_kind = named in self.result.named_kinds and (selector["group"], selector["kind"]) == (
+                owner.group,
+                owner.kind,
+            )
+            if named and is_of_kind and selector.get("name") in (None, "", owner.name):
+                return "" if self._inventory.get(named, Key(owner.namespace, owner.name)) else why
+        return ""
+
+    def _add_references(self, user: Entry, selectors: list[Json], matched: set[ObjectId]) -> None:
+        for kind, name in user.references:
+            if (resource := self._catalog.find("", "v1", kind)) is None or not self._rules.allows_kind(resource):
+                continue
+            self.result.named_kinds.add(resource)
+            entry = self._inventory.get(resource, Key(user.meta.namespace, name))
+            why = f"{user.id} names it, and the hub does not have it"
+            if entry is None or (why := entry.left_out or self._made_for_placed_owner(entry, selectors, matched)):
+                self.result.left_out[ObjectId("", "v1", kind, user.meta.namespace, name)] = why
+            elif _identity(entry) not in self._found and entry.id not in self.result.left_out:
+                self._found[_identity(entry)] = entry
+                self._add_references(entry, selectors, matched)
 
     def _working_namespace(self, selectors: list[Json]) -> str:
         """Where selectors of namespaced kinds look. Empty if the placement may have none."""
@@ -124,6 +173,10 @@ class _Selector:
 
     def _matches(self, resource: Resource, selector: Json, namespace: str) -> list[Entry]:
         name = selector.get("name", "")
+        if name and resource == BUNDLE:
+            self.result.interests.add((resource.group, resource.kind, ""))
+            bundles = self._inventory.of_kind(resource, "")
+            return [each for each in bundles if name in (each.meta.name, each.meta.labels.get(names.BUNDLE))]
         self.result.interests.add((namespace,) if namespace else (resource.group, resource.kind, name))
         if name:
             entry = self._inventory.get(resource, Key(namespace, name))
@@ -133,6 +186,7 @@ class _Selector:
 
     def _inside(self, namespace: Entry) -> list[Entry]:
         self.result.interests.add((namespace.meta.name,))
+        self._expanded.add(namespace.meta.name)
         return [
             entry
             for entry in self._inventory.in_namespace(namespace.meta.name)
@@ -140,12 +194,10 @@ class _Selector:
             and self._rules.allows_kind(entry.resource)
         ]
 
-    def _travels(self, entry: Entry) -> bool:
-        if (entry.resource.group, entry.resource.kind) == ("", "Endpoints"):
-            services = self._catalog.find("", "v1", "Service")
-            if services is not None and self._inventory.get(services, entry.meta.key):
-                return False
-        return bool(entry.digest)
+
+def _identity(entry: Entry) -> tuple[str, str, Key]:
+    """Two versions of one object are one object on the member."""
+    return entry.resource.group, entry.resource.kind, entry.meta.key
 
 
 def _describe(selector: Json) -> str:

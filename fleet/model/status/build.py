@@ -124,7 +124,7 @@ def _details(facts: Facts, progress: ClusterStatus) -> Json:
             "failedPlacements": failed,
             "diffedPlacements": failed or reached.get("DiffReported") == TRUE,
         }
-        details |= {name: entries for name, entries in problems.items() if shown[name]}
+        details |= {name: entries for name, entries in problems.items() if shown.get(name)}
     return {name: value for name, value in details.items() if value}
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fleet.api.conditions import Condition
 from fleet.api.meta import Key, ObjectId
 from fleet.model.affinity import misplaced
+from fleet.model.dependencies import cycle_from, depends_on
 from fleet.model.state import FleetState
 from fleet.model.status.stages import APPLY_STAGES, DIFF_STAGES, Stage
 from fleet.model.views.binding import Binding, Release
@@ -52,6 +53,8 @@ class Facts:
     holds: Sequence[HeldChange] = ()
     being_emptied: Collection[str] = ()
     misplaced: Sequence[str] = ()
+    cycle: Sequence[Key] = ()
+    """Of dependencies, from this placement on."""
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -81,6 +84,7 @@ def read_facts(
         silent_clusters=state.liveness.silent(now, [each.cluster for each in bindings]),
         overrides_pending=desired.waiting_for if desired else (),
         holds=holds,
+        cycle=cycle_from(key, depends_on(state)),
         being_emptied=state.being_emptied(key),
         misplaced=misplaced(state.scheduler_view, key, (each.cluster for each in bindings if each.is_selected)),
     )

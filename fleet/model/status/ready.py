@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from fleet.api.conditions import FALSE, TRUE, Condition
+from fleet.api.conditions import FALSE, TRUE, WAITING_FOR_WAVE, Condition
 from fleet.api.meta import Json
 from fleet.api.wording import listed
+from fleet.model.dependencies import cycle_in_words
 from fleet.model.status.clusters import ClusterStatus
 from fleet.model.status.facts import Facts
 from fleet.model.views.binding import BOUND, UNANSWERED, Binding
-from fleet.model.views.holds import REMOVAL_HELD
+from fleet.model.views.holds import REMOVAL_HELD, WAITING_FOR_DEPENDENCY
 
 _NAMED, _NAMED_IN_DELETION = 3, 20
 
@@ -24,7 +25,7 @@ def summary_of(facts: Facts, progress: Sequence[ClusterStatus]) -> Json:
 
 
 def ready_condition(facts: Facts, progress: Sequence[ClusterStatus]) -> Condition:
-    blocker = _brake(facts) or _deletion(facts) or _selection(facts) or _scheduling(facts, progress)
+    blocker = _brake(facts) or _deletion(facts) or _selection(facts) or _cycle(facts) or _scheduling(facts, progress)
     blocker = blocker or _delivery(facts, progress) or _remainder(facts)
     if blocker is not None:
         return Condition("Ready", FALSE, *blocker)
@@ -72,6 +73,10 @@ def _selection(facts: Facts) -> tuple[str, str] | None:
     return None
 
 
+def _cycle(facts: Facts) -> tuple[str, str] | None:
+    return (WAITING_FOR_DEPENDENCY, f"No new release goes out: {cycle_in_words(facts.cycle)}") if facts.cycle else None
+
+
 def _scheduling(facts: Facts, progress: Sequence[ClusterStatus]) -> tuple[str, str] | None:
     if facts.policy is None or facts.scheduled is None:
         return "SchedulePending", "The scheduler has yet to decide"
@@ -95,6 +100,12 @@ def _delivery(facts: Facts, progress: Sequence[ClusterStatus]) -> tuple[str, str
         if stuck:
             others = f" (also on {listed([each.cluster for each in stuck[1:]])})" if stuck[1:] else ""
             return stage.false, f"{stuck[0].cluster}: {stuck[0].conditions[-1].message}{others}"
+    for each in unfinished:
+        if each.conditions[-1].reason == WAITING_FOR_WAVE:
+            return WAITING_FOR_WAVE, f"{each.cluster}: {each.conditions[-1].message}"
+    for hold in facts.holds:
+        if hold.reason == WAITING_FOR_DEPENDENCY:
+            return WAITING_FOR_DEPENDENCY, f"{listed(hold.clusters)}: {hold.message}"
     behind = sorted(each.cluster for each in progress if not _is_updated(facts, each))
     if facts.placement.external and behind:
         return "RolloutControlledByExternalController", f"Waiting for a staged run to update {listed(behind)}"
@@ -112,7 +123,7 @@ def _remainder(facts: Facts) -> tuple[str, str] | None:
 
 
 def has_failed(condition: Condition) -> bool:
-    return condition.is_false and condition.reason not in UNANSWERED
+    return condition.is_false and condition.reason not in (*UNANSWERED, WAITING_FOR_WAVE)
 
 
 def _is_updated(facts: Facts, progress: ClusterStatus) -> bool:

@@ -19,7 +19,7 @@ from fleet.scheduler.binding import SCHEDULED as SCHEDULED
 from fleet.scheduler.binding import UNSCHEDULED as UNSCHEDULED
 from fleet.scheduler.decision import Decision
 
-PROBLEM_LISTS = ("failedPlacements", "driftedPlacements", "diffedPlacements")
+PROBLEM_LISTS = ("failedPlacements", "driftedPlacements", "diffedPlacements", "warnedPlacements")
 UNANSWERED = ("ApplyInProgress", "DiffReportInProgress")
 """The reasons of a False condition that say only that the member has yet to report."""
 

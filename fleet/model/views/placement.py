@@ -6,7 +6,7 @@ from typing import Self
 from fleet.api import names
 from fleet.api.canonical import canonical_json, fingerprint
 from fleet.api.conditions import Conditions, find, read_conditions
-from fleet.api.meta import Json, Meta
+from fleet.api.meta import Json, Key, Meta
 from fleet.api.strategy import ApplyStrategy, RollingUpdate
 from fleet.model.views.holds import HeldChange
 from fleet.model.views.losses import RecentLosses
@@ -31,6 +31,7 @@ class Placement:
     holds: tuple[HeldChange, ...]
     """From the status, if that describes the current spec."""
     status: Packed
+    depends_on: tuple[Key, ...] = ()
 
     @classmethod
     def of(cls, obj: Json) -> Self:
@@ -55,6 +56,7 @@ class Placement:
             conditions=read_conditions(status),
             holds=tuple(map(HeldChange.from_wire, status.get("holds") or ())) if observed else (),
             status=Packed(status),
+            depends_on=dependencies_in(spec, meta.namespace),
         )
 
     @property
@@ -83,6 +85,10 @@ class Placement:
         """As the hub has reported for the current spec."""
         scheduled = find(self.conditions, f"{self.condition_prefix}Scheduled", self.meta.generation)
         return scheduled is not None and scheduled.reason == "InvalidResourceSelectors"
+
+
+def dependencies_in(spec: Json, namespace: str) -> tuple[Key, ...]:
+    return tuple(Key("" if x.get("scope") == "Cluster" else namespace, x["name"]) for x in spec.get("dependsOn") or ())
 
 
 def requested_by(policy: Json | None) -> int | None:

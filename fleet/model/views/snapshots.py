@@ -8,12 +8,14 @@ from functools import cached_property
 from sys import intern
 from typing import Self
 
+import orjson
+
 from fleet.api import names
 from fleet.api.canonical import canonical_json, fingerprint
 from fleet.api.conditions import Condition, Conditions, find, read_conditions
-from fleet.api.envelopes import is_envelope, wrapped_ids
+from fleet.api.envelopes import is_envelope, opened, wrapped_ids
 from fleet.api.kinds import family_of
-from fleet.api.meta import Json, Key, Meta, ObjectId
+from fleet.api.meta import EMPTY, Json, Key, Meta, ObjectId
 from fleet.model.views.placement import placement_type
 from fleet.scheduler.decision import Decision
 
@@ -187,6 +189,18 @@ class Revision:
         """The objects that reach a member: the contents of envelopes in place of the envelopes."""
         wrapped = [id_ for each in self.snapshots for id_ in each.wrapped]
         return frozenset([id_ for id_ in self.ids if not is_envelope(id_)] + wrapped)
+
+    def manifests(self) -> Iterator[Json]:
+        """Those objects, parsed afresh."""
+        return (each for body in self.bodies() for each in opened(orjson.loads(body)))
+
+    def labels_of(self, id_: ObjectId) -> Mapping[str, str]:
+        return self._labels.get(id_, EMPTY)
+
+    @cached_property
+    def _labels(self) -> dict[ObjectId, Mapping[str, str]]:
+        labels = ((each, (each.get("metadata") or {}).get("labels")) for each in self.manifests())
+        return {ObjectId.of(each): found for each, found in labels if isinstance(found, dict)}
 
     @cached_property
     def identities(self) -> frozenset[ObjectId]:

@@ -6,7 +6,7 @@ from typing import Self
 
 from fleet.api import names
 from fleet.api.canonical import canonical_json, fingerprint
-from fleet.api.conditions import Condition, Conditions, find, read_conditions
+from fleet.api.conditions import EARLIER_WAVE_FAILED, WAITING_FOR_WAVE, Condition, Conditions, find, read_conditions
 from fleet.api.meta import Json, Key, Meta, ObjectId, without_empty
 from fleet.api.strategy import ApplyStrategy
 from fleet.model.views.packed import Packed
@@ -32,7 +32,7 @@ class Work:
     reported: bool
     """Whether an agent has ever written its status."""
     problems: Packed | None
-    """The entries of `manifestConditions` that have failed, drifted or differ."""
+    """The entries of `manifestConditions` that have failed, drifted, differ or have a warning."""
     mirrored: Packed | None
     """Pairs of an identifier and that object's status, where those go on to the original objects."""
 
@@ -81,10 +81,22 @@ def failure_of(manifest: Json) -> Json | None:
     return failed.get("Applied") or failed.get("Available") or failed.get("DiffReported")
 
 
+def is_waiting(failure: Json | None) -> bool:
+    """Such objects can be many, and must not crowd their cause out of a list."""
+    return failure is not None and failure["reason"] in (WAITING_FOR_WAVE, EARLIER_WAVE_FAILED)
+
+
+def warning_of(manifest: Json) -> Json | None:
+    return next((each for each in manifest.get("conditions") or () if each["type"] == "Warning"), None)
+
+
 def _problems(manifests: list[Json] | tuple[()]) -> list[Json]:
     kept: dict[int, Json] = {}
-    for test in (failure_of, lambda each: each.get("driftDetails"), lambda each: each.get("diffDetails")):
-        found = sorted(filter(test, manifests), key=lambda each: ObjectId.from_wire(each["identifier"]))
+    for test in (failure_of, warning_of, lambda each: each.get("driftDetails"), lambda each: each.get("diffDetails")):
+        found = sorted(
+            filter(test, manifests),
+            key=lambda each: (is_waiting(failure_of(each)), ObjectId.from_wire(each["identifier"])),
+        )
         kept |= {id(each): each for each in found[:MAX_PROBLEMS]}
     return [{name: value for name, value in each.items() if name != "backReportedStatus"} for each in kept.values()]
 

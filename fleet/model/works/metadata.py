@@ -49,6 +49,8 @@ def annotations_of(binding: Binding, work_set: str, work: Rendered, lineage: str
     }
     if lineage:
         annotations[names.LINEAGE] = lineage
+    if work.has_waves:
+        annotations[names.HAS_WAVES] = "true"
     if marks := binding.meta.annotations.get(names.SPARE):
         annotations[names.SPARE] = marks
     if work.envelope and names.label_value(work.envelope.name) != work.envelope.name:

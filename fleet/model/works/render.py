@@ -2,17 +2,21 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import orjson
 
+from fleet.api import directives
 from fleet.api.canonical import canonical_json, fingerprint
-from fleet.api.envelopes import fault_in, is_envelope
+from fleet.api.envelopes import entries_of, fault_in, is_bundle, is_envelope
 from fleet.api.meta import Json, Key, ObjectId
+from fleet.model.overrides.matching import labels_read_by
 from fleet.model.overrides.patching import overridden
 from fleet.model.views.override import OverrideSnapshot
 from fleet.model.views.snapshots import ResourceSnapshot, Revision
 from fleet.model.views.work import MAX_MANIFEST_BYTES
+from fleet.model.works import restarts
 
 Manifest = tuple[ObjectId, bytes]
 
@@ -27,6 +31,8 @@ class Rendered(NamedTuple):
     manifests: bytes
     """A JSON list."""
     digest: str
+    has_waves: bool = False
+    """Of the whole set."""
 
 
 class Destination(NamedTuple):
@@ -47,7 +53,7 @@ def render(
 ) -> list[Rendered]:
     """All of a cluster's Works or none: raises CannotRender or OverrideFailed."""
     placement = revision.master.placement
-    works = []
+    groups: dict[tuple[str, ObjectId | None], list[Manifest]] = {}
     for snapshot in revision.snapshots:
         name = f"{base_name(placement)}-{'work' if snapshot.part is None else snapshot.part}"
         for envelope, manifests in _groups(snapshot):
@@ -56,10 +62,35 @@ def render(
                 if id_.namespace != confined_to or is_cluster_scoped(id_):
                     source = envelope or f"snapshot {snapshot.meta.name}"
                     raise CannotRender(f"{source} holds {id_}, which would land outside the namespace {confined_to}")
-            text = _joined(list(_patched(manifests, to)), to.cluster)
             suffix = f"-envelope-{_envelope_hash(envelope)}" if envelope else ""
-            works.append(Rendered(name + suffix, envelope, text, fingerprint(text)))
-    return works
+            groups[name + suffix, envelope] = list(_patched(manifests, revision, to))
+    has_waves = _follow_directives(list(groups.values()), revision, to)
+    texts = ((name, envelope, _joined(manifests, to.cluster)) for (name, envelope), manifests in groups.items())
+    return [Rendered(name, envelope, text, fingerprint(text), has_waves) for name, envelope, text in texts]
+
+
+def _follow_directives(groups: list[list[Manifest]], revision: Revision, to: Destination) -> bool:
+    """Marks the workloads that restart, in place. Returns whether any object has a wave."""
+
+    def secret_version(id_: ObjectId) -> object:
+        patching = [each for each in _hitting(id_, revision, to) if restarts.may_change_data(each.spec.rules)]
+        read = labels_read_by(patching)
+        labels = {key: value for key, value in to.labels.items() if read is None or key in read}
+        return [restarts.secret_revision(revision, id_), [each.meta.name for each in patching], labels]
+
+    placed, has_waves = dict(chain.from_iterable(groups)), False
+    for manifests in groups:
+        for position, (id_, body) in enumerate(manifests):
+            if not directives.mentions(body):
+                continue
+            obj = orjson.loads(body)
+            for fault in directives.faults_in(obj):
+                raise CannotRender(f"the annotation {fault.annotation} of {id_} {fault.message}")
+            has_waves |= bool(directives.wave_of(obj))
+            if restarts.asks_for_restarts(obj):
+                restarts.mark(obj, placed, secret_version)
+                manifests[position] = id_, canonical_json(obj)
+    return has_waves
 
 
 def _groups(snapshot: ResourceSnapshot) -> Iterator[tuple[ObjectId | None, list[Manifest]]]:
@@ -71,23 +102,27 @@ def _groups(snapshot: ResourceSnapshot) -> Iterator[tuple[ObjectId | None, list[
 
 
 def _opened(id_: ObjectId, envelope: Json) -> list[Manifest]:
-    data = envelope.get("data") or {}
-    if not isinstance(data, dict):
+    if not isinstance(envelope.get("data") or {}, dict):
         raise CannotRender(f"the data of {id_} is not a map")
-    for key, entry in sorted(data.items()):
-        if fault := fault_in(entry, id_.namespace):
-            raise CannotRender(f"the entry {key} of {id_} {fault}")
-    manifests = [(ObjectId.of(entry), canonical_json(entry)) for entry in data.values()]
+    entries = entries_of(envelope)
+    for place, entry in entries.items():
+        if fault := fault_in(entry, id_):
+            raise CannotRender(f"the entry {place[-1]} of {id_} {fault}")
+    manifests = [(ObjectId.of(entry), canonical_json(entry)) for entry in entries.values()]
     # Of two duplicates the member keeps the first, so the order must be the one that KubeFleet users have today.
-    return sorted(manifests, key=lambda manifest: manifest[1], reverse=True)
+    return manifests if is_bundle(id_) else sorted(manifests, key=lambda manifest: manifest[1], reverse=True)
 
 
-def _patched(manifests: list[Manifest], to: Destination) -> Iterator[Manifest]:
+def _patched(manifests: list[Manifest], revision: Revision, to: Destination) -> Iterator[Manifest]:
     for id_, body in manifests:
-        if not any(each.spec.hits(id_) for each in to.overrides):
+        if not (overrides := _hitting(id_, revision, to)):
             yield id_, body
-        elif (obj := overridden(orjson.loads(body), to.overrides, to.cluster, to.labels)) is not None:
+        elif (obj := overridden(orjson.loads(body), overrides, to.cluster, to.labels)) is not None:
             yield id_, canonical_json(obj)
+
+
+def _hitting(id_: ObjectId, revision: Revision, to: Destination) -> list[OverrideSnapshot]:
+    return [each for each in to.overrides if each.spec.hits(id_, revision.labels_of)]
 
 
 def _joined(manifests: list[Manifest], cluster: str) -> bytes:

@@ -1,17 +1,18 @@
 """A binding's status, from its Works. Pure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from fleet.api.canonical import canonical_json
-from fleet.api.conditions import FALSE, TRUE, Condition, Conditions, stamped, write_conditions
+from fleet.api.conditions import FALSE, TRUE, WAITING_FOR_WAVE, Condition, Conditions, stamped, write_conditions
 from fleet.api.meta import Json, ObjectId, without_empty
 from fleet.model.health import Report, next_history
 from fleet.model.views.binding import Binding, History
-from fleet.model.views.work import MAX_PROBLEMS, Work, failure_of
+from fleet.model.views.work import MAX_PROBLEMS, Work, failure_of, is_waiting, warning_of
 
 _UNTRACKABLE = ("WorkNotTrackable", "SomeManifestsAreNotAvailabilityTrackable")
+_OF_APPLIED = ("driftedPlacements", "warnedPlacements")
 _MAX_LIST_BYTES = 300_000
 
 
@@ -100,6 +101,7 @@ def _stages(binding: Binding, synced: Synced) -> tuple[list[Condition], tuple[st
         return [*done, Condition(stage, FALSE, reason, message)], (), True
     if failure := _first_failure(works, stage):
         reason = "NotAllWorkHaveDiffReported" if reports_diff else "NotAllWorkHaveBeenApplied"
+        reason = WAITING_FOR_WAVE if _only_wait(works) else reason
         return [*done, Condition(stage, FALSE, reason, failure)], () if reports_diff else tuple(_LISTS), False
     if reports_diff:
         return [*done, Condition(stage, TRUE, "AllWorkHaveDiffReported")], ("diffedPlacements",), False
@@ -107,23 +109,29 @@ def _stages(binding: Binding, synced: Synced) -> tuple[list[Condition], tuple[st
     done.append(Condition(stage, TRUE, "AllWorkHaveBeenApplied"))
     reports = [work.fresh("Available") for work in works]
     if failure := _first_failure(works, "Available"):
-        lists = ("driftedPlacements",) if None in reports else ("failedPlacements", "driftedPlacements")
+        lists = _OF_APPLIED if None in reports else ("failedPlacements", *_OF_APPLIED)
         return [*done, Condition("Available", FALSE, "NotAllWorkAreAvailable", failure)], lists, True
     untrackable = any(each is not None and each.reason in _UNTRACKABLE for each in reports)
     reason = "NotAllWorkAreAvailabilityTrackable" if untrackable else "AllWorkAreAvailable"
-    return [*done, Condition("Available", TRUE, reason)], ("driftedPlacements",), False
+    return [*done, Condition("Available", TRUE, reason)], _OF_APPLIED, False
 
 
 def _first_failure(works: Sequence[Work], stage: str) -> str:
     """Names the first object that holds this stage up. Empty if every Work has passed it."""
-    for work in works:
-        if (condition := work.fresh(stage)) is None or not condition.is_true:
-            for manifest in work.problems.unpack() if work.problems else ():
-                if (failure := failure_of(manifest)) and failure["type"] == stage:
-                    cause = failure.get("message") or failure["reason"]
-                    return f"{ObjectId.from_wire(manifest['identifier'])}: {cause[:1000]}"
-            return f"Work {work.meta.name} is not {stage}"
-    return ""
+    failing = [work for work in works if (condition := work.fresh(stage)) is None or not condition.is_true]
+    for id_, failure in sorted(_failures(failing, stage), key=lambda pair: pair[1]["reason"] == WAITING_FOR_WAVE):
+        return f"{id_}: {(failure.get('message') or failure['reason'])[:1000]}"
+    return f"Work {failing[0].meta.name} is not {stage}" if failing else ""
+
+
+def _only_wait(works: Sequence[Work]) -> bool:
+    return {failure["reason"] for _, failure in _failures(works, "Applied")} == {WAITING_FOR_WAVE}
+
+
+def _failures(works: Sequence[Work], stage: str) -> Iterator[tuple[ObjectId, Json]]:
+    for manifest in (each for work in works if work.problems for each in work.problems.unpack()):
+        if (failure := failure_of(manifest)) and failure["type"] == stage:
+            yield ObjectId.from_wire(manifest["identifier"]), failure
 
 
 def _failed(manifest: Json) -> Json | None:
@@ -145,18 +153,19 @@ _LISTS = {
     "failedPlacements": _failed,
     "driftedPlacements": _differences("driftDetails"),
     "diffedPlacements": _differences("diffDetails"),
+    "warnedPlacements": lambda manifest: {"condition": warning} if (warning := warning_of(manifest)) else None,
 }
 
 
 def _entries(works: Sequence[Work], entry_of: Callable[[Json], Json | None]) -> list[Json]:
-    found = []
+    found: list[tuple[str, Json]] = []
     for work in works:
         for manifest in work.problems.unpack() if work.problems else ():
             if (entry := entry_of(manifest)) is not None:
                 id_ = ObjectId.from_wire(manifest["identifier"])
                 identity = {"version": "", "kind": "", "name": ""} | id_.to_wire()
                 found.append(("/".join(id_), identity | without_empty({"envelope": work.envelope}) | entry))
-    found.sort(key=lambda pair: (pair[0], str(pair[1].get("envelope", ""))))
+    found.sort(key=lambda pair: (is_waiting(pair[1].get("condition")), pair[0], str(pair[1].get("envelope", ""))))
     kept, size = [], 0
     for _, entry in found[:MAX_PROBLEMS]:
         # However much a member reports, the binding's status must stay writable.

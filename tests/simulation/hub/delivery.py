@@ -30,7 +30,7 @@ def evict(world, placement, cluster):
     verdict = judge(_read(world, placement), cluster.name, world.rules)
     world.note(placement, f"evict {cluster.name}: {verdict.message}")
     if not verdict.executed and not world.truth.missing_crd:
-        check_refused_eviction(placement, cluster)
+        check_refused_eviction(placement, cluster, world.truth)
     _carry_out(world, placement, [verdict.removal] if verdict.removal else [])
 
 

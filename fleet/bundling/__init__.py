@@ -1,0 +1,1 @@
+"""Turns manifests into Bundles, for `fleetctl bundle`. Pure."""

@@ -1,0 +1,1 @@
+image: sandbox/web:1
