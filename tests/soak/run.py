@@ -24,6 +24,7 @@ def tend(rig, scene):
     """What the operators do while they wait for the fleet to come to rest."""
     rig.revive()
     scene.confirm_deletions()
+    scene.confirm_drops()
 
 
 class Soak:

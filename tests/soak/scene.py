@@ -179,6 +179,15 @@ class Scene(ExitStack):
             if tokens := [hold["token"] for hold in each.get("status", {}).get("holds", ()) if hold.get("token")]:
                 self.hub.patch(each, {"metadata": {"annotations": {names.CONFIRM_REMOVAL: ",".join(tokens)}}})
 
+    def confirm_drops(self):
+        """Removing ConfigMaps one by one adds up to a held revision. They confirm only what they have removed."""
+        for app in (each for each in self.live_apps if not each.typos):
+            placement, wanted = self.hub.get(*app.placement), {name for _, name in app.contents}
+            for hold in placement.get("status", {}).get("holds", ()):
+                dropped = [each.partition(f" {app.namespace}/")[::2] for each in hold.get("objects", ())]
+                if dropped and all(kind == "ConfigMap" and name not in wanted for kind, name in dropped):
+                    self.hub.patch(placement, {"metadata": {"annotations": {names.CONFIRM_REMOVAL: hold["token"]}}})
+
     def placements(self):
         return self.hub.list(kinds.CLUSTER_SCOPED.placement) + self.hub.list(kinds.NAMESPACED.placement)
 
