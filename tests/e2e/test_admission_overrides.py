@@ -35,6 +35,23 @@ CREATIONS = {
     "three objects": ({"selectors": [TARGET, TARGET | {"name": "b"}, TARGET | {"group": "a.b"}]}, ACCEPTED),
     "an object twice": ({"selectors": [TARGET | {"name": "b"}, TARGET, TARGET]}, TWICE),
     "an object twice, in two versions": ({"selectors": [TARGET, TARGET | {"version": "v2"}]}, TWICE),
+    "by label": ({"selectors": [selector("Widget", labelSelector={})]}, ACCEPTED),
+    "by an illegal label": (
+        {"selectors": [selector("Widget", labelSelector={"matchLabels": {"a": "b c"}})]},
+        "not a legal label value",
+    ),
+    "by name and label": ({"selectors": [TARGET | {"labelSelector": {}}]}, "mutually exclusive"),
+    "a whole kind": ({"selectors": [selector("Widget")]}, ACCEPTED),
+    "an empty name": ({"selectors": [TARGET | {"name": ""}]}, "resource name is required for resource selection"),
+    "a merge patch": ({"rules": [{"mergePatch": {"metadata": {"labels": {"a": "b"}}}}]}, ACCEPTED),
+    "a merge patch of the name": (
+        {"rules": [{"mergePatch": {"metadata": {"name": "b"}}}]},
+        "only labels and annotations",
+    ),
+    "Delete with images": (
+        {"rules": [{"overrideType": "Delete", "images": [{"from": "a", "to": "b"}]}]},
+        "cannot be set",
+    ),
     "every cluster": (on_clusters(), ACCEPTED),
     "clusters by label": (on_clusters({"labelSelector": {}}, {"labelSelector": {"matchLabels": {"a": "b"}}}), ACCEPTED),
     "clusters by property": (
@@ -75,11 +92,6 @@ CREATIONS = {
 
 FOR_NAMESPACED = {"placement": {"name": "web", "scope": "Namespaced"}}
 CLUSTER_CREATIONS = {
-    "by label": (
-        {"selectors": [selector("Widget", labelSelector={})]},
-        "label selector is not supported for resource selection of Widget",
-    ),
-    "a whole kind": ({"selectors": [selector("Widget")]}, "resource name is required for resource selection of Widget"),
     "twice, in two scopes": ({"selectors": [TARGET, TARGET | {"selectionScope": "NamespaceOnly"}]}, TWICE),
     "for a namespaced placement": (
         FOR_NAMESPACED,

@@ -106,7 +106,8 @@ def test_namespaces_and_gpus_reach_the_hub_without_waiting_for_a_heartbeat(fleet
     gpus = {"nvidia.com/gpu": "4"}
     node = manifest("v1", "Node", name, spec={"unschedulable": True}, status={"capacity": gpus, "allocatable": gpus})
     works.member.create(node)
-    eventually(lambda: reported()["resourceUsage"]["available"]["nvidia.com/gpu"] == "4")
+    eventually(lambda: reported()["resourceUsage"]["allocatable"]["nvidia.com/gpu"] == "4")
+    assert reported()["resourceUsage"]["available"]["nvidia.com/gpu"] == "0", "The node is cordoned"
     works.member.delete(node)
     eventually(lambda: "nvidia.com/gpu" not in reported()["resourceUsage"]["capacity"])
 

@@ -125,7 +125,7 @@ def test_waves_hold_up_neither_a_repair_nor_the_removal_that_a_later_one_needs(w
     works.applied(*release("1"))
     works.applied(*release("2"))
     first, _, last = release("2")
-    works.member.patch(first, {"spec": {"minReadySeconds": 600}})
+    works.member.patch(first, {"spec": {"minReadySeconds": 500}})
     works.entry("Available", "ManifestNotAvailableYet")
     works.member.delete(last)
     eventually(lambda: works.live(last))

@@ -6,10 +6,12 @@ import tarfile
 
 import pytest
 
-from fleet.api import kinds
-from tests.harness import config_map, deployment, eventually, namespace, pick_all
-from tests.harness.objects import rolling
+from fleet.api import kinds, names
+from tests.harness import config_map, deployment, eventually, pick_all, pick_fixed
+from tests.harness.builders import manifest
+from tests.harness.objects import job, rolling
 from tests.harness.staged import APPROVAL, Staged, stage
+from tests.harness.works import pending_claim
 from tests.manual.pages import ROOT
 
 COMMITS = {"0.1.0": "fc7ca41"}
@@ -46,8 +48,13 @@ def test_a_rollout_and_a_staged_run_go_on_with_no_placed_object_rewritten(fleet,
     for member in fleet.members:
         sandbox.start_agent(member, env=earlier)
     rolled = f"{name}-rolled"
-    for obj in (namespace(rolled), config_map("settings", rolled), deployment("web", rolled)):
-        hub.create(obj)
+    door = manifest("v1", "Service", "web", rolled, spec={"ports": [{"port": 80}]})
+    fleet.app(config_map("settings", rolled), deployment("web", rolled), door, job("once", rolled), name=rolled)
+    # As the hub's StatefulSet controller made them.
+    stateful = fleet.app(name=f"{name}-stateful")
+    mistake = hub.create(pending_claim("data-db-0", stateful), fieldManager="kube-controller-manager")
+    fleet.place(pick_fixed("member-1"), name=stateful, strategy=rolling(1))
+    placed = eventually(lambda: fleet.members["member-1"].refresh(mistake))
     fleet.place(name=rolled, strategy=rolling(1))
     staged = Staged(fleet)
     stages = stage("staging", {"env": "staging"}, after=[APPROVAL]), stage("prod", {"env": "prod"})
@@ -69,6 +76,8 @@ def test_a_rollout_and_a_staged_run_go_on_with_no_placed_object_rewritten(fleet,
     assert len(hold["clusters"]) == 2
     staged.approve(request)
     staged.wait(run, "Succeeded")
+    eventually(lambda: names.KEPT_FROM in fleet.members["member-1"].refresh(mistake)["metadata"]["labels"])
+    assert fleet.members["member-1"].refresh(mistake)["metadata"]["uid"] == placed["metadata"]["uid"]
     assert before.items() <= versions(fleet, name, rolled).items()
 
     hub.apply(deployment("web", rolled, image="web:2"))
