@@ -13,6 +13,7 @@ spec:
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
         resources: [clusterresourceplacements, resourceplacements, clusterresourceoverrides, resourceoverrides]
+      - {apiGroups: [delivery.fleetctl.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [maintenancewindows]}
   matchConditions:
     # So that an object which is already invalid still accepts labels and finalizers, and can be deleted.
     - name: spec-is-new
@@ -50,6 +51,8 @@ spec:
           [dyn('resource selector'), dyn(object).spec.?resourceSelectors.orValue([])],
           [dyn('resource selector'), dyn(object).spec.?clusterResourceSelectors.orValue([])],
           [dyn('cluster selector'), dyn(variables.requiredTerms)],
+          [dyn('clusterSelector'), dyn([{'labelSelector': dyn(object).spec.?clusterSelector.orValue({})}])],
+          [dyn('placementSelector'), dyn([{'labelSelector': dyn(object).spec.?placementSelector.orValue({})}])],
           [dyn('preferred cluster selector'), dyn(variables.preferredTerms)]
         ] + variables.overrideRules.map(rule,
           [dyn('cluster selector'), rule.?clusterSelector.?clusterSelectorTerms.orValue([])]
@@ -140,7 +143,7 @@ spec:
         + variables.contradictions + variables.patchFaults + variables.mergePatchFaults
     - name: faultsHeading
       expression: >-
-        request.kind.kind.endsWith('Override') ? '' : 'deny create/update v1beta1 %s has invalid fields '.format(
+        !request.kind.kind.endsWith('Placement') ? '' : 'deny create/update v1beta1 %s has invalid fields '.format(
           [request.kind.kind == 'ResourcePlacement' ? 'RP' : 'CRP']
         )
 

@@ -22,6 +22,7 @@ resources:
 - deschedulingpolicies.scheduling.fleetctl.dev.yaml
 - healthrules.delivery.fleetctl.dev.yaml
 - internalmemberclusters.cluster.kubernetes-fleet.io.yaml
+- maintenancewindows.delivery.fleetctl.dev.yaml
 - memberclusters.cluster.kubernetes-fleet.io.yaml
 - placementgangs.scheduling.fleetctl.dev.yaml
 - placementgroups.scheduling.fleetctl.dev.yaml

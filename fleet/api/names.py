@@ -84,6 +84,8 @@ CONFIRM_REMOVAL = _OURS + "confirm-removal"
 """The tokens of the removals that may go ahead, separated by commas."""
 RECENT_LOSSES = _OURS + "recent-losses"
 """The brake's memory, which the hub writes. See `fleet.model.views.losses`."""
+IGNORE_WINDOWS = _OURS + "ignore-windows"
+"""With the value `true`, no maintenance window holds the placement."""
 PROTECT = _OURS + "protect"
 """With the value `true`, admission refuses to delete the placement."""
 

@@ -28,6 +28,7 @@ COMMANDS = {
     "approve": ("fleet.cli.approve:approve", "Let a staged update run go on."),
     "confirm": ("fleet.cli.confirm:confirm", "Let a large removal that is held go ahead."),
     "history": ("fleet.cli.history:history", "List the revisions of a placement."),
+    "diff": ("fleet.cli.diff:diff", "Show what differs between two revisions of a placement."),
     "cordon": ("fleet.cli.drain:cordon", "Keep new placements off a cluster."),
     "uncordon": ("fleet.cli.drain:uncordon", "Let a cluster take placements again."),
     "drain": ("fleet.cli.drain:drain", "Empty a cluster, within the disruption budgets."),

@@ -32,7 +32,7 @@ def text_lines(plan: Json) -> Iterator[Tinted]:
         yield Tinted("", "")
     if plan["hub"]:
         yield Tinted("On the hub", "bold")
-        yield from (*_objects(plan["hub"], "  "), Tinted("", ""))
+        yield from (*object_lines(plan["hub"], "  "), Tinted("", ""))
     yield from (Tinted(note, "dim") for note in plan["notes"])
     yield Tinted(summary(plan), "bold")
 
@@ -52,7 +52,7 @@ def as_markdown(plan: Json) -> str:
     blocks += ["\n".join(rows)] * bool(plan["placements"])
     details = [(_title(each), [*_moves(each), *_changes(each)], _notes(each)) for each in plan["placements"]]
     room = _COMMENT_LENGTH - sum(map(len, blocks))
-    details.append(("On the hub", list(_objects(plan["hub"], "")), []))
+    details.append(("On the hub", list(object_lines(plan["hub"], "")), []))
     for title, lines, notes in details:
         body = [code_block("\n".join(one_line(each.text) for each in lines))] * bool(lines) + list(map(markdown, notes))
         block = "\n\n".join([f"#### {markdown(title)}", *body])
@@ -111,14 +111,14 @@ def _holds(placement: Json) -> Iterator[str]:
 def _changes(placement: Json) -> Iterator[Tinted]:
     for group in placement["changes"][:_GROUPS_SHOWN]:
         yield Tinted(f"on {_clusters(group['clusters'])}:", "")
-        yield from _objects(group["objects"], "  ")
+        yield from object_lines(group["objects"], "  ")
     if rest := placement["changes"][_GROUPS_SHOWN:]:
         yield Tinted(
             f"and on {counted(sum(len(each['clusters']) for each in rest), 'more cluster')}; {_SEE_ALL}", "dim"
         )
 
 
-def _objects(changes: list[Json], indent: str) -> Iterator[Tinted]:
+def object_lines(changes: list[Json], indent: str) -> Iterator[Tinted]:
     # Deletions first, so that a long list never hides one.
     for change in sorted(changes, key=lambda each: each["action"] != "delete")[:_OBJECTS_SHOWN]:
         mark, tint = _MARKS[change["action"]]

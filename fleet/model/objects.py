@@ -16,6 +16,7 @@ from fleet.model.views.override import Override, OverrideSnapshot
 from fleet.model.views.placement import Placement
 from fleet.model.views.run import Approval, Run
 from fleet.model.views.snapshots import PolicySnapshot, ResourceSnapshot, Revision
+from fleet.model.views.window import Window
 from fleet.model.views.work import Work
 
 
@@ -76,6 +77,7 @@ class FleetObjects:
         self.evictions = one(kinds.EVICTION, Eviction.of)
         self.disruption_budgets = one(kinds.DISRUPTION_BUDGET, DisruptionBudget.of)
         self.descheduling_policies = one(kinds.DESCHEDULING_POLICY, Whole.of)
+        self.windows = one(kinds.MAINTENANCE_WINDOW, Window.of)
         self.profiles = one(kinds.SCHEDULER_PROFILE, Whole.of)
         self.reservations = one(kinds.CAPACITY_RESERVATION, Whole.of)
         self.gangs = one(kinds.GANG, Whole.of)

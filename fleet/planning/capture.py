@@ -24,7 +24,7 @@ from fleet.runtime.errors import Forbidden, NotFound
 PLACEMENTS = (CLUSTER_SCOPED.placement, NAMESPACED.placement)
 OVERRIDES = (CLUSTER_SCOPED.override, NAMESPACED.override)
 SCHEDULING = (kinds.MEMBER_CLUSTER, kinds.SCHEDULER_PROFILE, kinds.CAPACITY_RESERVATION, kinds.GANG, kinds.GROUP)
-DISRUPTION = (kinds.DESCHEDULING_POLICY, kinds.DISRUPTION_BUDGET)
+DISRUPTION = (kinds.DESCHEDULING_POLICY, kinds.DISRUPTION_BUDGET, kinds.MAINTENANCE_WINDOW)
 INPUTS = (*PLACEMENTS, *OVERRIDES, *SCHEDULING, *DISRUPTION)
 """Fleet's kinds that decide where objects go, when, and in what form."""
 BINDINGS = (CLUSTER_SCOPED.binding, NAMESPACED.binding)

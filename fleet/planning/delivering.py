@@ -7,12 +7,13 @@ from fleet.api.meta import Key
 from fleet.delivery.decide import Plan, Rule, Rules, decide
 from fleet.delivery.intents import Action, Cause, Granted, Hold, Intent
 from fleet.delivery.reading import Circumstances, read_placement
-from fleet.delivery.rules import RULES, cluster_loss, dependencies, object_loss
+from fleet.delivery.rules import RULES, cluster_loss, dependencies, object_loss, windows
 from fleet.delivery.rules.scheduler_consent import objection
 from fleet.delivery.standing import brake_memory, plan_delivery
 from fleet.delivery.state import PlacementState
 from fleet.delivery.strategies.rolling_update import removal_of
 from fleet.model.views.binding import UNSCHEDULED
+from fleet.model.views.holds import OUTSIDE_WINDOW
 from fleet.planning.supposed_fleet import SupposedFleet
 
 _MAX_WAITS = 3
@@ -22,7 +23,7 @@ _WAIT_SECONDS = 60
 _BRAKE_ON_RUNS: Rules = {
     Cause.CLEANUP: (),
     Cause.MOVE: (),
-    Cause.RUN: (object_loss.check, cluster_loss.check, dependencies.check),
+    Cause.RUN: (object_loss.check, cluster_loss.check, dependencies.check, windows.check),
 }
 
 
@@ -36,11 +37,11 @@ def next_step(fleet: SupposedFleet, key: Key, descheduled: Collection[str]) -> P
         state = read_placement(fleet.state, key, fleet.now, given)
     plan = plan_delivery(state, _with_updates_in_turn(RULES))
     for _ in range(_MAX_WAITS):
-        if plan.granted or plan.look_again_at is None:
+        # A window that is closed now is news to the reader, and not something to wait out.
+        soonest = Plan(held=[each for each in plan.held if each[1].reason != OUTSIDE_WINDOW]).look_again_at
+        if plan.granted or soonest is None:
             break
-        state = replace(
-            state, now=max(plan.look_again_at, state.now + _WAIT_SECONDS, *(x.counts_from for x in state.copies))
-        )
+        state = replace(state, now=max(soonest, state.now + _WAIT_SECONDS, *(x.counts_from for x in state.copies)))
         plan = plan_delivery(state, _with_updates_in_turn(RULES))
     if state.is_external and not state.deleted:
         taken = {each.copy.name for each in plan.granted}

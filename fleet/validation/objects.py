@@ -15,6 +15,7 @@ from fleet.manifests.documents import Document, Fault, did_you_mean, walk
 from fleet.manifests.parsing import UNRENDERED
 from fleet.manifests.reader import PLACEHOLDER
 from fleet.model.health_rules import HealthRule
+from fleet.model.views.window import Window
 from fleet.validation.contents import bundled_in, content_faults
 from fleet.validation.expressions import matches
 from fleet.validation.policies import policy_faults
@@ -72,6 +73,8 @@ def object_faults(document: Document, old: Json | None = None) -> list[Fault]:
     if not problems and kind.resource == kinds.HEALTH_RULE:
         faults = HealthRule.from_wire(obj["spec"] | {"name": document.id.name}).faults()
         problems += [(("spec", field), fault) for field, fault in faults.items()]
+    if not problems and kind.resource == kinds.MAINTENANCE_WINDOW and (fault := Window.of(obj).fault):
+        problems.append((("spec",), fault))
     return [document.fault(*each) for each in problems] or [
         *of_contents,
         *policy_faults(document, kind.resource, obj, old),

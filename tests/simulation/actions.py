@@ -34,6 +34,7 @@ EDITS = {
 TROUBLES = {
     users.evict: 5,
     users.drain: 2,
+    users.freeze: 0.5,
     faults.fail_pods: 5,
     faults.disconnect: 2,
     faults.resize_cluster: 2,

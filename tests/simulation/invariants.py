@@ -273,6 +273,14 @@ def is_needed(placement, cluster, truth):
 
 
 @invariant
+def frozen_cluster_is_left_alone(change, truth):
+    copy, is_planned = change.copy, change.cause not in ("Eviction", "Drain", "Deletion")
+    is_failover = change.action == "Remove" and copy.marked and not copy.serves(truth.now)
+    is_frozen = truth.frozen_until.get(copy.cluster.zone, 0) > truth.now
+    return "its zone is frozen" if is_frozen and is_planned and copy.given and not is_failover else None
+
+
+@invariant
 def typo_empties_no_cluster(change, truth):
     placement, copy = change.placement, change.copy
     by_typo = placement.has_typo and copy.dropped_by_typo and change.cause in ("Unscheduled", "Run")

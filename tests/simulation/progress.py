@@ -11,6 +11,8 @@ _MAX_ROUNDS = 200
 def check_progress(world):
     world.calm, truth = True, world.truth
     world.note(None, "faults stop")
+    while truth.now < max(truth.frozen_until.values(), default=0):
+        faults.pass_time(world, None)
     faults.reconnect(world, None)
     accidents.restore_crd(world, None)
     for cluster in truth.clusters.values():

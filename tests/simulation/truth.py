@@ -183,6 +183,8 @@ class Truth:
     now: float
     clusters: dict[str, Cluster] = field(default_factory=dict)
     placements: dict[tuple[str, str], Placement] = field(default_factory=dict)
+    frozen_until: dict = field(default_factory=dict)
+    """By zone."""
     missing_crd: str = ""
 
 

@@ -1,7 +1,8 @@
 """What people do, and the descheduler on their behalf."""
 
-from fleet.api.kinds import family_of
+from fleet.api.kinds import MAINTENANCE_WINDOW, family_of
 from fleet.api.meta import Key
+from fleet.api.times import format_time
 from fleet.scheduler.annotations import REPLACE
 from tests.simulation.hub import delivery
 from tests.simulation.hub.scheduling import follow
@@ -61,6 +62,18 @@ def edit_dependency(world, placement):
     if placement.key == TENANT:
         placement.depends_on = world.random.choice((SHOP, SHOP, None))
         edited(world, placement, "depends_on")
+
+
+def freeze(world, _placement):
+    zone, truth = world.random.choice(("east", "west", "north")), world.truth
+    truth.frozen_until[zone] = int(truth.now) + world.random.choice((0, 20, 200))
+    spec = {
+        "type": "Deny",
+        "clusterSelector": {"matchLabels": {"zone": zone}},
+        "until": format_time(truth.frozen_until[zone]),
+    }
+    world.api.apply(MAINTENANCE_WINDOW, Key("", zone), {"spec": spec})
+    world.note(None, f"{zone} is frozen until {truth.frozen_until[zone]}")
 
 
 def edit_policy(world, placement):

@@ -16,6 +16,7 @@ data:
       RemovalHeld = "Degraded",
       SchedulingPolicyUnfulfilled = "Degraded",
       SnapshotFailed = "Degraded",
+      OutsideWindow = "Suspended",
       RolloutControlledByExternalController = "Suspended",
     }
     for _, condition in ipairs(obj.status and obj.status.conditions or {}) do

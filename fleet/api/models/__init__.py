@@ -16,6 +16,7 @@ from fleet.api.models import (
     scheduling,
     snapshots,
     staged,
+    windows,
     work,
 )
 from fleet.api.models.base import Kind
@@ -58,4 +59,5 @@ KINDS = (
     Kind(kinds.DESCHEDULING_POLICY, descheduling.DeschedulingPolicy),
     Kind(kinds.BUNDLE, delivery.Bundle),
     Kind(kinds.HEALTH_RULE, delivery.HealthRule),
+    Kind(kinds.MAINTENANCE_WINDOW, windows.MaintenanceWindow),
 )

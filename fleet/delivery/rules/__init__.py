@@ -19,6 +19,7 @@ from fleet.delivery.rules import (
     scheduler_consent,
     successors,
     tenants,
+    windows,
 )
 
 _MODULES = {
@@ -28,6 +29,7 @@ _MODULES = {
         scheduler_consent,
         contact,
         dependencies,
+        windows,
         max_unavailable,
         max_surge,
         handover,
@@ -41,12 +43,23 @@ _MODULES = {
         scheduler_consent,
         contact,
         dependencies,
+        windows,
         successors,
         handover,
     ),
-    Cause.UNSCHEDULED: (mass_deletion, cluster_loss, object_loss, dependencies, max_unavailable, replacement, handover),
-    Cause.MOVE: (mass_deletion, dependencies, disruption_budget, max_unavailable, replacement, successors),
-    Cause.DESCHEDULING: (dependencies, last_copy, disruption_budget, cluster_loss),
+    Cause.UNSCHEDULED: (
+        mass_deletion,
+        cluster_loss,
+        object_loss,
+        dependencies,
+        windows,
+        max_unavailable,
+        replacement,
+        handover,
+    ),
+    Cause.MOVE: (mass_deletion, dependencies, windows, disruption_budget, max_unavailable, replacement, successors),
+    Cause.DESCHEDULING: (dependencies, last_copy, disruption_budget, cluster_loss, windows),
+    # Whoever evicts, drains or deletes has chosen the time, so no window applies.
     Cause.EVICTION: (dependencies, disruption_budget),
     Cause.DRAIN: (tenants, dependencies, disruption_budget, max_unavailable, last_copy),
     Cause.DELETION: (mass_deletion, dependencies, handover),

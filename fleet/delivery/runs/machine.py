@@ -43,18 +43,27 @@ class Step:
     ask: list[Ask] = field(default_factory=list)
     accept: list[Approval] = field(default_factory=list)
     bind: list[tuple[Binding, Release]] = field(default_factory=list)
+    put_off: list[Binding] = field(default_factory=list)
+    """Their turn has come outside their windows. They take no slot meanwhile."""
     announce: list[Binding] = field(default_factory=list)
     """Bindings that have their release, and lack only `RolloutStarted`."""
     delete: list[Binding] = field(default_factory=list)
     wake_at: float | None = None
 
 
-def advance(run: Run, progress: RunProgress, around: Surroundings, now: float, held: Mapping[str, str] = EMPTY) -> Step:
+def advance(
+    run: Run,
+    progress: RunProgress,
+    around: Surroundings,
+    now: float,
+    held: Mapping[str, str] = EMPTY,
+    closed: Mapping[str, str] = EMPTY,
+) -> Step:
     """Go as far as the fleet allows. A step whose status is lost is taken again, without a write being repeated.
 
-    `held` has, by name, the bindings that may not be changed now, and why.
+    `held` has, by name, the bindings that may not be changed now, and why. `closed` has those outside their windows.
     """
-    return _Pass(run, progress.copy(), around, now, held).take()
+    return _Pass(run, progress.copy(), around, now, held, closed).take()
 
 
 class _Abort(Exception):
@@ -63,10 +72,16 @@ class _Abort(Exception):
 
 class _Pass:
     def __init__(
-        self, run: Run, progress: RunProgress, around: Surroundings, now: float, held: Mapping[str, str]
+        self,
+        run: Run,
+        progress: RunProgress,
+        around: Surroundings,
+        now: float,
+        held: Mapping[str, str],
+        closed: Mapping[str, str],
     ) -> None:
         self._run, self._progress, self._around, self._now = run, progress, around, now
-        self._held, self._step = held, Step(progress)
+        self._held, self._closed, self._step = held, closed, Step(progress)
         self._waiting: dict[str, str] = {}
         """By cluster whose turn has come, why it is held."""
         self._stopping = run.state == STOP
@@ -113,7 +128,7 @@ class _Pass:
             if free <= 0:
                 break
             self._start(cluster)
-            free -= not cluster.finished
+            free -= not cluster.finished and not self._is_put_off(cluster.name)
         self._report_run(stage, TRUE, "UpdateRunProgressing", f"Updating stage {stage.name}{self._holds_in_words()}")
         return all(each.finished for each in stage.clusters)
 
@@ -123,6 +138,9 @@ class _Pass:
             self._observe(cluster, binding)
         elif lost := self._around.lost(cluster.release):
             raise _Abort(f"{cluster.name} needs {lost}, which was deleted")
+        elif why := self._closed.get(binding.meta.name):
+            self._waiting[cluster.name] = why
+            self._step.put_off.append(binding)
         elif why := self._held.get(binding.meta.name):
             self._waiting[cluster.name] = why
             # Nothing else would finish what an earlier run left half written, and until then no report can come.
@@ -131,6 +149,11 @@ class _Pass:
         else:
             self._step.bind.append((binding, cluster.release))
             self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
+
+    def _is_put_off(self, cluster: str) -> bool:
+        return cluster in self._waiting and any(
+            each.meta.name in self._closed for each in self._around.bindings[cluster]
+        )
 
     def _holds_in_words(self) -> str:
         return "".join(f"; {name} waits because {why}" for name, why in list(self._waiting.items())[:_NAMED])
@@ -259,7 +282,7 @@ class _Pass:
         if self._waiting:
             # Nothing records when a held cluster's turn came, but it was no later than the stage's latest news.
             news = [condition.since for each in (stage, *stage.clusters) for condition in each.conditions]
-            since |= dict.fromkeys(self._waiting, max(news))
+            since |= {name: max(news) for name in self._waiting if not self._is_put_off(name)}
         overdue = [name for name, at in since.items() if at + STUCK_SECONDS <= self._now]
         for name in since.keys() - overdue:
             self._wake(since[name] + STUCK_SECONDS)

@@ -29,16 +29,23 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
             soon(binding.placement)
 
     def placement_changed(old: Placement | None, new: Placement | None) -> None:
-        """Annotations confirm removals, and switch the brake off."""
+        """Annotations confirm removals and switch the brake off, and labels choose windows."""
         if (
             old
             and new
-            and (old.meta.annotations != new.meta.annotations or old.has_invalid_selectors != new.has_invalid_selectors)
+            and (
+                (old.meta.annotations, old.meta.labels) != (new.meta.annotations, new.meta.labels)
+                or old.has_invalid_selectors != new.has_invalid_selectors
+            )
         ):
             wake(new.meta.key)
 
     def cluster_changed(old: MemberCluster | None, new: MemberCluster | None) -> None:
-        if old and new and old.drain_until != new.drain_until:
+        if (
+            old
+            and new
+            and (old.drain_until != new.drain_until or (old.meta.labels != new.meta.labels and state.windows.values()))
+        ):
             wake_all_on(new.meta.name)
         elif old and new and old.meta.labels != new.meta.labels:
             for binding in (each for each in state.bindings_on[new.meta.name] if hub.descheduled.get(each.placement)):
@@ -96,6 +103,7 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
     state.placements.on_change(placement_changed)
     state.clusters.on_change(cluster_changed)
     state.bindings.on_change(binding_changed)
+    state.windows.on_change(lambda _old, _new: wake_all(None))
     state.gangs.on_change(gang_changed)
     state.disruption_budgets.on_change(budget_changed)
     state.evictions.on_change(eviction_changed)

@@ -9,7 +9,7 @@ from fleet.model.dependencies import cycle_in_words
 from fleet.model.status.clusters import ClusterStatus
 from fleet.model.status.facts import Facts
 from fleet.model.views.binding import BOUND, UNANSWERED, Binding
-from fleet.model.views.holds import REMOVAL_HELD, WAITING_FOR_DEPENDENCY
+from fleet.model.views.holds import OUTSIDE_WINDOW, REMOVAL_HELD, WAITING_FOR_DEPENDENCY
 
 _NAMED, _NAMED_IN_DELETION = 3, 20
 
@@ -106,6 +106,8 @@ def _delivery(facts: Facts, progress: Sequence[ClusterStatus]) -> tuple[str, str
     for hold in facts.holds:
         if hold.reason == WAITING_FOR_DEPENDENCY:
             return WAITING_FOR_DEPENDENCY, f"{listed(hold.clusters)}: {hold.message}"
+        if hold.reason == OUTSIDE_WINDOW and all(each.conditions[0].is_false for each in unfinished):
+            return OUTSIDE_WINDOW, f"{listed(hold.clusters)}: {hold.message}"
     behind = sorted(each.cluster for each in progress if not _is_updated(facts, each))
     if facts.placement.external and behind:
         return "RolloutControlledByExternalController", f"Waiting for a staged run to update {listed(behind)}"

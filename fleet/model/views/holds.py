@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 from fleet.api.meta import Json, without_empty
 
+OUTSIDE_WINDOW = "OutsideWindow"
 WAITING_FOR_DEPENDENCY = "WaitingForDependency"
 REMOVAL_HELD = "RemovalHeld"
 """The reason of every hold that waits for a person to confirm it."""

@@ -1,0 +1,58 @@
+"""Two revisions of a placement as a cluster would get them, for `fleetctl diff`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import orjson
+
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json, Key, ObjectId
+from fleet.api.wording import listed
+from fleet.insight import needs
+from fleet.insight.sources import Source
+from fleet.model.overrides.matching import override_keys
+from fleet.model.overrides.patching import OverrideFailed
+from fleet.model.state import FleetState
+from fleet.model.works.render import CannotRender, Destination, render
+
+
+class Contents(NamedTuple):
+    revision: int
+    objects: dict[ObjectId, Json]
+
+
+def sources(key: Key, fleet: FleetState) -> Iterator[Source]:
+    yield from needs.delivery(needs.Scope(*key), fleet)
+    yield from needs.Scope(*key).children(lambda family: family.resource_snapshot)
+
+
+def revision_pair(
+    fleet: FleetState, key: Key, first: int | None, second: int | None, cluster: str
+) -> tuple[Contents, Contents]:
+    """By default the latest revision, and the one before it."""
+    fleet.placement(key)
+    if cluster and fleet.cluster(cluster) is None:
+        raise FleetError(f"The fleet has no cluster {cluster}; see `fleetctl get clusters`.")
+    if not (kept := sorted(each.index or 0 for each in fleet.masters(key))):
+        raise FleetError(f"{key} has no revision yet.")
+    second = kept[-1] if second is None else second
+    if first is None and (first := max((each for each in kept if each < second), default=None)) is None:
+        raise FleetError(f"{key} has no revision before {second}; `fleetctl history` lists those that it has.")
+    return _contents(fleet, key, first, cluster), _contents(fleet, key, second, cluster)
+
+
+def _contents(fleet: FleetState, key: Key, index: int, cluster: str) -> Contents:
+    masters = {each.index or 0: each.meta.name for each in fleet.masters(key)}
+    if (revision := fleet.revision(key, masters.get(index, ""))) is None:
+        raise FleetError(f"{key} has no revision {index}; choose from {listed(list(map(str, sorted(masters))), 20)}.")
+    if (member := fleet.cluster(cluster)) is None:
+        objects = list(revision.manifests())
+    else:
+        release = fleet.releases.of(key, revision).release(cluster)
+        overrides = list(filter(None, map(fleet.override_snapshots.get, override_keys(release))))
+        try:
+            works = render(revision, Destination(cluster, member.meta.labels, overrides))
+        except (CannotRender, OverrideFailed) as error:
+            raise FleetError(f"Revision {index} cannot be made for {cluster}: {error}.") from None
+        objects = [each for work in works for each in orjson.loads(work.manifests)]
+    return Contents(index, {ObjectId.of(each)._replace(version=""): each for each in objects})
