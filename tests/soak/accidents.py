@@ -30,6 +30,7 @@ def undo_typo(scene, _, app):
 def delete_a_work(scene, rng, app):
     member = rng.choice(sorted(scene.members))
     for work in scene.hub.list(kinds.WORK, names.member_namespace(member), labels={names.PARENT_PLACEMENT: app.name}):
+        scene.orphaned.add((member, app.name))
         scene.hub.delete(work, missing_ok=True)
     return f"delete its Works for {member} by hand"
 

@@ -54,7 +54,7 @@ def members_have_exactly_what_is_wanted(scene):
 
 
 def _is_kept_orphan(scene, member, obj):
-    """A user took its owner away and the hub dropped it before it was taken back. It must be listed as kept."""
+    """A user deleted its Work or AppliedWork, and the hub dropped it meanwhile. It must be listed as kept."""
     metadata = obj["metadata"]
     app = "-".join(metadata["name"].split("-")[:2])
     return (member, app) in scene.orphaned and metadata.get("annotations", {}).get(names.KEPT_REASON) == "HistoryBroken"

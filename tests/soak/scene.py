@@ -72,7 +72,7 @@ class Scene(ExitStack):
         self.member_labels = {name: member.labels for name, member in sandbox.members.items()}
         self.checker = Checker({"hub": hub, **members}, self.member_labels, self.name) if checked else None
         self.orphaned = set()
-        """The member and the app of each AppliedWork that a user has deleted, which asks for its objects to stay."""
+        """The member and the app of each Work or AppliedWork that a user has deleted, which must delete nothing."""
         self._serial = itertools.count()
 
     def __enter__(self):
