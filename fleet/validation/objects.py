@@ -70,15 +70,20 @@ def object_faults(document: Document, old: Json | None = None) -> list[Fault]:
     obj, old = as_stored(document.obj, kind), old and as_stored(old, kind)
     obj["metadata"] = {"name": document.id.name or f"{obj['metadata'].get('generateName')}xxxxx"}
     problems += check(obj, _schema(kind), old)
-    if not problems and kind.resource == kinds.HEALTH_RULE:
-        faults = HealthRule.from_wire(obj["spec"] | {"name": document.id.name}).faults()
-        problems += [(("spec", field), fault) for field, fault in faults.items()]
-    if not problems and kind.resource == kinds.MAINTENANCE_WINDOW and (fault := Window.of(obj).fault):
-        problems.append((("spec",), fault))
-    return [document.fault(*each) for each in problems] or [
-        *of_contents,
-        *policy_faults(document, kind.resource, obj, old),
+    if problems:
+        return [document.fault(*each) for each in problems]
+    return [*of_contents, *policy_faults(document, kind.resource, obj, old)] or [
+        document.fault(*each) for each in _unusable(obj, kind)
     ]
+
+
+def _unusable(obj: Json, kind: Kind) -> Iterator[Problem]:
+    """What the API server admits, and the hub cannot read."""
+    if kind.resource == kinds.HEALTH_RULE:
+        faults = HealthRule.from_wire(obj["spec"] | {"name": obj["metadata"]["name"]}).faults()
+        yield from ((("spec", field), fault) for field, fault in faults.items())
+    elif kind.resource == kinds.MAINTENANCE_WINDOW and (fault := Window.of(obj).fault):
+        yield ("spec",), fault
 
 
 def _api_problems(document: Document, kind: Kind | None) -> Iterator[Problem]:
