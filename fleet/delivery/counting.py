@@ -19,9 +19,9 @@ def disturbs_serving(intent: Intent) -> bool:
 
 
 def _is_of_use(copy: Copy) -> bool:
-    """A copy that only compares has done all that is asked of it, but it can stand in for no other."""
-    return copy.serves and not copy.runs_nothing
+    """One that only compares stands in for no other, nor one whose untried release may land at any moment."""
+    return copy.serves and not copy.runs_nothing and not (copy.unsent and copy.on_trial)
 
 
 def _disturbs_use(intent: Intent) -> bool:
-    return disturbs_serving(intent) and not intent.copy.runs_nothing
+    return disturbs_serving(intent) and _is_of_use(intent.copy)

@@ -32,6 +32,7 @@ TRAITS = {
     "silent": {"health": Health.UNKNOWN, "silent": True},
     "refusing": {"refused": True, "on_trial": True},
     "unsent": {"unsent": True},
+    "retried": {"unsent": True, "on_trial": True},
     "untrackable": {"counts_from": NOW + 30},
     "comparing": {"only_compares": True},
     "neverwritten": {"only_compares": True, "has_served": False},

@@ -7,6 +7,12 @@ from tests.delivery.builders import budget, held_by, state_of
 # The state, who asks, for what, and which copies are held.
 CASES = {
     "without a budget all may go": (state_of("serving serving", 2), Cause.EVICTION, {"remove": "ab"}, ""),
+    "a copy whose Works the hub is still trying to write stands in for none": (
+        state_of("serving retried", 2, budget=budget(min_available=1)),
+        Cause.EVICTION,
+        {"remove": "a"},
+        "a",
+    ),
     "none may go": (
         state_of("serving " * 3, 3, budget=budget(max_unavailable="0%")),
         Cause.EVICTION,
