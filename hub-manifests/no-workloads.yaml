@@ -17,6 +17,7 @@ spec:
       - {apiGroups: [""], apiVersions: ["*"], operations: [CREATE], resources: [persistentvolumeclaims]}
       - {apiGroups: [batch], apiVersions: ["*"], operations: [CREATE, DELETE], resources: [jobs]}
       - {apiGroups: [batch], apiVersions: ["*"], operations: [UPDATE], resources: [jobs/status]}
+      - {apiGroups: ["*"], apiVersions: ["*"], operations: [UPDATE], resources: ["*/scale"]}
   matchConditions:
     - name: outside-reserved-namespaces
       expression: "!request.namespace.matches('^(fleet|kube)-')"
@@ -39,7 +40,12 @@ spec:
         || !(variables.user in ['system:cronjob-controller', 'system:statefulset-controller', 'system:kube-controller-manager'])
       reason: Forbidden
       message: workloads do not run in the fleet hub cluster, and get their Jobs and claims on the members
-    - expression: "!(request.resource.resource in ['pods', 'replicasets'])"
+    # The new number would start a rollout that changes nothing.
+    - expression: >-
+        request.kind.kind != 'Scale' || !(variables.user in ['system:horizontal-pod-autoscaler', 'system:kube-controller-manager'])
+      reason: Forbidden
+      message: workloads do not run in the fleet hub cluster, and are scaled on the members
+    - expression: request.operation != 'CREATE' || !(request.resource.resource in ['pods', 'replicasets'])
       reason: Forbidden
       # Both of KubeFleet's wordings, since clients look for either.
       messageExpression: >-

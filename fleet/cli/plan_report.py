@@ -1,6 +1,7 @@
 """A plan for people: in a terminal, or in a pull request."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ from fleet.api import names
 from fleet.api.meta import Json
 from fleet.api.wording import listed
 from fleet.cli.output import Tinted
-from fleet.cli.reports import counted, left_out_in_words, name_of
+from fleet.cli.reports import counted, name_of
 from fleet.cli.text import code_block, markdown, one_line
 from fleet.model.views.holds import HeldChange
 
@@ -81,10 +82,15 @@ def _title(placement: Json) -> str:
 
 
 def _notes(placement: Json) -> list[str]:
-    left_out = [f"{left_out_in_words(each)}." for each in placement["leftOut"]]
-    if rest := left_out[_OBJECTS_SHOWN:]:
-        left_out[_OBJECTS_SHOWN:] = [f"{counted(len(rest), 'more object')} left out; {_SEE_ALL}."]
-    return [*placement["notes"], *left_out]
+    alike = defaultdict(list)
+    for each in placement["leftOut"]:
+        alike[each["why"]].append(f"{each['kind']} {name_of(each)}")
+    left_out = [
+        f"{listed(named, _CLUSTERS_SHOWN)} {'are' if named[1:] else 'is'} left out: {why}."
+        for why, named in alike.items()
+    ]
+    more = [f"More is left out; {_SEE_ALL}."] * bool(left_out[_OBJECTS_SHOWN:])
+    return [*placement["notes"], *left_out[:_OBJECTS_SHOWN], *more]
 
 
 def _updated(placement: Json) -> list[str]:

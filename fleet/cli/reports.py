@@ -26,10 +26,6 @@ def name_of(row: Json) -> str:
     return str(Key(row["namespace"], row["name"]))
 
 
-def left_out_in_words(row: Json) -> str:
-    return f"{row['kind']} {name_of(row)} is left out: {row['why']}"
-
-
 def print_headline(report: Json) -> None:
     verdict = Tinted("Ready", "green") if report["ready"] else Tinted(f"not ready ({report['reason']})", "yellow")
     line(Tinted(f"{report['kind']} {name_of(report)}", "bold"), " is ", verdict)
@@ -49,7 +45,7 @@ def print_status(status: Json, *, wide: bool) -> None:
     if left_out := status.get("leftOut"):
         line()
         for each in left_out:
-            line(Tinted(left_out_in_words(each), "dim"))
+            line(Tinted(f"{each['kind']} {name_of(each)} is left out: {each['why']}", "dim"))
 
 
 def print_clusters(clusters: Sequence[Json], *, wide: bool) -> None:

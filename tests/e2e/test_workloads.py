@@ -3,7 +3,7 @@
 import pytest
 
 from fleet.api import names
-from tests.harness import config_map, deployment, eventually, namespace, pick_fixed
+from tests.harness import Refused, config_map, deployment, eventually, namespace, pick_fixed
 from tests.harness.builders import manifest, selector
 from tests.harness.in_process import against
 from tests.harness.objects import event_messages, image_of, job, rolling
@@ -81,6 +81,17 @@ def test_the_hub_neither_fails_a_job_nor_makes_jobs_and_claims_for_what_it_holds
         eventually(lambda: sum(kind == "DELETED" for kind, _ in changes) == 2)
     assert selected(fleet.wait_ready()) == ["Job doomed", "Job migrate", "StatefulSet db"]
     assert "conditions" not in hub.refresh(doomed)["status"]
+
+
+def test_the_hubs_autoscaler_changes_nothing_that_is_placed(hub, name):
+    hub.create(namespace(name))
+    web = hub.create(deployment("web", name, replicas=2))
+    scale = {"spec": {"replicas": 5}}
+    with pytest.raises(Refused, match="scaled on the members"):
+        hub.impersonating("system:serviceaccount:kube-system:horizontal-pod-autoscaler", "system:masters").patch(
+            web, scale, subresource="scale"
+        )
+    assert hub.patch(web, scale, subresource="scale")["spec"] == scale["spec"]
 
 
 def _was_refused(fleet, subject):
