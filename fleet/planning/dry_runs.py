@@ -3,6 +3,8 @@
 from fleet.api.meta import Key
 from fleet.manifests.documents import Fault
 from fleet.manifests.reader import refuse
+from fleet.member.objects.manifest import JOB_KIND
+from fleet.member.objects.refusals import in_words, is_about_immutable_field
 from fleet.planning.capture import trimmed
 from fleet.planning.digests import may_hold_secrets
 from fleet.planning.edits import Edit, Edits
@@ -30,6 +32,9 @@ async def refine(client: Client, hub_copy: HubCopy, edits: Edits) -> None:
             lacks_right = " cannot " in error.message and "User " in error.message
             if isinstance(error, Forbidden) and (lacks_right or _is_in_new_namespace(edit, hub_copy)):
                 untried += 1
+            elif (edit.id.group, edit.id.kind) == JOB_KIND and edit.before and is_about_immutable_field(error):
+                # On one cluster its TTL would have made room for the next. On the hub it never ends.
+                edits.notes.append(f"The hub's {edit.id} must be replaced: apply it with `kubectl apply --force`.")
             elif edit.document:
                 faults.append(edit.document.fault((), f"the hub refuses it: {_cause(edit, error)}"))
 
@@ -67,6 +72,6 @@ async def _dry_run(client: Client, hub_copy: HubCopy, edit: Edit, elsewhere: boo
 def _cause(edit: Edit, error: ApiError) -> str:
     """The server's message can quote the whole object."""
     if not may_hold_secrets(edit.id):
-        return error.message[:1000]
+        return in_words(error)[:1000]
     fields = ", ".join(each.get("field", "") for each in error.details.get("causes") or ())
     return f"see {fields or 'its fields'}, or run `kubectl apply --dry-run=server`, whose message may quote secrets"

@@ -1,6 +1,7 @@
 """Manifests that work on one cluster work through a hub that runs all of Kubernetes' controllers."""
 
 import pytest
+import yaml
 
 from fleet.api import names
 from tests.harness import Refused, config_map, deployment, eventually, namespace, pick_fixed
@@ -81,6 +82,15 @@ def test_the_hub_neither_fails_a_job_nor_makes_jobs_and_claims_for_what_it_holds
         eventually(lambda: sum(kind == "DELETED" for kind, _ in changes) == 2)
     assert selected(fleet.wait_ready()) == ["Job doomed", "Job migrate", "StatefulSet db"]
     assert "conditions" not in hub.refresh(doomed)["status"]
+
+
+def test_a_plan_takes_a_changed_job_for_one_that_is_replaced(fleet, name, ctl, tmp_path):
+    fleet.app(job("migrate", name))
+    fleet.place(pick_fixed(MEMBER))
+    fleet.wait_ready()
+    (tmp_path / "a.yaml").write_text(yaml.safe_dump(job("migrate", name, "task:2")))
+    printed = ctl.must("plan", "-f", tmp_path).stdout
+    assert (f"Job {name}/migrate: may run again" in printed, "kubectl apply --force" in printed) == (True, True)
 
 
 def test_the_hubs_autoscaler_changes_nothing_that_is_placed(hub, name):
