@@ -219,15 +219,20 @@ def test_the_choice_about_workloads_is_asked_for_kept_and_can_be_changed(bare):
     def denies_pods():
         return refusal(bare.hub.create, POD | {"metadata": {"name": "b", "namespace": "default"}}) is not ACCEPTED
 
+    def flags():
+        return container_of(bare.hub.get("Deployment", "fleet-hub", "fleet-system"))["args"]
+
     bare.hub.create(POD)
     with pytest.raises(HelmFailed, match=r"runs pods in default.*allowWorkloads"):
         bare.install("hub", replicas=0)
     bare.install("hub", replicas=0, allowWorkloads=False)
     eventually(denies_pods)
+    bare.install("hub", replicas=0)
+    assert "--enable-workload" not in flags()
     bare.install("hub", replicas=0, allowWorkloads=True)
     eventually(lambda: not denies_pods())
     bare.install("hub", replicas=0)
-    assert "--enable-workload" in container_of(bare.hub.get("Deployment", "fleet-hub", "fleet-system"))["args"]
+    assert "--enable-workload" in flags()
     bare.uninstall("hub")
     assert [each["metadata"]["name"] for each in bare.hub.list("ValidatingAdmissionPolicy")] == [HOST_FOLDER_POLICY]
 

@@ -45,7 +45,8 @@ def kubelet(binaries: Path, folder: Folder, cluster: str) -> list[str]:
         "clusterDNS": [addresses.NODE],
         "clusterDomain": "cluster.local",
         "resolvConf": "",
-        "featureGates": {"KubeletInUserNamespace": True},
+        # Resizing needs a cgroup for each pod. Without one the kubelet panics, as when a pod is deleted by force.
+        "featureGates": {"KubeletInUserNamespace": True, "InPlacePodVerticalScaling": False},
         "cgroupsPerQOS": False,
         "enforceNodeAllocatable": [],
         "failSwapOn": False,

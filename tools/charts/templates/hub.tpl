@@ -3,12 +3,13 @@
 {{- $deployment := first (get $files "deployment.yaml") }}
 {{- $noWorkloads := get $files "no-workloads.yaml" }}
 {{- $policy := first $noWorkloads }}
+{{- $switchedOff := dict "name" "workloads-are-denied" "expression" "false" }}
 
 {{- /* As in `fleetctl install`: an earlier choice stands, and the default must not break other software. */}}
 {{- $allow := .Values.allowWorkloads }}
 {{- if kindIs "invalid" $allow }}
   {{- with lookup $policy.apiVersion $policy.kind "" $policy.metadata.name }}
-    {{- $allow = not (empty .spec.matchConditions) }}
+    {{- $allow = has $switchedOff (.spec.matchConditions | default list) }}
   {{- else }}
     {{- range (lookup "v1" "Pod" "" "").items }}
       {{- if not (regexMatch "^(fleet|kube)-" .metadata.namespace) }}
@@ -23,7 +24,7 @@
 {{- if $allow }}
   {{- $flags = prepend $flags "--enable-workload" }}
   {{- /* Switched off and not left out, because an upgrade does not delete what an earlier one marked to keep. */}}
-  {{- $_ := set $policy.spec "matchConditions" (list (dict "name" "workloads-are-denied" "expression" "false")) }}
+  {{- $_ := set $policy.spec "matchConditions" (list $switchedOff) }}
 {{- else }}
   {{- /* Without the policy, every Deployment that was made to be placed would start on the hub. */}}
   {{- range $noWorkloads }}
