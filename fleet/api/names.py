@@ -18,8 +18,8 @@ OVERRIDE_FINALIZER = _KUBEFLEET + "override-cleanup"
 RUN_FINALIZER = _KUBEFLEET + "stagedupdaterun-finalizer"
 LEAVE_FINALIZER = _OURS + "leave"
 """On an AppliedWork, while `fleetctl leave` releases its objects."""
-NEW_KIND_FINALIZER = _OURS + "new-kind"
-"""On an AppliedWork, while it may own objects of a kind that the garbage collector has yet to discover."""
+UNSEEN_FINALIZER = _OURS + "unseen-objects"
+"""On an AppliedWork, while it may own objects that the garbage collector has yet to see."""
 
 # Labels
 MEMBER_NAME = _KUBEFLEET + "member-name"

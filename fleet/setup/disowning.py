@@ -121,7 +121,7 @@ def _let_go(applied: Json) -> Json | None:
 def _is_held(applied: Json) -> bool:
     """By `leave`, or by an agent that was to release its objects and may never run again."""
     finalizers, is_going = _finalizers(applied), "deletionTimestamp" in applied["metadata"]
-    return names.LEAVE_FINALIZER in finalizers or (is_going and names.NEW_KIND_FINALIZER in finalizers)
+    return names.LEAVE_FINALIZER in finalizers or (is_going and names.UNSEEN_FINALIZER in finalizers)
 
 
 def _finalizers(obj: Json) -> list[str]:

@@ -117,7 +117,11 @@ def test_an_applied_work_from_before_the_history_is_unbroken_and_gains_its_prote
     sandbox.agent(MEMBER).start()
     works.wait("Applied")
     assert (works.live(maps[0]), works.live(maps[1])) == (before, None)
-    assert works.applied_work()["metadata"]["finalizers"] == ["orphan"]
+    assert "orphan" in works.applied_work()["metadata"]["finalizers"]
+
+
+def wait_until_only_the_collector_is_needed(works):
+    eventually(lambda: works.applied_work()["metadata"]["finalizers"] == ["orphan"])
 
 
 @pytest.mark.parametrize("agent", ["up", "down"])
@@ -126,6 +130,7 @@ def test_deleting_an_applied_work_by_hand_deletes_nothing(works, maps, sandbox, 
     works.applied(maps[0], work_set="x/1", whenToTakeOver="Never")
     uid, applied = works.uid(maps[0]), works.applied_work()
     if agent == "down":
+        wait_until_only_the_collector_is_needed(works)
         sandbox.agent(MEMBER).kill()
     for options in (
         {"propagationPolicy": "Background"},
@@ -148,6 +153,7 @@ def test_deleting_an_applied_work_by_hand_deletes_nothing(works, maps, sandbox, 
 @pytest.mark.controls_agent
 def test_what_the_hub_drops_while_it_has_no_owner_is_listed_as_kept(works, maps, sandbox, drop):
     works.applied(*maps[:2], work_set="x/1")
+    wait_until_only_the_collector_is_needed(works)
     sandbox.agent(MEMBER).kill()
     works.member.delete(works.applied_work(), propagationPolicy="Orphan")
     eventually(lambda: not works.applied_work())
@@ -175,12 +181,32 @@ def test_objects_of_a_kind_that_the_collector_has_yet_to_discover_are_released_b
     uid, applied = works.uid(gadget), works.applied_work()
     sandbox.agent(MEMBER).kill()
     works.member.delete(applied, propagationPolicy="Orphan")
-    eventually(lambda: works.applied_work()["metadata"]["finalizers"] == [names.NEW_KIND_FINALIZER])
+    eventually(lambda: works.applied_work()["metadata"]["finalizers"] == [names.UNSEEN_FINALIZER])
     sandbox.agent(MEMBER).start()
     eventually(lambda: (works.applied_work() or applied)["metadata"]["uid"] != applied["metadata"]["uid"])
     eventually(lambda: works.owners(gadget) == ["a"])
     assert works.uid(gadget) == uid
     works.delete()
+
+
+@pytest.mark.parametrize("occasion", ["a new Work", "a repair"])
+@pytest.mark.controls_agent
+def test_an_object_whose_creation_lands_after_its_applied_work_is_deleted_stays(works, maps, sandbox, occasion):
+    works.applied(maps[0], work_set="x/1")
+    if occasion == "a repair":
+        wait_until_only_the_collector_is_needed(works)
+        works.member.delete(maps[0])
+    owners = eventually(lambda: works.live(maps[0]))["metadata"]["ownerReferences"]
+    sandbox.agent(MEMBER).kill()
+    works.member.delete(works.applied_work(), propagationPolicy="Orphan")
+    eventually(lambda: works.owners(maps[0]) == [])
+    late = works.member.create(maps[1] | {"metadata": maps[1]["metadata"] | {"ownerReferences": owners}})
+    works.put(*maps[:2], work_set="y/1")
+    works.wait_for_collector()
+    sandbox.agent(MEMBER).start()
+    eventually(lambda: works.owners(maps[0]) == ["a"])
+    works.wait_for_collector()
+    assert works.uid(maps[1]) == late["metadata"]["uid"]
 
 
 @pytest.mark.parametrize("agent", ["up", "down"])
@@ -189,7 +215,7 @@ def test_deleting_the_applied_work_crd_deletes_nothing(works, maps, sandbox, age
     works.applied(maps[0], work_set="x/1", whenToTakeOver="Never")
     uid, (definition,) = works.uid(maps[0]), read(shipped("member-manifests/appliedwork-crd.yaml"))
     for left_by_another_test in works.member.list("AppliedWork"):
-        if names.NEW_KIND_FINALIZER in left_by_another_test["metadata"].get("finalizers", ()):
+        if names.UNSEEN_FINALIZER in left_by_another_test["metadata"].get("finalizers", ()):
             works.member.patch(left_by_another_test, {"metadata": {"finalizers": ["orphan"]}})
 
     def crd_is_gone():

@@ -235,6 +235,8 @@ class Applier:
     async def _create(self) -> Outcome:
         self._check_owners([])
         self._failure = "ManifestApplyFailed"
+        if not await self._member.ledger.prepare_to_own(self._work, self._owner):
+            return self._without_owner()
         self._live = await self._client.create(self._resource, self._desired.body())
         self._wrote = True
         return self._applied(self._live)
@@ -264,15 +266,19 @@ class Applier:
         if not inherited:
             await self._check_takeover(live, owners, returning)
         # The garbage collector may just have released the object from our AppliedWork, whose deletion we have not seen.
-        if not await self._member.ledger.confirm_owner(self._owner):
-            message = f"The AppliedWork {self._work.name} is being deleted on the member."
-            raise _Ended(Outcome("FailedToTakeOver", message, retry=True, patience=PREREQUISITE_PATIENCE))
+        ledger = self._member.ledger
+        if not (await ledger.confirm_owner(self._owner) and await ledger.prepare_to_own(self._work, self._owner)):
+            raise _Ended(self._without_owner())
         patch = ownership.owners_patch(live, [*owners, self._owner])
         if kept.kept_from(live):
             patch = kept.unmarking(patch)
         self._live = await self._client.patch(self._resource, self._key, patch)
         log.info("Took an object over", work=self._work.name, object=str(self._manifest.identity))
         return self._live
+
+    def _without_owner(self) -> Outcome:
+        message = f"The AppliedWork {self._work.name} is being deleted on the member."
+        return Outcome(self._failure, message, retry=True, patience=PREREQUISITE_PATIENCE)
 
     async def _check_takeover(self, live: Json, owners: list[Json], returning: bool) -> None:
         if why := ownership.objection(owners, allow_co_ownership=self._strategy.allow_co_ownership):

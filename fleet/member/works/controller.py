@@ -165,7 +165,7 @@ class WorkController:
 
     async def _reconcile(self, name: str) -> float | None:
         held = self._ledger.get(name)
-        if held and held.meta.terminating and names.NEW_KIND_FINALIZER in held.meta.finalizers:
+        if held and held.meta.terminating and names.UNSEEN_FINALIZER in held.meta.finalizers:
             await self._departures.release_for_collector(held)
         work = self._claims.work(name)
         if departing := self._departures.concerns(name):
@@ -174,6 +174,7 @@ class WorkController:
             self._progress.pop(name, None)
             self._reconsider.discard(name)
             self._waves.forget(name)
+            self._protection.forget(name)
             if work and work.is_deleted_by_accident and not departing:
                 await self._departures.let_go_of_accident(work)
             return await self._departures.finish(name, lambda: self._joined) if departing else None
@@ -186,8 +187,8 @@ class WorkController:
             return await self._reporter.report(work, PassMemory(None), [waiting] * len(work.manifests))
         await self._member.jobs.forget_dropped(work)
         delays = [await self._apply(work, applied, removals_failed)]
-        if names.NEW_KIND_FINALIZER in applied.meta.finalizers:
-            delays.append(self._protection.seconds_new(work, clock.now()))
+        if names.UNSEEN_FINALIZER in (self._ledger.get(name) or applied).meta.finalizers:
+            delays.append(self._protection.seconds_unseen(work, clock.now()))
         return min((each for each in delays if each is not None), default=None)
 
     def _is_current(self, work: Work) -> bool:

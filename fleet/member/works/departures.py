@@ -90,9 +90,9 @@ class Departures:
         return spared_at_deletion(applied, departure.work, siblings) | moving
 
     async def release_for_collector(self, applied: AppliedWork) -> None:
-        """Someone has deleted the AppliedWork, and the garbage collector may not know all the kinds that it owns."""
+        """Someone has deleted the AppliedWork, and the garbage collector may not know all that it owns."""
         await self._release_all(applied)
-        await self._ledger.remove_finalizer(applied.meta.name, names.NEW_KIND_FINALIZER)
+        await self._ledger.remove_finalizer(applied.meta.name, names.UNSEEN_FINALIZER)
 
     def notice_applied(self, name: str, *, created: bool) -> None:
         """A departure concerns one AppliedWork. On a standby, this is how we learn that the leader has seen to it."""

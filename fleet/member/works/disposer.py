@@ -192,7 +192,8 @@ class Disposer:
                 raise Conflict(409, f"the Work {next_owner.name}, which wanted it, has just been deleted")
             if (now.meta.uid, now.lineage) != (next_owner.meta.uid, next_owner.lineage):
                 raise Conflict(409, f"the Work {next_owner.name}, which wanted it, has just been replaced")
-            applied = await self._ledger.record(now, add=[identity], spare={identity: spared_for} if spared_for else {})
+            spare = {identity: spared_for} if spared_for else {}
+            applied = await self._ledger.record(now, add=[identity], spare=spare, receives=True)
             if applied.meta.terminating:
                 raise RequestFailed(f"the Work {next_owner.name} wants it, but its AppliedWork is still being deleted")
             owners = [*(each for each in others if not ownership.is_same(each, applied.owner)), applied.owner]

@@ -40,6 +40,16 @@ class Ledger:
         now = await self._applied_works.refresh(Key("", owner["name"]))
         return now is not None and now.meta.uid == owner["uid"] and not now.meta.terminating
 
+    async def prepare_to_own(self, work: Work, owner: Json) -> bool:
+        """Call it before an object is given this owner, which then outlasts the write. False if it is going."""
+        async with self.lock(work.name):
+            applied = self.get(work.name)
+            if applied is None or applied.meta.uid != owner["uid"] or applied.meta.terminating:
+                return False
+            self._protection.expect_objects(work, clock.now())
+            await self._applied_works.add_finalizers(applied, *self._protection.finalizers(work, clock.now()))
+            return True
+
     def all(self) -> list[AppliedWork]:
         return list(self._applied_works.values())
 
@@ -50,10 +60,13 @@ class Ledger:
         add: Collection[Identity],
         drop: Collection[Identity] = (),
         spare: Mapping[Identity, Reason] | None = None,
+        receives: bool = False,
     ) -> AppliedWork:
         """Make sure that the AppliedWork exists, is protected and lists these objects."""
         applied = self.get(work.name)
         spared = {**spared_objects(applied, work), **(spare or {})}
+        if applied is None or receives or not applied.recorded().issuperset(add):
+            self._protection.expect_objects(work, clock.now())  # The finalizer rides along, which saves a write.
         finalizers = self._protection.finalizers(work, clock.now())
         history = work.history and str(work.history)
         if applied is None:

@@ -12,9 +12,11 @@ from fleet.member.works.cluster import stub
 from fleet.member.works.views import Work
 
 ORPHAN = "orphan"
-PROTECTING = (ORPHAN, names.NEW_KIND_FINALIZER)
+PROTECTING = (ORPHAN, names.UNSEEN_FINALIZER)
 _DISCOVERY_SECONDS = 60.0
 """The garbage collector looks for new kinds every 30 s, and until then cannot release their objects."""
+_WATCH_SECONDS = 5.0
+"""It releases the objects that its watches have shown it. One that shows up after its owner has gone is deleted."""
 
 
 def crd_view(obj: Json) -> Bare:
@@ -27,9 +29,22 @@ class Protection:
     def __init__(self, crds: Store[Bare]) -> None:
         self._crds = crds
         self._of_group = crds.index(lambda crd: [crd.meta.name.partition(".")[2]])
+        self._unseen_until: dict[str, float] = {}
 
-    def seconds_new(self, work: Work, now: float) -> float:
-        """For how much longer the garbage collector may be unaware of one of the Work's kinds."""
+    def expect_objects(self, work: Work, now: float) -> None:
+        """The Work's AppliedWork is about to become the owner of some."""
+        self._unseen_until[work.name] = now + _WATCH_SECONDS
+
+    def seconds_unseen(self, work: Work, now: float) -> float:
+        """For how much longer the garbage collector may be unaware of one of the Work's objects."""
+        if self._unseen_until.get(work.name, now) <= now:
+            self._unseen_until.pop(work.name, None)
+        return max(self._unseen_until.get(work.name, now) - now, self._seconds_undiscovered(work, now))
+
+    def forget(self, name: str) -> None:
+        self._unseen_until.pop(name, None)
+
+    def _seconds_undiscovered(self, work: Work, now: float) -> float:
         groups = {each.group for each in work.listed}
         created = [crd.meta.created for group in groups for crd in self._of_group[group]]
         for manifest in work.manifests:
@@ -40,7 +55,7 @@ class Protection:
     def finalizers(self, work: Work, now: float) -> tuple[str, ...]:
         if not work.is_from_fleet:
             return ()
-        return PROTECTING if self.seconds_new(work, now) else (ORPHAN,)
+        return PROTECTING if self.seconds_unseen(work, now) else (ORPHAN,)
 
     def _is_missing(self, key: Key) -> bool:
         return self._crds.get(key) is None
