@@ -89,14 +89,28 @@ spec:
                       x-kubernetes-validations:
                       - message: maxConcurrency must be at least 1
                         rule: type(self) != int || self >= 1
+                    progressDeadline:
+                      maxLength: 20
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a length such as 4h or 1h30m
+                        rule: self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')
+                      description: How long a cluster may take to become available, and an analysis may go without data. In a pipeline, 10m.
+                    maxFailures:
+                      maximum: 2147483647
+                      minimum: 0
+                      pattern: ^((100|[0-9]{1,2})%|[0-9]+)$
+                      x-kubernetes-int-or-string: true
+                      description: 'How many clusters may miss the deadline: a number, or a percentage of the stage rounded down. By default none.'
                     beforeStageTasks:
                       items:
                         properties:
                           type:
-                            description: Wait for an approval, or for waitTime. TimedWait comes only after a stage.
+                            description: Wait for an approval, for waitTime or for good metrics. Only Approval can come before a stage.
                             enum:
                             - Approval
                             - TimedWait
+                            - Analysis
                             type: string
                           waitTime:
                             pattern: ^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$
@@ -110,6 +124,8 @@ spec:
                           rule: self.type != 'Approval' || !has(self.waitTime)
                         - message: BeforeStageTaskType cannot be TimedWait
                           rule: self.type != 'TimedWait'
+                        - message: an Analysis judges a stage's clusters, so put it in afterStageTasks
+                          rule: self.type != 'Analysis'
                       maxItems: 1
                       type: array
                       description: An approval to wait for before the stage starts.
@@ -117,15 +133,72 @@ spec:
                       items:
                         properties:
                           type:
-                            description: Wait for an approval, or for waitTime. TimedWait comes only after a stage.
+                            description: Wait for an approval, for waitTime or for good metrics. Only Approval can come before a stage.
                             enum:
                             - Approval
                             - TimedWait
+                            - Analysis
                             type: string
                           waitTime:
                             pattern: ^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$
                             type: string
                             description: 'Only for TimedWait: a duration such as 30s or 1h30m.'
+                          analysis:
+                            properties:
+                              provider:
+                                description: The name of an AnalysisProvider.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              query:
+                                description: PromQL with one value as its result. With a cluster variable in quotes, it is asked for each cluster.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                              min:
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a number in quotes, such as "0.01"
+                                  rule: self.matches('^[-+]?([0-9]+([.][0-9]+)?|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$')
+                                description: A lower value is bad.
+                              max:
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a number in quotes, such as "0.01"
+                                  rule: self.matches('^[-+]?([0-9]+([.][0-9]+)?|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$')
+                                description: A higher value is bad.
+                              interval:
+                                default: 1m
+                                description: The time before each measurement.
+                                maxLength: 20
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a length such as 4h or 1h30m
+                                  rule: self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')
+                              count:
+                                default: 5
+                                description: How many good measurements pass the stage.
+                                maximum: 10000
+                                minimum: 1
+                                type: integer
+                              failureLimit:
+                                default: 0
+                                description: How many bad measurements are allowed.
+                                maximum: 2147483647
+                                minimum: 0
+                                type: integer
+                            required:
+                            - provider
+                            - query
+                            type: object
+                            x-kubernetes-validations:
+                            - message: give min, max or both
+                              rule: has(self.min) || has(self.max)
+                            - message: min must not be above max
+                              rule: '!has(self.min) || !has(self.max) || double(self.min) <= double(self.max)'
+                            description: Only for Analysis.
                         required:
                         - type
                         type: object
@@ -134,9 +207,16 @@ spec:
                           rule: self.type != 'Approval' || !has(self.waitTime)
                         - message: AfterStageTaskType is TimedWait, waitTime is required
                           rule: self.type != 'TimedWait' || has(self.waitTime)
-                      maxItems: 2
+                        - message: type Analysis and the field analysis go together
+                          rule: (self.type == 'Analysis') == has(self.analysis)
+                        - message: an Analysis has an interval, and no waitTime
+                          rule: self.type != 'Analysis' || !has(self.waitTime)
+                      maxItems: 8
                       type: array
-                      description: An approval, a timed wait or both, before the next stage starts.
+                      x-kubernetes-validations:
+                      - message: must have at most 2 items besides analyses
+                        rule: self.filter(t, t.type != 'Analysis').size() <= 2
+                      description: An approval, a timed wait and analyses, which run side by side before the next stage starts.
                   required:
                   - name
                   type: object

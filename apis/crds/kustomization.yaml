@@ -2,6 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+- analysisproviders.delivery.fleetctl.dev.yaml
 - appliedworks.placement.kubernetes-fleet.io.yaml
 - approvalrequests.placement.kubernetes-fleet.io.yaml
 - bundles.delivery.fleetctl.dev.yaml

@@ -500,8 +500,39 @@ spec:
                         maximum: 2147483647
                         minimum: 0
                         type: integer
+                      progressDeadline:
+                        maxLength: 20
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a length such as 4h or 1h30m
+                          rule: self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')
+                        description: A new release has failed if a cluster is not available this long after it got it. With Rollback, 10m.
+                      onFailure:
+                        enum:
+                        - Stop
+                        - Rollback
+                        type: string
+                        description: Stop, the default, lets a failed release go no further. Rollback also takes it back.
                     type: object
                     description: The budgets of a rolling update.
+                  pipeline:
+                    properties:
+                      strategyName:
+                        description: The staged update strategy that has the stages.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      onFailure:
+                        default: Stop
+                        description: Stop leaves a failed release where it is. Rollback takes it back.
+                        enum:
+                        - Stop
+                        - Rollback
+                        type: string
+                    required:
+                    - strategyName
+                    type: object
+                    description: Starts a staged run for every change. The type must be External.
                   applyStrategy:
                     description: How the member agent writes objects.
                     properties:
@@ -576,6 +607,8 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-validations:
+                - message: pipeline needs the strategy type External
+                  rule: self.type == 'External' || !has(self.pipeline)
                 - message: rollingUpdate cannot be set when the strategy type is External
                   rule: self.type != 'External' || !has(self.rollingUpdate)
                 - message: serverSideApplyConfig can be set only when applyStrategy.type is ServerSideApply
@@ -655,7 +688,7 @@ spec:
                       description: Bind, Update or Remove.
                     cause:
                       type: string
-                      description: 'Who wants it: Rollout, Run, Unscheduled, Move, Descheduling, Drain or Deletion.'
+                      description: 'Who wants it: Rollout, Run, CatchUp, Rollback, Undo, Unscheduled, Move, Descheduling, Drain or Deletion.'
                     reason:
                       type: string
                     message:
@@ -675,6 +708,67 @@ spec:
                   type: object
                 type: array
                 description: Absent while nothing waits.
+              rollout:
+                properties:
+                  attempts:
+                    items:
+                      description: One revision with its overrides, and what became of it.
+                      properties:
+                        revision:
+                          type: integer
+                        overrides:
+                          items:
+                            type: string
+                          type: array
+                          description: The override snapshots.
+                        overridesDigest:
+                          type: string
+                        digest:
+                          description: Of the objects, the overrides and the apply strategy.
+                          type: string
+                        policy:
+                          type: string
+                          description: The policy snapshot's index, and how many clusters it asked for.
+                        outcome:
+                          description: InProgress, Succeeded, Superseded, Aborted, Failed, RolledBack, Undone or Restored.
+                          type: string
+                        time:
+                          format: date-time
+                          type: string
+                        run:
+                          type: string
+                        cause:
+                          type: string
+                      required:
+                      - revision
+                      - digest
+                      - outcome
+                      - time
+                      type: object
+                    type: array
+                    description: The newest comes last.
+                  rejected:
+                    type: boolean
+                    description: The newest attempt has failed or was undone, and is not made again until the content changes.
+                  paused:
+                    type: boolean
+                  blocked:
+                    type: string
+                    description: Why the pipeline cannot start a run.
+                  runs:
+                    type: integer
+                    description: The number of the pipeline's latest run.
+                  retriedAt:
+                    format: date-time
+                    type: string
+                  answered:
+                    type: string
+                    description: The last request for an undo or a retry that the hub has taken up.
+                  refusal:
+                    type: string
+                    description: Why that request changed nothing.
+                type: object
+                description: The latest releases, and whether one is rejected or the rollout is paused.
               misplacedClusters:
                 items:
                   type: string

@@ -76,6 +76,7 @@ DESCHEDULING_POLICY = Resource(SCHEDULING_GROUP, "v1alpha1", "DeschedulingPolicy
 BUNDLE = Resource(DELIVERY_GROUP, "v1alpha1", "Bundle", "bundles", False)
 HEALTH_RULE = Resource(DELIVERY_GROUP, "v1alpha1", "HealthRule", "healthrules", False)
 MAINTENANCE_WINDOW = Resource(DELIVERY_GROUP, "v1alpha1", "MaintenanceWindow", "maintenancewindows", False)
+ANALYSIS_PROVIDER = Resource(DELIVERY_GROUP, "v1alpha1", "AnalysisProvider", "analysisproviders", False)
 
 CLUSTER_PROFILE = Resource("multicluster.x-k8s.io", "v1alpha1", "ClusterProfile", "clusterprofiles", True)
 NAMESPACE = Resource("", "v1", "Namespace", "namespaces", False)

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 
 from fleet.api.meta import Json
+from fleet.api.times import parse_duration
+
+DEFAULT_DEADLINE = "10m"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,13 +62,30 @@ class RollingUpdate:
     max_unavailable: int | str = "25%"
     max_surge: int | str = "25%"
     unavailable_period: int = 60
+    progress_deadline: float | None = None
+    rolls_back: bool = False
 
     @classmethod
     def from_wire(cls, raw: Json | None) -> Self:
         raw = raw or {}
+        rolls_back = raw.get("onFailure") == "Rollback"
+        deadline = raw.get("progressDeadline", DEFAULT_DEADLINE if rolls_back else None)
         return cls(
-            raw.get("maxUnavailable", "25%"), raw.get("maxSurge", "25%"), raw.get("unavailablePeriodSeconds", 60)
+            raw.get("maxUnavailable", "25%"),
+            raw.get("maxSurge", "25%"),
+            raw.get("unavailablePeriodSeconds", 60),
+            parse_duration(deadline) if deadline else None,
+            rolls_back,
         )
+
+
+class Pipeline(NamedTuple):
+    strategy: str
+    rolls_back: bool = False
+
+    @classmethod
+    def from_wire(cls, raw: Json | None) -> Self | None:
+        return cls(raw["strategyName"], raw.get("onFailure") == "Rollback") if raw else None
 
 
 def scaled(amount: int | str, total: int, *, round_up: bool = True) -> int:

@@ -21,7 +21,7 @@ def demo(
     ] = False,
     folder: FolderOption = DEFAULT_FOLDER,
 ) -> None:
-    """Start a local fleet, place an application on it, roll out a change, and see a bad image stopped."""
+    """Start a local fleet, place an application on it, roll out a change, and see a bad one come back."""
     started = time.monotonic()
     if not keep:
         folder = Path(tempfile.mkdtemp(prefix="fleet-demo-"))
@@ -45,7 +45,7 @@ def _play(folder: Path, progress: ProgressDisplay, keep: bool) -> None:
         story.place()
         story.roll_out_change()
         story.roll_out_bad_image()
-        story.mend()
+        story.see_it_come_back()
         if keep:
             typer.echo("\n" + summary(describe(sandbox)))
             typer.echo("\nTo see it in a browser, export KUBECONFIG as above and run: fleetctl dashboard")

@@ -1,21 +1,19 @@
 """`fleetctl history`."""
 
 import time
-from collections import defaultdict
-from typing import TYPE_CHECKING
+from functools import partial
 
-from fleet.api import kinds, names
 from fleet.api.meta import Json, Key
-from fleet.api.times import format_time, parse_time
+from fleet.api.times import parse_time
 from fleet.api.wording import listed
 from fleet.cli import flags
 from fleet.cli import output as out
+from fleet.cli.reports import counted, tinted
 from fleet.cli.text import age
 
-if TYPE_CHECKING:
-    from fleet.runtime.client import Client
-
-_NAMED = 5
+_COLUMNS = ["REVISION", "AGE", "OUTCOME", "RUNS", "CLUSTERS", "CHANGES", "CHANGE-CAUSE"]
+_SIGNS = {"create": "+", "update": "~", "delete": "-"}
+_NAMED, _CHANGES_NAMED = 3, 2
 
 
 def history(
@@ -25,45 +23,19 @@ def history(
     kubeconfig: flags.KubeconfigPath = None,
     context: flags.Context = None,
 ) -> None:
-    """List the revisions of a placement, and the clusters on each."""
+    """List the revisions of a placement: what each changed, what became of it, and the clusters that run it."""
     from fleet.cli.connection import with_client
+    from fleet.insight.history import history_of, sources
+    from fleet.insight.loading import load
 
-    revisions = with_client(kubeconfig, context, lambda client: _revisions(client, Key(namespace, placement)))
+    key = Key(namespace, placement)
+    revisions = history_of(with_client(kubeconfig, context, lambda client: load(client, partial(sources, key))), key)
     if output in ("json", "yaml"):
         out.data(revisions, output)
     elif revisions:
-        out.table(["REVISION", "AGE", "RUNS", "CLUSTERS"], (_row(each, output == "wide") for each in revisions))
+        out.table(_COLUMNS, (_row(each, output == "wide") for each in revisions))
     else:
         out.note(f"{placement} has no revision yet. Under the External strategy, its first run makes one.")
-
-
-async def _revisions(client: "Client", placement: Key) -> list[Json]:
-    from fleet.api.meta import Meta
-    from fleet.cli.run_requests import fetch
-    from fleet.model.views.snapshots import index_in
-
-    family, namespace = kinds.family_of(placement.namespace), placement.namespace
-    await fetch(client, family.placement, placement)
-    owned = {"labelSelector": f"{names.PARENT_PLACEMENT}={placement.name}"}
-    pages = client.pages(family.resource_snapshot, namespace, owned, metadata_only=True)
-    snapshots = [Meta.of(item) async for page in pages for item in page["items"]]
-    masters = {index_in(each.name): each for each in snapshots if each.name.endswith("-snapshot")}
-    clusters, runs = defaultdict(set), defaultdict(list)
-    for binding in await client.list_all(family.binding, namespace, owned):
-        clusters[index_in(binding["spec"].get("resourceSnapshotName", ""))].add(binding["spec"]["targetCluster"])
-    for run in await client.list_all(family.run, namespace):
-        if run["spec"]["placementName"] == placement.name:
-            runs[run.get("status", {}).get("resourceSnapshotIndexUsed")].append(run["metadata"]["name"])
-    return [
-        {
-            "revision": index,
-            "created": format_time(masters[index].created) if index in masters else None,
-            "latest": index in masters and masters[index].labels.get(names.IS_LATEST) == "true",
-            "runs": runs[str(index)],
-            "clusters": sorted(clusters[index]),
-        }
-        for index in sorted((masters.keys() | clusters.keys()) - {-1})
-    ]
 
 
 def _row(revision: Json, wide: bool) -> list[out.Cell]:
@@ -71,5 +43,15 @@ def _row(revision: Json, wide: bool) -> list[out.Cell]:
     return [
         f"{revision['revision']}{' (latest)' if revision['latest'] else ''}",
         age(time.time() - parse_time(created)) if created else "deleted",
+        tinted(revision["outcome"]) if revision["outcome"] else None,
         *(listed(each, len(each) if wide else _NAMED) for each in (revision["runs"], revision["clusters"])),
+        _changes(revision["changes"] or [], wide),
+        " ".join(revision["changeCause"].split()),
     ]
+
+
+def _changes(changes: list[Json], wide: bool) -> str:
+    if len(changes) > _CHANGES_NAMED and not wide and all(each["action"] == "create" for each in changes):
+        return f"+{counted(len(changes), 'object')}"
+    shown = [f"{_SIGNS[each['action']]}{each['kind']}/{each['name']}" for each in changes]
+    return listed(shown, len(shown) if wide else _CHANGES_NAMED)

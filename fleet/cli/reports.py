@@ -7,8 +7,8 @@ from fleet.api.wording import listed
 from fleet.cli.output import Tinted, line
 
 _TINTS = {
-    **dict.fromkeys(("Ready", "Removed", "Available", "Admitted", "Completed"), "green"),
-    **dict.fromkeys(("Failed", "Unreachable", "Unhealthy", "Stays", "TimedOut", "Stalled"), "red"),
+    **dict.fromkeys(("Ready", "Removed", "Available", "Admitted", "Completed", "Succeeded"), "green"),
+    **dict.fromkeys(("Failed", "Unreachable", "Unhealthy", "Stays", "TimedOut", "Stalled", "RolledBack"), "red"),
     **dict.fromkeys(("Unavailable", "Silent", "Blocked", "Drifted", "Differs", "Held", "Warning"), "yellow"),
 }
 _CLUSTERS_PER_STATE, _PROBLEMS_PER_CLUSTER, _NAMES, _EXAMPLES = 10, 5, 8, 3
@@ -36,6 +36,8 @@ def print_status(status: Json, *, wide: bool) -> None:
     print_headline(status)
     if status["revision"] is not None:
         line(f"Revision {status['revision']} has {counted(status['objects'], 'object')}")
+    if status["paused"] and status["reason"] != "Paused":
+        line(Tinted("Its rollout is paused, so the next change will wait", "yellow"))
     if clusters := listed(status["misplaced"]):
         line(Tinted(f"The labels of {clusters} no longer meet its affinity; the next policy edit drops them", "yellow"))
     if status["clusters"]:

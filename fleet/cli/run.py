@@ -141,4 +141,6 @@ async def _watch(client: "Client", key: Key, output: str) -> None:
 
 def _check(key: Key, phase: str) -> None:
     if phase == "Failed":
-        raise FleetError(f"The run {key} has failed; mend the cause above, and start a new one.")
+        raise FleetError(f"The run {key} has failed; its cause is above.")
+    if phase == "Superseded":
+        raise FleetError(f"The run {key} was superseded; `fleetctl run status` lists the others.")

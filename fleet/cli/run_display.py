@@ -6,7 +6,11 @@ from fleet.api.meta import Json, Key
 from fleet.cli import output
 from fleet.cli.output import Cell, Tinted
 
-_TINTS = {"Succeeded": "green", "Failed": "red", "Stuck": "red", "Waiting": "yellow", "Stopped": "yellow"}
+_TINTS = {
+    **dict.fromkeys(("Succeeded", "Good"), "green"),
+    **dict.fromkeys(("Failed", "Stuck", "Bad"), "red"),
+    **dict.fromkeys(("Waiting", "Stopped", "Unproven", "NoData"), "yellow"),
+}
 
 
 class Display:
@@ -17,6 +21,7 @@ class Display:
         self._last: Json | None = None
         self._headline: tuple[str, str] | None = None
         self._rows: list[list[Cell]] = []
+        self._measured: dict[tuple[str, str], list[Json]] = {}
         self._table = output.Table(["STAGE", "STATUS".ljust(len("Succeeded")), "CLUSTERS", "WAITING FOR"])
 
     def show(self, report: Json) -> None:
@@ -27,8 +32,10 @@ class Display:
         elif self._last is None:
             self._print_headline(report)
             self._print_rows(report)
+            self._print_measurements(report)
         else:
             self._print_rows(report)
+            self._print_measurements(report)
             if report["phase"] not in ("Updating", "Waiting") or report["message"]:
                 self._print_headline(report)
         self._last = report
@@ -50,6 +57,18 @@ class Display:
         if changed := [row for at, row in enumerate(rows) if at >= len(self._rows) or row != self._rows[at]]:
             self._table.print(changed)
         self._rows = rows
+
+    def _print_measurements(self, report: Json) -> None:
+        for stage in report["stages"]:
+            for analysis in stage["analyses"]:
+                known = self._measured.setdefault((stage["name"], analysis["query"]), [])
+                new = [each for each in analysis["measurements"] if each not in known]
+                if new and not known:
+                    output.line(f"Analysis of {stage['name']}: {' '.join(analysis['query'].split())}")
+                for each in new:
+                    result = Tinted(each["result"].ljust(len("NoData")), _TINTS.get(each["result"], ""))
+                    output.line(f"  {each['time'][:19]}Z  ", result, f"  {each['message']}")
+                known += new
 
 
 def show_all(reports: Sequence[Json], format_: str) -> None:

@@ -10,6 +10,7 @@ from fleet.api.conditions import TRUE, Condition, with_condition, write_conditio
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource, without_empty
 from fleet.api.store import Whole
+from fleet.api.wording import command
 from fleet.insight.run_report import report
 from fleet.model.views.binding import Binding
 from fleet.model.views.placement import Placement
@@ -30,7 +31,10 @@ async def fetch(client: Client, kind: Resource, key: Key) -> Json:
 
 async def create(client: Client, placement: Key, strategy: str, name: str, revision: int | None, state: str) -> Key:
     family, namespace = kinds.family_of(placement.namespace), placement.namespace
-    if not Placement.of(await fetch(client, family.placement, placement)).external:
+    stored = Placement.of(await fetch(client, family.placement, placement))
+    if stored.pipeline:
+        raise FleetError(f"The pipeline of {placement} starts its runs; use `fleetctl rollout retry` or `undo`.")
+    if not stored.external:
         raise FleetError(f"The placement {placement} rolls out by itself; set its spec.strategy.type to External.")
     await fetch(client, family.strategy, Key(namespace, strategy))
     spec = {
@@ -53,7 +57,8 @@ async def set_state(client: Client, key: Key, state: str) -> None:
     kind = kinds.family_of(key.namespace).run
     run = Run.of(await fetch(client, kind, key))
     if run.ending:
-        raise FleetError(f"The run {key} has ended; start a new one with `fleetctl run start`.")
+        how = command("rollout retry", *run.placement) if run.is_automatic else "`fleetctl run start`"
+        raise FleetError(f"The run {key} has ended; start a new one with {how}.")
     if (run.state, state) == (INITIALIZE, STOP):
         raise FleetError(f"The run {key} has not been started, so there is nothing to stop.")
     await client.patch(kind, key, {"metadata": {"uid": run.meta.uid}, "spec": {"state": state}})
@@ -125,6 +130,8 @@ async def approve(client: Client, key: Key, stage: str, uid: str = "") -> Json:
 
 
 def _awaited_request(run: Run) -> str:
+    if run.ending:
+        raise FleetError(f"The run {run.meta.key} is not waiting for an approval. {run.ending.message}.")
     for stage in run.progress.stages if run.progress else ():
         for task in (*stage.before, *stage.after):
             if task.request and task.conditions and not task.finished:

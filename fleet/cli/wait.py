@@ -32,7 +32,8 @@ def wait(
 ) -> None:
     """Wait until placements are Ready with the hub's current spec, objects and overrides.
 
-    It never passes on the state from before an apply. Exits with 3 if they are not ready in time.
+    It never passes on the state from before an apply. Exits with 3 if they are not ready in time, or as soon as their
+    release has failed or was undone.
     """
     from fleet.cli.connection import with_client
     from fleet.insight.waiting import wait_until_ready
@@ -55,8 +56,8 @@ def wait(
         others = f" (and {len(late) - 1} more)" if late[1:] else ""
         cause = f"{late[0]['reason']}: {late[0]['message'].rstrip('.')}"
         command = f"fleetctl explain {late[0]['name']}" + (f" -n {namespace}" if namespace else "")
-        after = format_duration(timeout)
-        raise Failure(f"{name_of(late[0])}{others} is not ready after {after} ({cause}); see `{command}`.", NOT_MET)
+        after = "" if late[0]["rejected"] else f" after {format_duration(timeout)}"
+        raise Failure(f"{name_of(late[0])}{others} is not ready{after} ({cause}); see `{command}`.", NOT_MET)
 
 
 def _print(report: Json) -> None:

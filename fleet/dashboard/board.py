@@ -88,7 +88,7 @@ class Board:
             progress = report(
                 replace(run, ending=None, progress=None, status=Packed({})), {}, "Its status cannot be read"
             )
-        ended = progress["phase"] in ("Succeeded", "Failed")
+        ended = progress["phase"] in ("Succeeded", "Failed", "Superseded")
         approvals = [
             {"request": each.meta.name, "uid": each.meta.uid, "stage": each.stage}
             for each in requests

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from fleet.api.canonical import canonical_json, fingerprint
 from fleet.api.meta import Key
+from fleet.api.wording import command
 from fleet.delivery.intents import Hold
 from fleet.delivery.state import PlacementState
 from fleet.model.views.holds import REMOVAL_HELD
@@ -23,10 +24,6 @@ def is_confirmed(state: PlacementState, token: str) -> bool:
     return state.placement is not None and token in state.placement.confirmed_tokens
 
 
-def confirm_command(placement: Key) -> str:
-    return f"fleetctl confirm {placement.name}" + (f" -n {placement.namespace}" if placement.namespace else "")
-
-
 def held(state: PlacementState, what: str, token: str, objects: Iterable[str] = ()) -> Hold:
-    message = f"{what}. Undo the change to keep it all, or run `{confirm_command(state.key)}` to go ahead"
+    message = f"{what}. Undo the change to keep it all, or run {command('confirm', *state.key)} to go ahead"
     return Hold(REMOVAL_HELD, message, token=token, objects=tuple(objects)[:_OBJECTS_SHOWN])

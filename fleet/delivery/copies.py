@@ -1,6 +1,7 @@
 """A binding, as strategies and rules see it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Self
 
 from fleet.api.strategy import ApplyStrategy
@@ -14,7 +15,9 @@ from fleet.model.health import (
     was_refused,
 )
 from fleet.model.views.binding import SCHEDULED, UNSCHEDULED, Availability, Binding, Release
+from fleet.model.views.provenance import Provenance
 from fleet.scheduler.amounts import Amounts
+from fleet.scheduler.annotations import REPLACES
 
 
 @dataclass(slots=True)
@@ -47,6 +50,8 @@ class Copy:
     only_compares: bool = False
     cluster_left: bool = False
     """The cluster is no member any more, and keeps whatever it runs."""
+    created: float = 0.0
+    annotations: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, binding: Binding, unavailable_period: int, *, silent: bool, cluster_left: bool) -> Self:
@@ -64,6 +69,8 @@ class Copy:
             awaits_decision=binding.awaits_decision and not cluster_left,
             marked=binding.is_marked,
             cluster_left=cluster_left,
+            created=binding.meta.created,
+            annotations=binding.meta.annotations,
         )
         if not binding.has_run:
             copy.has_served = False
@@ -86,6 +93,19 @@ class Copy:
     @property
     def serves(self) -> bool:
         return self.health is Health.SERVING
+
+    @property
+    def has_served_its_release(self) -> bool:
+        return self.has_run and not self.on_trial and not self.unsent
+
+    @property
+    def provenance(self) -> Provenance | None:
+        return Provenance.among(self.annotations)
+
+    @property
+    def is_replacement(self) -> bool:
+        """The scheduler has chosen it to take over from a marked copy."""
+        return REPLACES in self.annotations
 
     @property
     def runs_nothing(self) -> bool:

@@ -24,23 +24,38 @@ class Plan:
         return min((hold.look_again_at for _, hold in self.held if hold.look_again_at is not None), default=None)
 
 
-def decide(state: PlacementState, intents: Iterable[Intent], rules: Rules) -> Plan:
+class Decision:
     """Earlier intents get the budgets first, and of an intent's rules the first that objects gives the reason."""
-    granted, changed = Granted(), set()
-    held: dict[tuple[str, Action], tuple[Intent, Hold]] = {}
-    for intent in intents:
+
+    def __init__(self, state: PlacementState, rules: Rules) -> None:
+        self._state, self._rules = state, rules
+        self._granted, self._changed = Granted(), set[str]()
+        self._held: dict[tuple[str, Action], tuple[Intent, Hold]] = {}
+
+    def ask(self, intent: Intent) -> Hold | None:
+        """An intent for a copy that has been granted another is passed over."""
         name = intent.copy.name
-        if name in changed:
-            continue
-        for rule in rules[intent.cause]:
-            if hold := rule(intent, state, granted):
-                held.setdefault((name, intent.action), (intent, hold))
-                break
-        else:
-            granted.add(intent)
-            changed.add(name)
-            held.pop((name, intent.action), None)
-    return Plan(list(granted), list(held.values()))
+        if name in self._changed:
+            return None
+        for rule in self._rules[intent.cause]:
+            if hold := rule(intent, self._state, self._granted):
+                self._held.setdefault((name, intent.action), (intent, hold))
+                return hold
+        self._granted.add(intent)
+        self._changed.add(name)
+        self._held.pop((name, intent.action), None)
+        return None
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(list(self._granted), list(self._held.values()))
+
+
+def decide(state: PlacementState, intents: Iterable[Intent], rules: Rules) -> Plan:
+    decision = Decision(state, rules)
+    for intent in intents:
+        decision.ask(intent)
+    return decision.plan
 
 
 def summarize(held: Iterable[tuple[Intent, Hold]]) -> tuple[HeldChange, ...]:

@@ -23,6 +23,11 @@ class Cause(StrEnum):
 
     ROLLOUT = "Rollout"
     RUN = "Run"
+    CATCH_UP = "CatchUp"
+    """A pipeline gives a cluster that came late the last release that succeeded."""
+    ROLLBACK = "Rollback"
+    UNDO = "Undo"
+    """A rollback that a person has asked for."""
     UNSCHEDULED = "Unscheduled"
     """The scheduler has dropped the cluster, after a scale-down or an edit of the policy."""
     MOVE = "Move"
@@ -56,6 +61,8 @@ class Hold(NamedTuple):
     """For a hold that a person can confirm."""
     objects: tuple[str, ...] = ()
     """Some of those that it keeps from being deleted."""
+    is_planned: bool = False
+    """Someone wants this wait. In a staged run the cluster takes no slot meanwhile, and is never overdue."""
 
 
 class Granted:

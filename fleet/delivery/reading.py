@@ -27,6 +27,7 @@ class Circumstances:
     awaiting_a_run: Callable[[Key], Collection[ObjectId] | None] = lambda _: None
     also_draining: str = ""
     """Supposes a drain of this cluster."""
+    listening_since: float = 0.0
 
 
 _ORDINARY = Circumstances()
@@ -51,6 +52,7 @@ def read_placement(fleet: FleetState, key: Key, now: float, given: Circumstances
         in_deleted_namespace=given.in_deleted_namespace,
         missing_crd=given.missing_crd,
         awaiting_a_run=given.awaiting_a_run,
+        listening_since=given.listening_since,
     )
     if placement is None:
         return replace(state, deleted=fleet.arrivals.saw_go(key, now))

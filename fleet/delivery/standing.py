@@ -3,10 +3,19 @@
 from fleet.delivery.decide import Plan, Rules, decide
 from fleet.delivery.rules import RULES, cluster_loss, mass_deletion, object_loss
 from fleet.delivery.state import PlacementState
-from fleet.delivery.strategies import deleted_bindings, deletion, descheduling, drain, duplicates, rolling_update
+from fleet.delivery.strategies import (
+    catch_up,
+    deleted_bindings,
+    deletion,
+    descheduling,
+    drain,
+    duplicates,
+    rollback,
+    rolling_update,
+)
 from fleet.model.views.losses import RecentLosses
 
-_STRATEGIES = (deleted_bindings, duplicates, drain, descheduling, rolling_update)
+_STRATEGIES = (deleted_bindings, duplicates, drain, descheduling, rollback, rolling_update, catch_up)
 """What a person or a policy has asked for comes before the rollout, which can wait."""
 
 

@@ -8,10 +8,13 @@ from typing import Any, TypeVar
 from fleet.api.meta import Key, ObjectId
 from fleet.api.strategy import RollingUpdate
 from fleet.delivery.copies import Copy
+from fleet.model.editions import latest_edition
+from fleet.model.rollback import Rollback
 from fleet.model.state import FleetState
 from fleet.model.views.binding import UNSCHEDULED, Release
 from fleet.model.views.disruption_budget import DisruptionBudget
 from fleet.model.views.placement import Placement
+from fleet.model.views.rollout import NO_RECORD, Edition, RolloutRecord
 from fleet.scheduler.view import FleetView
 
 Result = TypeVar("Result")
@@ -57,6 +60,8 @@ class PlacementState:
     """The bindings that the placement's present spec may not choose: the scheduler has yet to look at it."""
     awaiting_a_run: Callable[[Key], Collection[ObjectId] | None] = lambda _: None
     """What an External placement selects now, if that is known. It has no revision of it until a run starts."""
+    listening_since: float = 0.0
+    """Before this the hub was not running, or had lost its API server."""
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -66,6 +71,29 @@ class PlacementState:
     @property
     def is_external(self) -> bool:
         return self.placement is not None and self.placement.external
+
+    @property
+    def record(self) -> RolloutRecord:
+        return self.placement.rollout if self.placement else NO_RECORD
+
+    @cached_property
+    def edition(self) -> Edition | None:
+        """Of `desired`."""
+        return latest_edition(self.fleet, self.placement) if self.placement and self.desired else None
+
+    @cached_property
+    def policy_terms(self) -> str:
+        return policy.terms if (policy := self.fleet.latest_policy(self.key)) else ""
+
+    @cached_property
+    def rollback(self) -> Rollback:
+        assert self.placement is not None
+        return Rollback(self.fleet, self.placement, self.record)
+
+    @cached_property
+    def running(self) -> list[Copy]:
+        """The copies that have a release, and are to stay."""
+        return [each for each in self.copies if each.is_selected and each.has_run]
 
     @cached_property
     def wanted(self) -> int:

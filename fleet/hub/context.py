@@ -93,12 +93,13 @@ class Hub:
             missing_crd=self.installation.missing_crd or self._crd_that_deleted(key),
             awaiting_a_run=self._awaiting_a_run,
             descheduled=self.descheduled.get(key) or (),
+            listening_since=self.contact.listening_since(clock.now()),
         )
         return read_placement(self.state, key, clock.now(), given)
 
     def _awaiting_a_run(self, key: Key) -> tuple[ObjectId, ...] | None:
         placement, known = self.state.placements.get(key), self.snapshotted.get(key)
-        if not (placement and placement.external and known) or known.generation != placement.meta.generation:
+        if not (placement and placement.is_manual and known) or known.generation != placement.meta.generation:
             return None
         return known.selected or None
 

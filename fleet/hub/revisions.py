@@ -14,6 +14,7 @@ from fleet.api.meta import Json, Key
 from fleet.hub.context import Hub
 from fleet.hub.selection.live import LiveSelections, NotYet
 from fleet.hub.selection.repacking import identities_in
+from fleet.model.editions import fallback_revisions
 from fleet.model.lineage import circumstances, next_lineage
 from fleet.model.recent_drops import note_on_next
 from fleet.model.selection.chunks import split
@@ -113,6 +114,8 @@ class Revisions:
             **self._selection_note(placement),
             **note_secret_revisions(previous, bodies, index),
         }
+        if cause := placement.meta.annotations.get(names.CHANGE_CAUSE):
+            annotations[names.CHANGE_CAUSE] = cause
         if lineage := next_lineage(master if previous else None, annotations[names.SELECTED_UNDER], index):
             annotations[names.LINEAGE] = lineage
         if previous is not None:
@@ -150,7 +153,9 @@ class Revisions:
         await for_each(range(len(specs) - 1), create, at_once=2)
 
     def _used_indexes(self, placement: Key) -> set[int]:
-        return {index_in(release.snapshot) for release in self._hub.releases_in_use(placement)}
+        stored = self._hub.placements.get(placement)
+        kept = fallback_revisions(self._hub.state, stored) if stored else set()
+        return kept | {index_in(release.snapshot) for release in self._hub.releases_in_use(placement)}
 
     def _next_index(self, placement: Key) -> int:
         # A name that a binding still has must never come to mean other content.

@@ -12,6 +12,7 @@ from fleet.model.state import FleetState
 from fleet.model.status.clusters import cluster_statuses
 from fleet.model.status.facts import Facts, Snapshotted
 from fleet.model.status.ready import ready_condition
+from fleet.model.status.rollout import ROLLED_BACK, ROLLOUT_FAILED
 from fleet.model.views.placement import Placement
 from fleet.model.views.snapshots import Revision
 from fleet.scheduler.cycle import schedule
@@ -25,11 +26,13 @@ _SETTLED = (
     "RemovalHeld",
 )
 """What only the hub can tell."""
+_REJECTED = (ROLLED_BACK, ROLLOUT_FAILED)
 
 
-def may_be_ready(fleet: FleetState, key: Key) -> bool:
+def may_be_over(fleet: FleetState, key: Key) -> bool:
     """Whether it is worth reading the hub's objects."""
-    return stored_ready(fleet.placement(key)).is_true
+    stored = stored_ready(fleet.placement(key))
+    return stored.is_true or stored.reason in _REJECTED
 
 
 def readiness(fleet: FleetState, key: Key, selected: Selected | None, now: float) -> Json:
@@ -38,18 +41,24 @@ def readiness(fleet: FleetState, key: Key, selected: Selected | None, now: float
     revision, stored = fleet.latest_revision(key), stored_ready(placement)
     snapshotted = _snapshotted(placement, revision, selected) if selected else None
     facts = facts_of(fleet, placement, now, snapshotted)
-    verdict = stored
+    verdict, is_rejected = stored, False
     if stored.is_true and selected is None:
         verdict = Condition("Ready", "False", "NotCompared", "The hub's objects have yet to be compared with it")
     elif selected is not None and stored.reason not in _SETTLED:
         computed = ready_condition(facts, cluster_statuses(facts))
-        verdict = stored if computed.is_true or stored.reason == "NotObserved" else computed
+        # Of runs and earlier releases the hub knows more than what was loaded here.
+        says_the_same = computed.reason in _REJECTED or (placement.pipeline and computed.reason == "RolloutInProgress")
+        is_stale = stored.is_true or (stored.reason in _REJECTED and computed.reason not in _REJECTED)
+        keep = computed.is_true or stored.reason == "NotObserved" or (says_the_same and not is_stale)
+        verdict = stored if keep else computed
+        is_rejected = computed.reason in _REJECTED
     if verdict.is_true and (unseen := _unseen_by_hub(fleet, placement, facts, now)):
         verdict = Condition("Ready", "False", "SchedulePending", unseen)
     return identity_of(key) | {
         "ready": verdict.is_true,
         "reason": verdict.reason,
         "message": verdict.message,
+        "rejected": is_rejected and verdict.reason in _REJECTED,
         "revision": revision and revision.index,
         "unchecked": sorted(map(str, selected.forbidden)) if selected else [],
         "clusters": [each for each in deliveries(fleet, facts) if each["state"] != State.READY],
@@ -89,7 +98,7 @@ def _snapshotted(placement: Placement, revision: Revision | None, selected: Sele
         for id_ in current.keys() | stored.keys()
         if id_ not in current or not current[id_].is_stored_as(stored.get(id_))
     )
-    waits_for = "a staged run to release" if placement.external else "a revision with"
+    waits_for = "a staged run to release" if placement.is_manual else "a revision with"
     pending = selection.incomplete or (changed and f"Waiting for {waits_for} the change to {listed(changed)}")
     return Snapshotted(
         placement.meta.generation,

@@ -61,7 +61,7 @@ def placement_row(placement: Placement) -> Json:
     summary, revision = status.get("summary") or {}, status.get("observedResourceIndex", "")
     return headline(placement) | {
         "policy": placement.placement_type,
-        "strategy": "External" if placement.external else "RollingUpdate",
+        "strategy": "Pipeline" if placement.pipeline else "External" if placement.external else "RollingUpdate",
         **{count: summary.get(count) for count in ("desired", "selected", "updated", "available")},
         "revision": int(revision) if revision.isascii() and revision.isdigit() else None,
         "labels": dict(placement.meta.labels),

@@ -1,15 +1,17 @@
 """Says how far a run has come, and what each stage waits for. Pure."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from fleet.api.conditions import is_true, read_conditions
 from fleet.api.meta import Json
 from fleet.api.times import format_time, parse_time
+from fleet.api.wording import command
+from fleet.delivery.runs.analysis import Analysis
 from fleet.delivery.runs.plan import tasks_in, wait_of
 from fleet.delivery.runs.surroundings import obstacle
 from fleet.model.views.binding import Binding
 from fleet.model.views.run import AFTER, INITIALIZE, STOP, Run
-from fleet.model.views.run_status import APPROVAL, ClusterProgress, RunProgress, StageProgress
+from fleet.model.views.run_status import ANALYSIS, APPROVAL, TIMED_WAIT, ClusterProgress, RunProgress, StageProgress
 
 _PHASES = {
     "UpdateRunProgressing": "Updating",
@@ -53,18 +55,23 @@ def _is_up_to_date(run: Run, progress: RunProgress) -> bool:
 
 def _phase(run: Run, progress: RunProgress, lacks: str) -> tuple[str, str]:
     if run.ending:
-        return "Succeeded" if run.ending.is_true else "Failed", run.ending.message
+        return (
+            "Succeeded" if run.ending.is_true else "Superseded" if run.is_superseded else "Failed",
+            run.ending.message,
+        )
     if run.progress is None:
         return "Planning", lacks or "Waiting for the hub to plan it"
     progressing = progress.get("Progressing")
     if run.state == INITIALIZE:
-        return "Planned", f"Start it with `{_command(run, 'run resume')}`"
+        return "Planned", f"Start it with {command('run resume', *run.meta.key)}"
     if progressing is None or not _is_up_to_date(run, progress):
         return "Stopping" if run.state == STOP else "Starting", "The hub has yet to take up the change"
     phase = _word(progressing.reason)
     if phase == "Stopped":
-        return phase, f"Go on with `{_command(run, 'run resume')}`"
-    if phase in ("Updating", "Waiting"):
+        return phase, f"Go on with {command('run resume', *run.meta.key)}"
+    if phase == "Waiting":
+        return phase, ""
+    if phase == "Updating":
         # The stages show the routine part of the message. What follows it names clusters that are held back.
         return phase, progressing.message.partition("; ")[2]
     return phase, progressing.message
@@ -78,10 +85,14 @@ def _stage(run: Run, stage: StageProgress, spec: Json | None, bindings: Mapping[
     if progressing and not stage.finished and not run.ending:
         moving = [f"{each['name']}: {each['message']}" for each in clusters if each["phase"] == "Updating"]
         more = [f"{len(moving) - _NAMED} more clusters"] if len(moving) > _NAMED else []
-        waits = [*moving[:_NAMED], *more, *_tasks(run, stage, spec or {})]
+        waits = [*moving[:_NAMED], *more, *([] if run.state == STOP else _tasks(run, stage, spec or {}))]
+    phase = _word(progressing.reason) if progressing else "Pending"
+    if progressing and not stage.finished and run.is_superseded:
+        phase = "Superseded"
     return {
         "name": "(removal)" if spec is None else stage.name,
-        "phase": _word(progressing.reason) if progressing else "Pending",
+        "phase": phase,
+        "analyses": list(_analyses(stage, spec or {})),
         "waitingFor": waits,
         "clusters": clusters,
     }
@@ -99,15 +110,19 @@ def _cluster(cluster: ClusterProgress, removal: bool, binding: Binding | None) -
 
 def _tasks(run: Run, stage: StageProgress, spec: Json) -> list[str]:
     asked = [task for task in (*stage.before, *stage.after) if task.conditions and not task.finished]
-    waits = [f"approval: `{_command(run, 'approve')}`" for task in asked if task.type == APPROVAL]
+    waits = [f"approval: {command('approve', *run.meta.key)}" for task in asked if task.type == APPROVAL]
     for task, task_spec in zip(stage.after, tasks_in(spec, AFTER), strict=False):
-        if task.type != APPROVAL and not task.finished and (deadline := stage.deadline(wait_of(task_spec))):
+        if task.type == ANALYSIS and task.conditions and not task.finished:
+            waits.append(f"analysis: {Analysis.from_wire(task_spec['analysis']).in_words(task.tally)}")
+        if task.type == TIMED_WAIT and not task.finished and (deadline := stage.deadline(wait_of(task_spec))):
             waits.append(f"timed wait until {format_time(min(deadline, _LAST_TIME))}")
     return waits
 
 
-def _command(run: Run, verb: str) -> str:
-    return f"fleetctl {verb} {run.meta.name}" + (f" -n {run.meta.namespace}" if run.meta.namespace else "")
+def _analyses(stage: StageProgress, spec: Json) -> Iterator[Json]:
+    for task, task_spec in zip(stage.after, tasks_in(spec, AFTER), strict=False):
+        if task.type == ANALYSIS and "analysis" in task_spec:
+            yield {"measurements": []} | task_spec["analysis"] | task.tally.to_wire() | {"passed": task.finished}
 
 
 def _word(reason: str) -> str:

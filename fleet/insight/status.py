@@ -12,6 +12,7 @@ from fleet.model.state import FleetState
 from fleet.model.status.clusters import ClusterStatus, cluster_statuses
 from fleet.model.status.facts import Facts, Snapshotted, read_facts
 from fleet.model.status.ready import has_failed, has_latest_release
+from fleet.model.status.rollout import ON_PURPOSE
 from fleet.model.views.binding import Binding
 from fleet.model.views.holds import HeldChange
 from fleet.model.views.placement import Placement
@@ -69,6 +70,7 @@ def status_of(fleet: FleetState, key: Key, now: float) -> Json:
         "revision": facts.revision and facts.revision.index,
         "objects": facts.revision and len(facts.revision.ids),
         "misplaced": list(facts.misplaced),
+        "paused": placement.is_paused,
         "states": dict(Counter(each["state"] for each in clusters)),
         "clusters": clusters,
     }
@@ -113,10 +115,18 @@ def _state(fleet: FleetState, facts: Facts, binding: Binding, progress: ClusterS
     if last.type == "RolloutStarted" and last.is_false:
         return State.HELD, last.reason, last.message
     if facts.placement.external and not has_latest_release(facts, binding):
-        return State.HELD, "RolloutControlledByExternalController", "Waiting for a staged run to update it"
+        return State.HELD, "RolloutControlledByExternalController", _why_behind(facts, binding)
     if progress.done:
         return State.READY, last.reason, ""
     return State.UPDATING, last.reason, last.message or f"Waiting for {last.type}"
+
+
+def _why_behind(facts: Facts, binding: Binding) -> str:
+    if rejection := facts.placement.rollout.rejection:
+        return f"It does not get revision {rejection.edition.revision}, which is rejected"
+    if binding.has_run and ON_PURPOSE in stored_ready(facts.placement).message:
+        return "A staged run has taken it back to this revision"
+    return "Waiting for a staged run to update it"
 
 
 def _with_hold(row: Json, binding: Binding, facts: Facts, hold: HeldChange | None) -> Json:

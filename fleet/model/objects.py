@@ -73,6 +73,7 @@ class FleetObjects:
         self.overrides = both(lambda f: f.override, Override.of)
         self.override_snapshots = both(lambda f: f.override_snapshot, OverrideSnapshot.of)
         self.runs = both(lambda f: f.run, Run.of)
+        self.strategies = both(lambda f: f.strategy, Whole.of)
         self.approvals = both(lambda f: f.approval, Approval.of)
         self.evictions = one(kinds.EVICTION, Eviction.of)
         self.disruption_budgets = one(kinds.DISRUPTION_BUDGET, DisruptionBudget.of)
@@ -93,6 +94,7 @@ class FleetObjects:
         self.works_on = self.works.index(lambda each: [each.cluster])
         self.works_of = self.works.index(lambda each: [(each.placement, each.cluster)] if each.binding else [])
         self.deleted_works_of = self.works.index(lambda x: [x.placement] if x.binding and x.meta.terminating else [])
+        self.runs_of = self.runs.index(lambda each: [each.placement])
         self.unfinished_runs_of = self.runs.index(lambda each: [] if each.ending else [each.placement])
 
         self._revisions: dict[Key, dict[str, Revision | None]] = {}

@@ -7,7 +7,7 @@ from fleet.api.meta import Key
 from fleet.delivery.decide import Plan, Rule, Rules, decide
 from fleet.delivery.intents import Action, Cause, Granted, Hold, Intent
 from fleet.delivery.reading import Circumstances, read_placement
-from fleet.delivery.rules import RULES, cluster_loss, dependencies, object_loss, windows
+from fleet.delivery.rules import RULES, cluster_loss, dependencies, object_loss, pause, windows
 from fleet.delivery.rules.scheduler_consent import objection
 from fleet.delivery.standing import brake_memory, plan_delivery
 from fleet.delivery.state import PlacementState
@@ -23,7 +23,7 @@ _WAIT_SECONDS = 60
 _BRAKE_ON_RUNS: Rules = {
     Cause.CLEANUP: (),
     Cause.MOVE: (),
-    Cause.RUN: (object_loss.check, cluster_loss.check, dependencies.check, windows.check),
+    Cause.RUN: (object_loss.check, cluster_loss.check, pause.check, dependencies.check, windows.check),
 }
 
 

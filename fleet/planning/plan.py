@@ -186,7 +186,8 @@ def _ended_holds(was: Landing, will_be: Landing) -> list[str]:
 def _notes(placement: Placement, abandons: bool, has_changes: bool) -> list[str]:
     notes = {
         "Its objects stay on the clusters, because its propagationPolicy is Abandon.": abandons,
-        "Its strategy is External, so the changes wait for a staged update run.": has_changes and placement.external,
+        "Its strategy is External, so the changes wait for a staged update run.": has_changes and placement.is_manual,
+        "Its pipeline takes the changes through its stages.": has_changes and placement.pipeline is not None,
         "It only reports differences, so nothing is written.": has_changes and placement.apply_strategy.reports_diff,
     }
     return [note for note, applies in notes.items() if applies]

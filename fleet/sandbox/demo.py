@@ -1,6 +1,5 @@
 """The story that `fleetctl demo` tells. Each claim is read back from the clusters before it is made."""
 
-import time
 from typing import NamedTuple, Protocol
 
 from fleet.api.conditions import Condition, find, read_conditions
@@ -9,8 +8,8 @@ from fleet.manifests.shipped import read, shipped
 from fleet.sandbox.options import HUB
 from fleet.sandbox.sandbox import Sandbox
 
-_NEXT_IMAGE, _BAD_IMAGE, _MENDED_IMAGE = "nginx:1.28", "nginx:broken", "nginx:1.29"
-_HOLD_SECONDS = 3
+_NEXT_IMAGE, _BAD_IMAGE = "nginx:1.28", "nginx:broken"
+_DEADLINE = "5s"
 
 
 class Narrator(Protocol):
@@ -41,6 +40,8 @@ class Demo:
         self._deployment = next(obj for obj in self._app if obj["kind"] == "Deployment")
         self._container = self._deployment["spec"]["template"]["spec"]["containers"][0]
         self._production = [name for name, member in sandbox.members.items() if member.labels["env"] == "prod"]
+        self._reached: set[str] = set()
+        """The members that have been seen with the bad image."""
 
     def place(self) -> None:
         self._narrator.chapter("Place an application on two clusters labelled env=prod")
@@ -55,25 +56,29 @@ class Demo:
         self._await_rollout()
 
     def roll_out_bad_image(self) -> None:
-        self._narrator.chapter("Push a bad image, with maxUnavailable: 1")
+        self._narrator.chapter(f"Push a bad image, with maxUnavailable: 1 and a deadline of {_DEADLINE}")
+        self._placement["spec"]["strategy"]["rollingUpdate"] |= {"progressDeadline": _DEADLINE, "onFailure": "Rollback"}
+        self._hub.apply(self._placement)
         self._set_image(_BAD_IMAGE)
         self._narrator.step("Waiting for it to reach a cluster")
         self._sandbox.wait_until(lambda: self._members_on(_BAD_IMAGE), "the bad image to reach a cluster")
+        self._reached = set(self._members_on(_BAD_IMAGE))
         self._sandbox.wait_until(lambda: self._ready().is_false, "the placement to report the bad image")
-        self._narrator.step(f"Watching for {_HOLD_SECONDS} s that it goes no further")
-        deadline = time.monotonic() + _HOLD_SECONDS
-        while time.monotonic() < deadline:
-            broken, serving = self._members_on(_BAD_IMAGE), self._members_on(_NEXT_IMAGE, available=True)
-            self._claim(len(broken) == len(serving) == 1, "the bad image stops at one cluster")
-            self._claim(self._ready().is_false, "the placement is not Ready while a cluster is broken")
-            time.sleep(0.2)
         self._show()
-        self._narrator.say(f"The rollout stopped at {broken[0]}; {serving[0]} was never touched.")
 
-    def mend(self) -> None:
-        self._narrator.chapter("Mend it with the next good image")
-        self._set_image(_MENDED_IMAGE)
-        self._await_rollout()
+    def see_it_come_back(self) -> None:
+        def is_back() -> bool:
+            self._reached.update(self._members_on(_BAD_IMAGE))
+            serving = self._members_on(_NEXT_IMAGE, available=True)
+            return serving == self._production and "is back" in self._ready().message
+
+        self._narrator.chapter("Do nothing, and it comes back by itself")
+        self._narrator.step("Waiting for the deadline to pass")
+        self._sandbox.wait_until(is_back, "the bad image to be rolled back")
+        self._claim(len(self._reached) == 1, "the bad image stops at one cluster")
+        self._show()
+        (spared,) = set(self._production) - self._reached
+        self._narrator.say(f"{self._reached.pop()} is back on {_NEXT_IMAGE}; {spared} was never touched.")
 
     def withdraw(self) -> None:
         self._narrator.step("Deleting the placement, which takes the application off the members")

@@ -11,6 +11,7 @@ from fleet.api.models.base import Kind
 from fleet.api.models.rules import LABEL_NAME_PATTERN, SUBDOMAIN_PATTERN
 from fleet.api.openapi import structural_schema
 from fleet.api.selectors import is_label_value
+from fleet.delivery.runs.plan import Unfit, check_strategy
 from fleet.manifests.documents import Document, Fault, did_you_mean, walk
 from fleet.manifests.parsing import UNRENDERED
 from fleet.manifests.reader import PLACEHOLDER
@@ -84,6 +85,11 @@ def _unusable(obj: Json, kind: Kind) -> Iterator[Problem]:
         yield from ((("spec", field), fault) for field, fault in faults.items())
     elif kind.resource == kinds.MAINTENANCE_WINDOW and (fault := Window.of(obj).fault):
         yield ("spec",), fault
+    elif kind.resource in (kinds.CLUSTER_SCOPED.strategy, kinds.NAMESPACED.strategy):
+        try:
+            check_strategy(obj["spec"])
+        except Unfit as unfit:
+            yield ("spec", "stages"), str(unfit)
 
 
 def _api_problems(document: Document, kind: Kind | None) -> Iterator[Problem]:

@@ -94,7 +94,9 @@ def warning(hub, obj, reason):
 
 
 def evict(fleet, cluster, suffix="", placement=None):
-    spec = {"placementName": placement or fleet.name, "clusterName": f"{fleet.name}-{cluster}"}
+    """`cluster` is a real member, or the suffix of a simulated one."""
+    name = cluster if cluster in fleet.members else f"{fleet.name}-{cluster}"
+    spec = {"placementName": placement or fleet.name, "clusterName": name}
     return fleet.hub.create(kinds.EVICTION.new(Key("", f"{fleet.name}-{cluster}{suffix}"), spec=spec))
 
 

@@ -71,15 +71,15 @@ def test_without_keep_the_demo_withdraws_and_leaves_no_folder(monkeypatch, tmp_p
 
 
 def assert_story(told: str) -> None:
-    _, start, placed, changed, broken, mended = re.split(r"\n\d\. ", told)
+    _, start, placed, changed, broken, back = re.split(r"\n\d\. ", told)
     assert "no containers run" in start
-    for chapter, image in ((placed, "nginx:1.27"), (changed, "nginx:1.28"), (mended, "nginx:1.29")):
+    for chapter, image in ((placed, "nginx:1.27"), (changed, "nginx:1.28"), (back, "nginx:1.28")):
         assert re.findall(rf"(member-\d) .*{image} .*, available", chapter) == ["member-2", "member-3"]
-        assert "Ready=True" in chapter
+        assert ("Ready=False (RolledBack)" if chapter is back else "Ready=True") in chapter
     assert len(re.findall(r"member-\d .*nginx:broken .*NOT available", broken)) == 1
     assert len(re.findall(r"member-\d .*nginx:1.28 .*, available", broken)) == 1
     assert "Ready=False" in broken
-    assert "fleetctl dashboard" in mended
+    assert "fleetctl dashboard" in back
 
 
 def assert_dashboard(installation: Installation, kubeconfig: Path) -> None:

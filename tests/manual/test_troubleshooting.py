@@ -7,7 +7,7 @@ from functools import cache
 from itertools import pairwise, product
 from pathlib import Path
 
-from fleet.model.status import ready
+from fleet.model.status import ready, rollout
 from fleet.model.status.stages import APPLY_STAGES, DIFF_STAGES
 from tests.manual.pages import ROOT, code_spans, prose
 
@@ -35,15 +35,15 @@ def listed(text: str) -> set[str]:
 
 
 def reasons_of_ready() -> Iterator[str]:
-    """Blockers are `(reason, message)`: returned in ready.py, or handed to it as `pending`."""
+    """Blockers are `(reason, message)`: returned in ready.py or rollout.py, or handed to it as `pending`."""
     yield from (stage.false for stage in (*APPLY_STAGES, *DIFF_STAGES))
     for path, nodes in modules().items():
         for node in nodes:
-            returned = isinstance(node, ast.Return) and path.match("model/status/ready.py")
+            returned = isinstance(node, ast.Return) and path.match("model/status/r*.py")
             handed = isinstance(node, ast.keyword) and node.arg == "pending"
             if (returned or handed) and isinstance(node.value, ast.Tuple):
                 first = node.value.elts[0]
-                yield from {getattr(ready, first.id)} if isinstance(first, ast.Name) else words(first)
+                yield from {(vars(ready) | vars(rollout))[first.id]} if isinstance(first, ast.Name) else words(first)
 
 
 def reasons_for_concern() -> Iterator[str]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tests.simulation import accidents, faults, members, users
-from tests.simulation.hub import delivery, placements, scheduling, works
+from tests.simulation.hub import delivery, placements, records, scheduling, works
 
 CONTROLLERS = {
     scheduling.schedule: 50,
@@ -12,6 +12,7 @@ CONTROLLERS = {
     delivery.advance_run: 40,
     works.generate_works: 90,
     members.answer: 60,
+    records.note_success: 20,
     placements.clean_up: 5,
 }
 EDITS = {
@@ -25,6 +26,9 @@ EDITS = {
     users.mark: 3,
     users.unmark: 1,
     users.edit_dependency: 0,
+    users.toggle_pause: 0,
+    users.undo: 0,
+    users.retry: 0,
     users.delete_placement: 0.3,
     accidents.mistype_affinity: 0.5,
     accidents.drop_objects: 1,
@@ -60,6 +64,8 @@ class Theme(NamedTuple):
     policies: tuple[str, ...] = ("PickAll", "PickAll", "PickN", "PickN", "PickN", "PickFixed")
     cpus: tuple[int, ...] = (0, 0, 0, 2, 5)
     """What a policy may request."""
+    automatic: float = 0.0
+    """The chance that a placement has a deadline, and with it a pipeline if it is rolled out by staged runs."""
 
 
 def anything(random):
@@ -84,6 +90,15 @@ def dependent(random):
     return Theme(anything(random).weights | {users.edit_dependency: 3})
 
 
+def steered(random):
+    """Releases fail and come back, while people pause, undo and retry."""
+    steering = {users.release: 8, users.toggle_pause: random.choice((0, 2)), users.undo: 2, users.retry: 1}
+    others = {action: weight / 2 for action, weight in anything(random).weights.items()}
+    return Theme(others | steering | {faults.pass_time: 10}, external=0.5, automatic=0.8)
+
+
 def pick_theme(random):
-    theme = random.choice((anything, anything, anything, anything, dependent, staged_moves, scarce_room))(random)
+    theme = random.choice(
+        (anything, anything, anything, anything, dependent, staged_moves, scarce_room, steered, steered)
+    )(random)
     return theme._replace(weights=CONTROLLERS | RELIEFS | theme.weights)

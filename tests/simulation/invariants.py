@@ -5,6 +5,7 @@ import math
 from tests.simulation.truth import STAGE_OF_ZONE
 
 INVARIANTS = []
+_GOING_BACK = ("Rollback", "Undo")
 
 
 class Violation(AssertionError):
@@ -84,6 +85,10 @@ def someone_asked(change, truth):
     if change.action == "Remove":
         if change.cause != "Eviction" and change.cause not in causes_to_remove(placement, copy):
             return "nobody asked for that"
+    elif change.cause in _GOING_BACK:
+        return _unasked_return(change)
+    elif change.cause == "CatchUp" and placement.pipeline:
+        return None if change.version.revision.index in placement.succeeded else "that revision never succeeded"
     elif change.cause != ("Run" if placement.external else "Rollout"):
         return "that is not the placement's strategy"
     elif (change.action == "Bind") != (copy.given is None):
@@ -93,8 +98,51 @@ def someone_asked(change, truth):
     return None
 
 
+def _unasked_return(change):
+    placement, copy, to = change.placement, change.copy, change.version.revision
+    if placement.rejected is None or (change.cause == "Rollback" and placement.on_failure != "Rollback"):
+        return "nothing is to be rolled back"
+    if change.cause == "Undo":
+        return None if to.index in copy.had | placement.succeeded else "it never had that revision"
+    if copy.given.revision != placement.rejected:
+        return "the failed release never touched it"
+    return None if to.index in copy.had | placement.succeeded and to != placement.rejected else "that is no way back"
+
+
+@invariant
+def rejected_release_goes_no_further(change, truth):
+    rejected = change.placement.rejected
+    is_spread = change.action != "Remove" and rejected and change.version.revision == rejected
+    return "it has failed or was undone" if is_spread and rejected.index not in change.placement.succeeded else None
+
+
+@invariant
+def pause_starts_no_cluster(change, truth):
+    placement, copy = change.placement, change.copy
+    if not placement.paused or change.cause not in ("Rollout", "Run", "CatchUp", "Unscheduled"):
+        return None
+    is_failover = change.action == "Bind" and (copy.replaces or placement.succeeded)
+    return None if is_failover or (change.action == "Remove" and not copy.given) else "the rollout is paused"
+
+
+@invariant
+def rolling_update_goes_back_in_turns(change, truth):
+    placement = change.placement
+    if (
+        change.cause not in _GOING_BACK
+        or placement.external
+        or not (change.copy.proven and change.copy.serves(truth.now))
+    ):
+        return None
+    returning = sum(x.is_returning and x.stays and not x.cluster.is_silent(truth.now) for x in change.others)
+    limit = max(1, amount(placement.max_unavailable, placement.wanted))
+    return f"{returning} clusters are on their way back already" if returning >= limit else None
+
+
 @invariant
 def unknown_cluster_gets_no_release(change, truth):
+    if change.cause in _GOING_BACK:
+        return None
     if change.action != "Remove" and change.copy.cluster.is_silent(truth.now):
         return "the cluster is silent"
     if change.action == "Update" and not change.copy.answered:
@@ -114,7 +162,8 @@ def requests_are_met(change, truth):
     placement, copy = change.placement, change.copy
     if change.action == "Bind" and not _has_room(placement, copy, truth):
         return f"the cluster has no room for {placement.cpus} CPUs"
-    if change.action == "Update" and change.version.revision != copy.given.revision and copy.cpus < placement.cpus:
+    is_forward = change.action == "Update" and change.cause not in _GOING_BACK
+    if is_forward and change.version.revision != copy.given.revision and copy.cpus < placement.cpus:
         return f"the release needs {placement.cpus} CPUs, and {copy.cpus} are granted"
     return None
 
@@ -255,7 +304,11 @@ def namespace_outlasts_its_tenants(change, truth):
 @invariant
 def release_follows_its_dependency(change, truth):
     copy = change.copy
-    if change.action == "Remove" or (copy.given and copy.given.revision == change.version.revision):
+    if (
+        change.action == "Remove"
+        or change.cause in _GOING_BACK
+        or (copy.given and copy.given.revision == change.version.revision)
+    ):
         return None
     return None if _has_its_dependency(change.placement, copy, truth) else "its dependency does not serve there"
 
@@ -274,7 +327,7 @@ def is_needed(placement, cluster, truth):
 
 @invariant
 def frozen_cluster_is_left_alone(change, truth):
-    copy, is_planned = change.copy, change.cause not in ("Eviction", "Drain", "Deletion")
+    copy, is_planned = change.copy, change.cause not in ("Eviction", "Drain", "Deletion", *_GOING_BACK)
     is_failover = change.action == "Remove" and copy.marked and not copy.serves(truth.now)
     is_frozen = truth.frozen_until.get(copy.cluster.zone, 0) > truth.now
     return "its zone is frozen" if is_frozen and is_planned and copy.given and not is_failover else None
@@ -292,7 +345,8 @@ def typo_empties_no_cluster(change, truth):
 @invariant
 def empty_revision_needs_confirming(change, truth):
     empties = change.action == "Update" and change.copy.given.revision.objects and not change.version.revision.objects
-    return "nobody has confirmed that" if empties and "Update" not in change.placement.confirmed else None
+    is_new = change.cause != "Rollback"  # Otherwise it has had that revision, which took a confirmation.
+    return "nobody has confirmed that" if empties and is_new and "Update" not in change.placement.confirmed else None
 
 
 @invariant
@@ -308,6 +362,8 @@ def objects_wait_for_another_placement(change, truth):
     """The other half of a rename may come a second later."""
     if change.cause == "Deletion" and change.copy.given:
         dropped_at = change.placement.deleted_at
+    elif change.cause in (*_GOING_BACK, "CatchUp"):
+        return None
     elif change.action == "Update" and (
         dropped := change.copy.given.revision.objects - change.version.revision.objects
     ):
@@ -329,6 +385,13 @@ def check_refused_eviction(placement, cluster, truth):
     valid = not placement.deleted and placement.type != "PickFixed" and len(there) == 1
     if valid and there[0].given and placement.budget is None and not is_needed(placement, cluster, truth):
         raise Violation(placement, f"the eviction from {cluster.name} was refused with no disruption budget")
+
+
+def check_verdict(placement, outcome):
+    if outcome == "Undone" and not placement.undone:
+        raise Violation(placement, "nobody asked for an undo")
+    if outcome != "Undone" and not placement.on_failure:
+        raise Violation(placement, "a release with no deadline has failed")
 
 
 def check_health(placement, copy, claimed, now):

@@ -25,6 +25,8 @@ def check_progress(world):
         if placement.depends_on:  # Its clusters are chosen with no regard to its dependency's.
             placement.depends_on = None
             world.store_placement(placement)
+        if placement.paused:
+            users.toggle_pause(world, placement)
         users.release(world, placement, GOOD)
     _come_to_rest(world)
     for placement in truth.placements.values():

@@ -67,6 +67,11 @@ class Copy:
     cpus: int = 0
     going: bool = False
     dropped_by_typo: bool = False
+    replaces: bool = False
+    had: set[int] = field(default_factory=set)
+    """The revisions that it has been given."""
+    is_returning: bool = False
+    """It was rolled back while it served, and has yet to be available again."""
     given: Version | None = None
     sent: Version | None = None
     """It stays behind `given` while an override fails."""
@@ -103,6 +108,7 @@ class Copy:
     def give(self, version, now, run=""):
         self.updated_while_degraded |= self.proven and not self.serves(now)
         self.given, self.answered, self.updated_by_run = version, False, run
+        self.had.add(version.revision.index)
 
     def hear(self, sent, answer, now):
         """The hub has looked at the Work, which holds `sent`. `answer` is None until the member has reported on it."""
@@ -127,6 +133,7 @@ class Copy:
             self.untrackable_since = now
         if self.proven:
             self.updated_while_degraded = False
+            self.is_returning &= not up_to_date
         if self.available and not self.refusing:
             self.updated_by_run = ""
 
@@ -157,6 +164,15 @@ class Placement:
     descheduled: set[str] = field(default_factory=set)
     run: str = ""
     run_concurrency: int = 1
+    pipeline: bool = False
+    on_failure: str = ""
+    paused: bool = False
+    rejected: Revision | None = None
+    """The latest revision, once the hub has recorded that it failed or was undone."""
+    undone: bool = False
+    """Its owner has asked for an undo of that revision."""
+    succeeded: set[int] = field(default_factory=set)
+    """The revisions that have been seen to serve."""
     copies: dict[str, Copy] = field(default_factory=dict)
 
     @property

@@ -1,10 +1,14 @@
 """What people do, and the descheduler on their behalf."""
 
+from fleet.api import names
 from fleet.api.kinds import MAINTENANCE_WINDOW, family_of
 from fleet.api.meta import Key
 from fleet.api.times import format_time
+from fleet.model.editions import latest_edition
+from fleet.model.views.rollout import Request
 from fleet.scheduler.annotations import REPLACE
 from tests.simulation.hub import delivery
+from tests.simulation.hub.placements import store_strategy
 from tests.simulation.hub.scheduling import follow
 from tests.simulation.truth import BAD_OVERRIDE, BROKEN, GOOD, REFUSED, UNTRACKABLE, Placement, Revision
 from tests.simulation.world import SHOP, TENANT, ZONES
@@ -21,7 +25,14 @@ OBJECTS = frozenset({"settings", "notes"})
 
 def create_placement(world, key):
     placement = world.truth.placements[key] = Placement(key, external=world.random.random() < world.theme.external)
-    world.note(placement, f"created, external={placement.external}")
+    if world.random.random() < world.theme.automatic:
+        placement.pipeline, placement.on_failure = (
+            placement.external,
+            world.random.choice(("Rollback", "Rollback", "Stop")),
+        )
+        placement.run_concurrency = world.random.choice((1, 2, 4))
+        store_strategy(world, placement)
+    world.note(placement, f"created, external={placement.external}, onFailure={placement.on_failure}")
     for action in (edit_policy, edit_limits, edit_budget):
         action(world, placement)
     release(world, placement, GOOD if world.random.random() < 0.8 else None)
@@ -37,6 +48,7 @@ def release(world, placement, flaw=None, objects=OBJECTS):
     flaw = flaw or world.random.choice((GOOD, GOOD, GOOD, BROKEN, REFUSED, REFUSED, BAD_OVERRIDE, UNTRACKABLE))
     where = world.random.sample(list(ZONES), world.random.choice((2, 5, 5)))
     placement.revisions.append(Revision(len(placement.revisions), flaw, frozenset(where), objects, world.truth.now))
+    placement.undone = False
     world.store_revision(placement)
     world.note(
         placement,
@@ -47,15 +59,45 @@ def release(world, placement, flaw=None, objects=OBJECTS):
 
 def start_run(world, placement):
     """It takes the place of the run before."""
-    if not placement.external:
+    if not placement.external or placement.pipeline:
         return
     namespace, kind = placement.key.namespace, family_of(placement.key.namespace).run
     if placement.run:
         world.api.delete(kind, Key(namespace, placement.run))
     placement.run, placement.run_concurrency = f"run-{world.api.version}", world.random.choice((1, 2, 4))
-    spec = {"placementName": placement.key.name, "stagedRolloutStrategyName": "zones", "state": "Run"}
+    spec = {"placementName": placement.key.name, "stagedRolloutStrategyName": placement.key.name, "state": "Run"}
+    store_strategy(world, placement)
     world.api.create(kind, Key(namespace, placement.run), {"spec": spec})
     world.note(placement, f"{placement.run} is created, maxConcurrency={placement.run_concurrency}")
+
+
+def toggle_pause(world, placement):
+    placement.paused = not placement.paused
+    _annotate_placement(world, placement, names.PAUSED, str(placement.paused).lower())
+
+
+def undo(world, placement):
+    placement.undone = True
+    _request(
+        world, placement, "undo", world.random.choice((None, None, world.random.choice(placement.revisions).index))
+    )
+
+
+def retry(world, placement):
+    _request(world, placement, "retry")
+
+
+def _request(world, placement, verb, revision=None):
+    edition = latest_edition(world.fleet, world.fleet.placements.get(placement.key))
+    request = Request(str(world.api.version), verb, edition.digest, revision)
+    _annotate_placement(world, placement, names.ROLLOUT_REQUEST, request.to_annotation())
+
+
+def _annotate_placement(world, placement, name, value):
+    world.api.patch(
+        family_of(placement.key.namespace).placement, placement.key, {"metadata": {"annotations": {name: value}}}
+    )
+    world.note(placement, f"{name}: {value}")
 
 
 def edit_dependency(world, placement):

@@ -14,6 +14,7 @@ from tests.simulation.truth import HEARTBEAT_SECONDS, UNAVAILABLE_PERIOD, Cluste
 
 START = 1_800_000_000.0
 ZONES = {"a": "east", "b": "east", "c": "west", "d": "west", "e": "north"}
+DEADLINE = "2m"
 SHOP, TENANT = Key("", "shop"), Key("shop", "web")
 """The first brings the namespace that the second lives in."""
 _HEALTHY = [
@@ -74,6 +75,10 @@ class World:
         """With its policy snapshot, so that there is never a doubt about how many clusters it wants."""
         key, kind, policy = placement.key, family_of(placement.key.namespace).placement, _policy(placement)
         strategy = {"type": "External"} if placement.external else {"rollingUpdate": _limits(placement)}
+        if placement.pipeline:
+            strategy["pipeline"] = {"strategyName": key.name, "onFailure": placement.on_failure or "Stop"}
+        elif placement.on_failure and not placement.external:
+            strategy["rollingUpdate"] |= {"onFailure": placement.on_failure, "progressDeadline": DEADLINE}
         selector = {"group": "", "version": "v1", "kind": "ConfigMap" if key.namespace else "Namespace"}
         spec = {
             "resourceSelectors": [selector | {"name": key.name}],
@@ -112,6 +117,7 @@ class World:
         }
         objects = [
             {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "shop", "name": f"{key.name}-{name}"}}
+            | {"data": {"revision": str(index)}}
             for name in sorted(placement.revisions[-1].objects)
         ]
         self.api.create(

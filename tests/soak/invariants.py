@@ -120,8 +120,9 @@ def _is_live(event):
 
 
 def _is_eviction(world, event):
-    """The hub notes on an eviction which binding it is about to delete."""
-    return event.going and event.obj["metadata"]["uid"] in world.evicted
+    """The hub notes on an eviction which binding it may delete. A scale-down can still get there first."""
+    cause = event.obj["metadata"].get("annotations", {}).get(names.REMOVAL_CAUSE, "Eviction")
+    return event.going and event.obj["metadata"]["uid"] in world.evicted and cause == "Eviction"
 
 
 def _must_stay(world, app, cluster):

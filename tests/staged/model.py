@@ -7,6 +7,7 @@ from fleet.api import names
 from fleet.api.conditions import Condition
 from fleet.api.meta import Key, Meta
 from fleet.api.strategy import ApplyStrategy
+from fleet.delivery.intents import Hold
 from fleet.delivery.runs.machine import advance
 from fleet.delivery.runs.plan import plan
 from fleet.delivery.runs.surroundings import Surroundings
@@ -62,7 +63,7 @@ class Model:
         self.run, self.placement, self.policy = new_run(), placement(policy_for(count)), policy_snapshot(count)
         self.bindings = {name: binding(name) for name in stage_of} | {x: binding(x, "Unscheduled") for x in dropped}
         self.members, self.approvals, self.objections = set(self.bindings), {}, {}
-        self.silent = set()
+        self.silent, self.readings = set(), {}
         self.now, self.lost, self.bound, self.asked, self.deleted = NOW, None, [], [], []
         labels = {name: {"stage": each} for name, each in stage_of.items()}
         strategy = {"stages": stages}
@@ -81,11 +82,12 @@ class Model:
             self.members.__contains__,
             self.approvals.get,
             lambda each: each.is_available and each.cluster not in self.silent,
+            readings=self.readings,
         )
 
     def step(self, *, lose_status=False):
-        held = {self.bindings[cluster].meta.name: why for cluster, why in self.objections.items()}
-        step = advance(self.run, self.progress, self.world(), self.now, held)
+        holds = {cluster: Hold("Held", why) for cluster, why in self.objections.items()}
+        step = advance(self.run, self.progress, self.world(), self.now, lambda each, _: holds.get(each.cluster))
         for ask in step.ask:
             fields = request_fields(self.run.meta, ask.when, ask.stage)
             fields["metadata"] |= {"name": ask.name, "generation": 1}

@@ -90,7 +90,7 @@ spec:
                       description: Bind, Update or Remove.
                     cause:
                       type: string
-                      description: 'Who wants it: Rollout, Run, Unscheduled, Move, Descheduling, Drain or Deletion.'
+                      description: 'Who wants it: Rollout, Run, CatchUp, Rollback, Undo, Unscheduled, Move, Descheduling, Drain or Deletion.'
                     reason:
                       type: string
                     message:
@@ -110,6 +110,67 @@ spec:
                   type: object
                 type: array
                 description: Absent while nothing waits.
+              rollout:
+                properties:
+                  attempts:
+                    items:
+                      description: One revision with its overrides, and what became of it.
+                      properties:
+                        revision:
+                          type: integer
+                        overrides:
+                          items:
+                            type: string
+                          type: array
+                          description: The override snapshots.
+                        overridesDigest:
+                          type: string
+                        digest:
+                          description: Of the objects, the overrides and the apply strategy.
+                          type: string
+                        policy:
+                          type: string
+                          description: The policy snapshot's index, and how many clusters it asked for.
+                        outcome:
+                          description: InProgress, Succeeded, Superseded, Aborted, Failed, RolledBack, Undone or Restored.
+                          type: string
+                        time:
+                          format: date-time
+                          type: string
+                        run:
+                          type: string
+                        cause:
+                          type: string
+                      required:
+                      - revision
+                      - digest
+                      - outcome
+                      - time
+                      type: object
+                    type: array
+                    description: The newest comes last.
+                  rejected:
+                    type: boolean
+                    description: The newest attempt has failed or was undone, and is not made again until the content changes.
+                  paused:
+                    type: boolean
+                  blocked:
+                    type: string
+                    description: Why the pipeline cannot start a run.
+                  runs:
+                    type: integer
+                    description: The number of the pipeline's latest run.
+                  retriedAt:
+                    format: date-time
+                    type: string
+                  answered:
+                    type: string
+                    description: The last request for an undo or a retry that the hub has taken up.
+                  refusal:
+                    type: string
+                    description: Why that request changed nothing.
+                type: object
+                description: The latest releases, and whether one is rejected or the rollout is paused.
               misplacedClusters:
                 items:
                   type: string

@@ -20,9 +20,9 @@ spec:
   - name: v1beta1
     served: true
     storage: true
-    subresources: &id011
+    subresources: &id012
       status: {}
-    additionalPrinterColumns: &id012
+    additionalPrinterColumns: &id013
     - name: Placement
       type: string
       jsonPath: .spec.placementName
@@ -48,7 +48,7 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
-    schema: &id013
+    schema: &id014
       openAPIV3Schema:
         description: Rolls one revision of a placement out, stage by stage.
         properties:
@@ -231,14 +231,28 @@ spec:
                           x-kubernetes-validations:
                           - message: maxConcurrency must be at least 1
                             rule: type(self) != int || self >= 1
+                        progressDeadline:
+                          maxLength: 20
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length such as 4h or 1h30m
+                            rule: self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')
+                          description: How long a cluster may take to become available, and an analysis may go without data. In a pipeline, 10m.
+                        maxFailures:
+                          maximum: 2147483647
+                          minimum: 0
+                          pattern: ^((100|[0-9]{1,2})%|[0-9]+)$
+                          x-kubernetes-int-or-string: true
+                          description: 'How many clusters may miss the deadline: a number, or a percentage of the stage rounded down. By default none.'
                         beforeStageTasks:
                           items:
                             properties:
                               type:
-                                description: Wait for an approval, or for waitTime. TimedWait comes only after a stage.
+                                description: Wait for an approval, for waitTime or for good metrics. Only Approval can come before a stage.
                                 enum:
                                 - Approval
                                 - TimedWait
+                                - Analysis
                                 type: string
                               waitTime:
                                 pattern: ^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$
@@ -252,6 +266,8 @@ spec:
                               rule: self.type != 'Approval' || !has(self.waitTime)
                             - message: BeforeStageTaskType cannot be TimedWait
                               rule: self.type != 'TimedWait'
+                            - message: an Analysis judges a stage's clusters, so put it in afterStageTasks
+                              rule: self.type != 'Analysis'
                           maxItems: 1
                           type: array
                           description: An approval to wait for before the stage starts.
@@ -259,15 +275,72 @@ spec:
                           items:
                             properties:
                               type:
-                                description: Wait for an approval, or for waitTime. TimedWait comes only after a stage.
+                                description: Wait for an approval, for waitTime or for good metrics. Only Approval can come before a stage.
                                 enum:
                                 - Approval
                                 - TimedWait
+                                - Analysis
                                 type: string
                               waitTime:
                                 pattern: ^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$
                                 type: string
                                 description: 'Only for TimedWait: a duration such as 30s or 1h30m.'
+                              analysis:
+                                properties:
+                                  provider:
+                                    description: The name of an AnalysisProvider.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  query:
+                                    description: PromQL with one value as its result. With a cluster variable in quotes, it is asked for each cluster.
+                                    maxLength: 4096
+                                    minLength: 1
+                                    type: string
+                                  min:
+                                    maxLength: 32
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be a number in quotes, such as "0.01"
+                                      rule: self.matches('^[-+]?([0-9]+([.][0-9]+)?|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$')
+                                    description: A lower value is bad.
+                                  max:
+                                    maxLength: 32
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be a number in quotes, such as "0.01"
+                                      rule: self.matches('^[-+]?([0-9]+([.][0-9]+)?|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$')
+                                    description: A higher value is bad.
+                                  interval:
+                                    default: 1m
+                                    description: The time before each measurement.
+                                    maxLength: 20
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be a length such as 4h or 1h30m
+                                      rule: self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')
+                                  count:
+                                    default: 5
+                                    description: How many good measurements pass the stage.
+                                    maximum: 10000
+                                    minimum: 1
+                                    type: integer
+                                  failureLimit:
+                                    default: 0
+                                    description: How many bad measurements are allowed.
+                                    maximum: 2147483647
+                                    minimum: 0
+                                    type: integer
+                                required:
+                                - provider
+                                - query
+                                type: object
+                                x-kubernetes-validations:
+                                - message: give min, max or both
+                                  rule: has(self.min) || has(self.max)
+                                - message: min must not be above max
+                                  rule: '!has(self.min) || !has(self.max) || double(self.min) <= double(self.max)'
+                                description: Only for Analysis.
                             required:
                             - type
                             type: object
@@ -276,9 +349,16 @@ spec:
                               rule: self.type != 'Approval' || !has(self.waitTime)
                             - message: AfterStageTaskType is TimedWait, waitTime is required
                               rule: self.type != 'TimedWait' || has(self.waitTime)
-                          maxItems: 2
+                            - message: type Analysis and the field analysis go together
+                              rule: (self.type == 'Analysis') == has(self.analysis)
+                            - message: an Analysis has an interval, and no waitTime
+                              rule: self.type != 'Analysis' || !has(self.waitTime)
+                          maxItems: 8
                           type: array
-                          description: An approval, a timed wait or both, before the next stage starts.
+                          x-kubernetes-validations:
+                          - message: must have at most 2 items besides analyses
+                            rule: self.filter(t, t.type != 'Analysis').size() <= 2
+                          description: An approval, a timed wait and analyses, which run side by side before the next stage starts.
                       required:
                       - name
                       type: object
@@ -311,7 +391,7 @@ spec:
                         required: *id002
                         type: object
                       type: array
-                      x-kubernetes-list-map-keys: &id006
+                      x-kubernetes-list-map-keys: &id007
                       - type
                       x-kubernetes-list-type: map
                     stageName:
@@ -330,7 +410,7 @@ spec:
                                   type: string
                                 namespace:
                                   type: string
-                              required: &id007
+                              required: &id008
                               - name
                               - namespace
                               type: object
@@ -366,12 +446,12 @@ spec:
                               required: *id002
                               type: object
                             type: array
-                            x-kubernetes-list-map-keys: &id008
+                            x-kubernetes-list-map-keys: &id009
                             - type
                             x-kubernetes-list-type: map
                           clusterName:
                             type: string
-                        required: &id009
+                        required: &id010
                         - clusterName
                         type: object
                       type: array
@@ -405,10 +485,42 @@ spec:
                             enum: &id004
                             - Approval
                             - TimedWait
+                            - Analysis
                             type: string
                           approvalRequestName:
                             type: string
-                        required: &id005
+                          analysis:
+                            properties:
+                              good:
+                                type: integer
+                              bad:
+                                type: integer
+                              taken:
+                                type: integer
+                                description: All measurements, with those that had no data.
+                              noDataSince:
+                                format: date-time
+                                type: string
+                              measurements:
+                                items:
+                                  properties:
+                                    time:
+                                      format: date-time
+                                      type: string
+                                    result:
+                                      description: Good, Bad or NoData.
+                                      type: string
+                                    message:
+                                      type: string
+                                      description: The value, or why there is none.
+                                  required: &id005
+                                  - time
+                                  - result
+                                  type: object
+                                type: array
+                                description: The latest ten.
+                            type: object
+                        required: &id006
                         - type
                         type: object
                       maxItems: 1
@@ -443,9 +555,38 @@ spec:
                             type: string
                           approvalRequestName:
                             type: string
-                        required: *id005
+                          analysis:
+                            properties:
+                              good:
+                                type: integer
+                              bad:
+                                type: integer
+                              taken:
+                                type: integer
+                                description: All measurements, with those that had no data.
+                              noDataSince:
+                                format: date-time
+                                type: string
+                              measurements:
+                                items:
+                                  properties:
+                                    time:
+                                      format: date-time
+                                      type: string
+                                    result:
+                                      description: Good, Bad or NoData.
+                                      type: string
+                                    message:
+                                      type: string
+                                      description: The value, or why there is none.
+                                  required: *id005
+                                  type: object
+                                type: array
+                                description: The latest ten.
+                            type: object
+                        required: *id006
                         type: object
-                      maxItems: 2
+                      maxItems: 8
                       type: array
                     startTime:
                       format: date-time
@@ -453,7 +594,7 @@ spec:
                     endTime:
                       format: date-time
                       type: string
-                  required: &id010
+                  required: &id011
                   - stageName
                   - clusters
                   type: object
@@ -480,7 +621,7 @@ spec:
                       required: *id002
                       type: object
                     type: array
-                    x-kubernetes-list-map-keys: *id006
+                    x-kubernetes-list-map-keys: *id007
                     x-kubernetes-list-type: map
                   stageName:
                     type: string
@@ -498,7 +639,7 @@ spec:
                                 type: string
                               namespace:
                                 type: string
-                            required: *id007
+                            required: *id008
                             type: object
                           type: array
                         overrideInputs:
@@ -532,11 +673,11 @@ spec:
                             required: *id002
                             type: object
                           type: array
-                          x-kubernetes-list-map-keys: *id008
+                          x-kubernetes-list-map-keys: *id009
                           x-kubernetes-list-type: map
                         clusterName:
                           type: string
-                      required: *id009
+                      required: *id010
                       type: object
                     type: array
                   beforeStageTaskStatus:
@@ -569,7 +710,36 @@ spec:
                           type: string
                         approvalRequestName:
                           type: string
-                      required: *id005
+                        analysis:
+                          properties:
+                            good:
+                              type: integer
+                            bad:
+                              type: integer
+                            taken:
+                              type: integer
+                              description: All measurements, with those that had no data.
+                            noDataSince:
+                              format: date-time
+                              type: string
+                            measurements:
+                              items:
+                                properties:
+                                  time:
+                                    format: date-time
+                                    type: string
+                                  result:
+                                    description: Good, Bad or NoData.
+                                    type: string
+                                  message:
+                                    type: string
+                                    description: The value, or why there is none.
+                                required: *id005
+                                type: object
+                              type: array
+                              description: The latest ten.
+                          type: object
+                      required: *id006
                       type: object
                     maxItems: 1
                     type: array
@@ -603,9 +773,38 @@ spec:
                           type: string
                         approvalRequestName:
                           type: string
-                      required: *id005
+                        analysis:
+                          properties:
+                            good:
+                              type: integer
+                            bad:
+                              type: integer
+                            taken:
+                              type: integer
+                              description: All measurements, with those that had no data.
+                            noDataSince:
+                              format: date-time
+                              type: string
+                            measurements:
+                              items:
+                                properties:
+                                  time:
+                                    format: date-time
+                                    type: string
+                                  result:
+                                    description: Good, Bad or NoData.
+                                    type: string
+                                  message:
+                                    type: string
+                                    description: The value, or why there is none.
+                                required: *id005
+                                type: object
+                              type: array
+                              description: The latest ten.
+                          type: object
+                      required: *id006
                       type: object
-                    maxItems: 2
+                    maxItems: 8
                     type: array
                   startTime:
                     format: date-time
@@ -613,9 +812,12 @@ spec:
                   endTime:
                     format: date-time
                     type: string
-                required: *id010
+                required: *id011
                 type: object
                 description: The last stage, which empties the clusters that are no longer chosen.
+              verdict:
+                type: string
+                description: Why the release has failed, if that is what ended the run.
             type: object
         required:
         - spec
@@ -627,6 +829,6 @@ spec:
   - name: v1
     served: true
     storage: false
-    subresources: *id011
-    additionalPrinterColumns: *id012
-    schema: *id013
+    subresources: *id012
+    additionalPrinterColumns: *id013
+    schema: *id014

@@ -13,11 +13,16 @@ data:
       NoClusters = "Degraded",
       NothingSelected = "Degraded",
       OverriddenFailed = "Degraded",
+      PipelineBlocked = "Degraded",
       RemovalHeld = "Degraded",
+      RolledBack = "Degraded",
+      RolloutFailed = "Degraded",
       SchedulingPolicyUnfulfilled = "Degraded",
       SnapshotFailed = "Degraded",
       OutsideWindow = "Suspended",
+      Paused = "Suspended",
       RolloutControlledByExternalController = "Suspended",
+      WaitingForApproval = "Suspended",
     }
     for _, condition in ipairs(obj.status and obj.status.conditions or {}) do
       if condition.type == "Ready" and condition.observedGeneration == obj.metadata.generation then

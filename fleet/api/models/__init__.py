@@ -6,6 +6,7 @@ To add a kind, write its model, list it here and run `make generate`.
 from fleet.api import kinds
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
 from fleet.api.models import (
+    analysis,
     binding,
     delivery,
     descheduling,
@@ -60,4 +61,5 @@ KINDS = (
     Kind(kinds.BUNDLE, delivery.Bundle),
     Kind(kinds.HEALTH_RULE, delivery.HealthRule),
     Kind(kinds.MAINTENANCE_WINDOW, windows.MaintenanceWindow),
+    Kind(kinds.ANALYSIS_PROVIDER, analysis.AnalysisProvider),
 )

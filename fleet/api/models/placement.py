@@ -9,6 +9,7 @@ from fleet.api.models.base import Column, Model, Object, Rule
 from fleet.api.models.common import Condition, Conditions, LabelSelector, NamespacedName
 from fleet.api.models.policy import PlacementPolicy
 from fleet.api.models.reports import ResourceIdentifier, ResourceReports
+from fleet.api.models.rollout import RolloutRecord
 from fleet.api.models.rules import NAME_FITS_IN_A_LABEL
 from fleet.api.models.strategy import Strategy
 
@@ -137,7 +138,7 @@ class Hold(Model):
     action: str | None = None
     """Bind, Update or Remove."""
     cause: str | None = None
-    """Who wants it: Rollout, Run, Unscheduled, Move, Descheduling, Drain or Deletion."""
+    """Who wants it: Rollout, Run, CatchUp, Rollback, Undo, Unscheduled, Move, Descheduling, Drain or Deletion."""
     reason: str | None = None
     message: str | None = None
     clusters: list[str] | None = None
@@ -153,6 +154,8 @@ class PlacementStatus(Model):
     summary: Summary | None = None
     holds: list[Hold] | None = None
     """Absent while nothing waits."""
+    rollout: RolloutRecord | None = None
+    """The latest releases, and whether one is rejected or the rollout is paused."""
     misplaced_clusters: list[str] | None = None
     """Chosen clusters whose labels no longer meet the required affinity. The next edit of the policy drops them."""
     conditions: Conditions | None = None

@@ -24,6 +24,12 @@ LabelValue = Annotated[
     Rule(f"self.matches(r'^({LABEL_NAME_PATTERN})?$')", f"must be a label value: it must consist of {_NAME_SYNTAX}"),
 ]
 
+Duration = Annotated[
+    str,
+    Field(max_length=20),
+    Rule("self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')", "must be a length such as 4h or 1h30m"),
+]
+
 # Checked only on creation: a name cannot be repaired, and its object must still accept status and finalizer writes.
 NAME_FITS_IN_A_LABEL = Rule(
     "oldSelf.hasValue() || size(self.metadata.name) <= 63", "metadata.name max length is 63", optional_old_self=True

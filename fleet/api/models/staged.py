@@ -5,13 +5,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from fleet.api.models.analysis import Analysis, AnalysisStatus
 from fleet.api.models.base import Column, Int32, Model, Object, Rule
 from fleet.api.models.binding import BoundOverrides
 from fleet.api.models.common import ConditionsStatus, LabelSelector
-from fleet.api.models.rules import NAME_FITS_IN_A_LABEL, immutable
-from fleet.api.models.strategy import ApplyStrategy
+from fleet.api.models.rules import NAME_FITS_IN_A_LABEL, Duration, immutable
+from fleet.api.models.strategy import ApplyStrategy, ClusterAmount
 
-TaskType = Literal["Approval", "TimedWait"]
+TaskType = Literal["Approval", "TimedWait", "Analysis"]
+_MOST_AFTER_TASKS = 8
 Concurrency = Annotated[
     Int32 | Annotated[str, Field(pattern=r"^(100|[1-9][0-9]?)%$")],
     Rule("type(self) != int || self >= 1", "maxConcurrency must be at least 1"),
@@ -23,19 +25,28 @@ _APPROVAL_HAS_NO_WAIT = Rule(
 
 class StageTask(Model):
     type: TaskType
-    """Wait for an approval, or for waitTime. TimedWait comes only after a stage."""
+    """Wait for an approval, for waitTime or for good metrics. Only Approval can come before a stage."""
     wait_time: Annotated[str, Field(pattern=r"^(?:(?:0|[1-9][0-9]*)(\.[0-9]+)?(?:s|m|h))+$")] | None = None
     """Only for TimedWait: a duration such as 30s or 1h30m."""
 
 
 class BeforeStageTask(StageTask):
-    rules = (_APPROVAL_HAS_NO_WAIT, Rule("self.type != 'TimedWait'", "BeforeStageTaskType cannot be TimedWait"))
+    rules = (
+        _APPROVAL_HAS_NO_WAIT,
+        Rule("self.type != 'TimedWait'", "BeforeStageTaskType cannot be TimedWait"),
+        Rule("self.type != 'Analysis'", "an Analysis judges a stage's clusters, so put it in afterStageTasks"),
+    )
 
 
 class AfterStageTask(StageTask):
+    analysis: Analysis | None = None
+    """Only for Analysis."""
+
     rules = (
         _APPROVAL_HAS_NO_WAIT,
         Rule("self.type != 'TimedWait' || has(self.waitTime)", "AfterStageTaskType is TimedWait, waitTime is required"),
+        Rule("(self.type == 'Analysis') == has(self.analysis)", "type Analysis and the field analysis go together"),
+        Rule("self.type != 'Analysis' || !has(self.waitTime)", "an Analysis has an interval, and no waitTime"),
     )
 
 
@@ -48,10 +59,21 @@ class Stage(Model):
     """A label whose integer value orders the clusters. Without it they go by name."""
     max_concurrency: Concurrency = 1
     """How many of the stage's clusters are updated at once: a number or a percentage."""
+    progress_deadline: Duration | None = None
+    """How long a cluster may take to become available, and an analysis may go without data. In a pipeline, 10m."""
+    max_failures: ClusterAmount | None = None
+    """How many clusters may miss the deadline: a number, or a percentage of the stage rounded down. By default none."""
     before_stage_tasks: Annotated[list[BeforeStageTask], Field(max_length=1)] | None = None
     """An approval to wait for before the stage starts."""
-    after_stage_tasks: Annotated[list[AfterStageTask], Field(max_length=2)] | None = None
-    """An approval, a timed wait or both, before the next stage starts."""
+    after_stage_tasks: (
+        Annotated[
+            list[AfterStageTask],
+            Field(max_length=_MOST_AFTER_TASKS),
+            Rule("self.filter(t, t.type != 'Analysis').size() <= 2", "must have at most 2 items besides analyses"),
+        ]
+        | None
+    ) = None
+    """An approval, a timed wait and analyses, which run side by side before the next stage starts."""
 
 
 class StagedUpdateStrategySpec(Model):
@@ -97,6 +119,7 @@ class RunSpec(Model):
 class TaskStatus(ConditionsStatus):
     type: TaskType
     approval_request_name: str | None = None
+    analysis: AnalysisStatus | None = None
 
 
 class ClusterUpdateStatus(ConditionsStatus, BoundOverrides):
@@ -107,7 +130,7 @@ class StageStatus(ConditionsStatus):
     stage_name: str
     clusters: list[ClusterUpdateStatus]
     before_stage_task_status: Annotated[list[TaskStatus], Field(max_length=1)] | None = None
-    after_stage_task_status: Annotated[list[TaskStatus], Field(max_length=2)] | None = None
+    after_stage_task_status: Annotated[list[TaskStatus], Field(max_length=_MOST_AFTER_TASKS)] | None = None
     start_time: datetime | None = None
     end_time: datetime | None = None
 
@@ -122,6 +145,8 @@ class RunStatus(ConditionsStatus):
     stages_status: list[StageStatus] | None = None
     deletion_stage_status: StageStatus | None = None
     """The last stage, which empties the clusters that are no longer chosen."""
+    verdict: str | None = None
+    """Why the release has failed, if that is what ended the run."""
 
 
 class StagedUpdateRun(Object):

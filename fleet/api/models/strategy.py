@@ -5,8 +5,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from fleet.api.models.base import Count, Model, Rule
+from fleet.api.models.rules import Duration
 
 ClusterAmount = Count | Annotated[str, Field(pattern=r"^((100|[0-9]{1,2})%|[0-9]+)$")]
+
+
+OnFailure = Literal["Stop", "Rollback"]
 
 
 class ServerSideApplyConfig(Model):
@@ -52,6 +56,17 @@ class RollingUpdate(Model):
     """How many clusters beyond the target may hold the resources during a move."""
     unavailable_period_seconds: Count = 60
     """How long to wait before objects whose availability cannot be tracked count as available."""
+    progress_deadline: Duration | None = None
+    """A new release has failed if a cluster is not available this long after it got it. With Rollback, 10m."""
+    on_failure: OnFailure | None = None
+    """Stop, the default, lets a failed release go no further. Rollback also takes it back."""
+
+
+class Pipeline(Model):
+    strategy_name: Annotated[str, Field(min_length=1, max_length=253)]
+    """The staged update strategy that has the stages."""
+    on_failure: OnFailure = "Stop"
+    """Stop leaves a failed release where it is. Rollback takes it back."""
 
 
 class Strategy(Model):
@@ -61,6 +76,8 @@ class Strategy(Model):
     """External leaves the rollout to staged update runs, and cannot be changed back."""
     rolling_update: RollingUpdate | None = None
     """The budgets of a rolling update."""
+    pipeline: Pipeline | None = None
+    """Starts a staged run for every change. The type must be External."""
     apply_strategy: ApplyStrategy | None = None
     delete_strategy: DeleteStrategy | None = None
     """What deleting the placement does on the members."""
@@ -68,6 +85,7 @@ class Strategy(Model):
 
     # Not on the nested models, which bindings and Works share.
     rules = (
+        Rule("self.type == 'External' || !has(self.pipeline)", "pipeline needs the strategy type External"),
         Rule(
             "self.type != 'External' || !has(self.rollingUpdate)",
             "rollingUpdate cannot be set when the strategy type is External",

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from fleet.api.models.base import Column, Model, Object, Rule
 from fleet.api.models.common import LabelSelector
+from fleet.api.models.rules import Duration
 
 _CRON_VALUES = (
     "[0-5]?[0-9]",
@@ -38,16 +39,7 @@ class WindowSpec(Model):
         | None
     ) = None
     """When it opens, in cron's five fields."""
-    duration: (
-        Annotated[
-            str,
-            Field(max_length=20),
-            Rule(
-                "self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')", "must be a length such as 4h or 1h30m"
-            ),
-        ]
-        | None
-    ) = None
+    duration: Duration | None = None
     """How long it stays open each time."""
     time_zone: Annotated[
         str,

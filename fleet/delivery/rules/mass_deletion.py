@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 
+from fleet.api.wording import command
 from fleet.delivery import brake
 from fleet.delivery.intents import Cause, Granted, Hold, Intent
 from fleet.delivery.state import PlacementState
@@ -21,10 +22,8 @@ def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | Non
         # A namespace's contents are deleted in no particular order, and the placement's turn is still to come.
         return Hold("NamespaceDeleted", "its namespace is being deleted") if state.in_deleted_namespace else None
     if why := state.derived(_why_held):
-        command = brake.confirm_command(state.key)
-        message = (
-            f"it was deleted {why}. Run `{command}` to delete its objects too, or add --keep to leave them running"
-        )
+        confirm = command("confirm", *state.key)
+        message = f"it was deleted {why}. Run {confirm} to delete its objects too, or add --keep to leave them running"
         return Hold(REMOVAL_HELD, message, token=deletion_token(state))
     if (quiet_at := state.derived(_end_of_burst)) > state.now:
         return Hold("DeletionsUnderWay", "other placements are still being deleted, and are judged together", quiet_at)

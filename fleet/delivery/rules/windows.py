@@ -7,7 +7,6 @@ from functools import cache
 from fleet.api import names
 from fleet.api.times import format_time
 from fleet.api.wording import listed
-from fleet.delivery.copies import Copy
 from fleet.delivery.intents import Action, Granted, Hold, Intent
 from fleet.delivery.state import PlacementState
 from fleet.model.views.holds import OUTSIDE_WINDOW
@@ -18,20 +17,15 @@ _MOST_SPANS = 500
 
 
 def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
-    is_failover = intent.action is Action.REMOVE and intent.copy.marked and intent.copy.is_down
-    return None if is_failover else closed_for(intent.copy, state)
-
-
-def closed_for(copy: Copy, state: PlacementState) -> Hold | None:
-    if (
-        not copy.has_run
-        or not (windows := state.derived(_of_placement))
-        or not (cluster := state.fleet.cluster(copy.cluster))
-    ):
+    copy = intent.copy
+    is_failover = intent.action is Action.REMOVE and copy.marked and copy.is_down
+    if is_failover or not copy.has_run or not (windows := state.derived(_of_placement)):
         return None
-    return state.derived(_judge_once)(
-        tuple(n for n, each in enumerate(windows) if each.clusters.matches(cluster.meta.labels))
-    )
+    if (cluster := state.fleet.cluster(copy.cluster)) is None:
+        return None
+    matching = tuple(n for n, each in enumerate(windows) if each.clusters.matches(cluster.meta.labels))
+    hold = state.derived(_judge_once)(matching)
+    return hold and hold._replace(is_planned=True)
 
 
 def _of_placement(state: PlacementState) -> list[Window]:

@@ -1,88 +1,40 @@
 """The state machine of a planned run. It is handed the time, and returns the writes instead of making them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable
 
-from fleet.api.conditions import FALSE, TRUE, UNKNOWN, Condition, with_condition
-from fleet.api.meta import EMPTY, Json
+from fleet.api.conditions import FALSE, TRUE, UNKNOWN
+from fleet.api.meta import Json
 from fleet.api.strategy import scaled
-from fleet.delivery.runs.plan import tasks_in, wait_of
-from fleet.delivery.runs.surroundings import Surroundings, invalidation_reason, is_current, obstacle
+from fleet.api.times import format_duration
+from fleet.api.wording import command, listed
+from fleet.delivery.deadlines import overdue_at
+from fleet.delivery.intents import Hold
+from fleet.delivery.runs.plan import deadline_of
+from fleet.delivery.runs.step import Abort, Step, Verdict
+from fleet.delivery.runs.surroundings import Surroundings, invalidation_reason, is_current, obstacle, superseded_by
+from fleet.delivery.runs.tasks import Tasks
 from fleet.model.views.binding import BOUND, Binding, Release
-from fleet.model.views.run import AFTER, BEFORE, INITIALIZE, RUN_UID, STOP, UPDATED_BY, Approval, Run
-from fleet.model.views.run_status import (
-    APPROVAL,
-    SKIPPED,
-    ClusterProgress,
-    Part,
-    RunProgress,
-    StageProgress,
-    TaskProgress,
-)
+from fleet.model.views.run import AFTER, BEFORE, INITIALIZE, STOP, SUPERSEDED, UNPROVEN, UPDATED_BY, Run
+from fleet.model.views.run_status import ANALYSIS, SKIPPED, ClusterProgress, Part, RunProgress, StageProgress
 
 STUCK_SECONDS = 300
 _NAMED = 3
 
-
-class Ask(NamedTuple):
-    """An approval request to create."""
-
-    name: str
-    when: str
-    stage: str
-    leftover: Approval | None
-    """A request of that name which this run did not make."""
+Gate = Callable[[Binding, Release | None], Hold | None]
+"""Is asked before a binding gets a release or, with None, is removed."""
 
 
-@dataclass(slots=True)
-class Step:
-    """The writes to make, in this order. `progress` is the status once they have all been made."""
-
-    progress: RunProgress
-    ask: list[Ask] = field(default_factory=list)
-    accept: list[Approval] = field(default_factory=list)
-    bind: list[tuple[Binding, Release]] = field(default_factory=list)
-    put_off: list[Binding] = field(default_factory=list)
-    """Their turn has come outside their windows. They take no slot meanwhile."""
-    announce: list[Binding] = field(default_factory=list)
-    """Bindings that have their release, and lack only `RolloutStarted`."""
-    delete: list[Binding] = field(default_factory=list)
-    wake_at: float | None = None
-
-
-def advance(
-    run: Run,
-    progress: RunProgress,
-    around: Surroundings,
-    now: float,
-    held: Mapping[str, str] = EMPTY,
-    closed: Mapping[str, str] = EMPTY,
-) -> Step:
-    """Go as far as the fleet allows. A step whose status is lost is taken again, without a write being repeated.
-
-    `held` has, by name, the bindings that may not be changed now, and why. `closed` has those outside their windows.
-    """
-    return _Pass(run, progress.copy(), around, now, held, closed).take()
-
-
-class _Abort(Exception):
-    pass
+def advance(run: Run, progress: RunProgress, around: Surroundings, now: float, gate: Gate = lambda *_: None) -> Step:
+    """Go as far as the fleet allows. A step whose status is lost is taken again, without a write being repeated."""
+    return _Pass(run, progress.copy(), around, now, gate).take()
 
 
 class _Pass:
-    def __init__(
-        self,
-        run: Run,
-        progress: RunProgress,
-        around: Surroundings,
-        now: float,
-        held: Mapping[str, str],
-        closed: Mapping[str, str],
-    ) -> None:
-        self._run, self._progress, self._around, self._now = run, progress, around, now
-        self._held, self._closed, self._step = held, closed, Step(progress)
-        self._waiting: dict[str, str] = {}
+    def __init__(self, run: Run, progress: RunProgress, around: Surroundings, now: float, gate: Gate) -> None:
+        self._run, self._progress, self._around, self._now, self._gate = run, progress, around, now, gate
+        self._step = Step(progress, run.meta.generation, now)
+        self._set, self._wake = self._step.set, self._step.wake
+        self._waiting: dict[str, Hold] = {}
         """By cluster whose turn has come, why it is held."""
         self._stopping = run.state == STOP
 
@@ -91,8 +43,10 @@ class _Pass:
         self._restamp()
         if progress.finished:
             return self._step
-        if cause := invalidation_reason(self._run, progress, self._around):
-            self._fail(cause)
+        if successor := superseded_by(self._run, progress, self._around):
+            self._give_up(SUPERSEDED, f"It is superseded by {successor}")
+        elif cause := invalidation_reason(self._run, progress, self._around):
+            self._fail(Abort(cause))
         elif self._run.state != INITIALIZE and self._around.policy is not None:
             stages = zip(progress.stages, progress.strategy["stages"], strict=True)
             if all(self._stage(stage, spec) for stage, spec in stages) and self._delete_stage(progress.deletion):
@@ -103,32 +57,56 @@ class _Pass:
         """Returns whether the stage has succeeded."""
         if stage.finished:
             return True
+        tasks = Tasks(self._run, self._around, self._step, stage, spec)
         try:
             if self._stopping:
-                self._follow(stage)
+                self._follow(stage, spec)
                 self._report_stop(stage)
             elif not stage.clusters:
                 self._end_stage(stage, TRUE, "StageUpdatingSkippedNoClusters", "No cluster is in this stage")
-            elif self._tasks(stage, spec, BEFORE) and self._clusters(stage, spec) and self._tasks(stage, spec, AFTER):
+            elif (
+                tasks.advance(BEFORE)
+                and self._clusters(stage, spec)
+                and self._proves(stage, tasks)
+                and tasks.advance(AFTER)
+            ):
                 self._end_stage(stage, TRUE, "StageUpdatingSucceeded")
-        except _Abort as abort:
+        except Abort as abort:
             self._end_stage(stage, FALSE, "StageUpdatingFailed", str(abort))
-            self._fail(str(abort))
+            self._fail(abort)
             return False
         return stage.finished
+
+    def _proves(self, stage: StageProgress, tasks: Tasks) -> bool:
+        """Whether the stage's clusters can speak for the release. Whoever starts a run by hand judges that alone."""
+        if any(each.type == ANALYSIS and not each.finished for each in stage.after):
+            proves = bool(tasks.witnesses())
+        else:
+            proves = not self._run.is_automatic or any(each.passed for each in stage.clusters)
+        if not proves:
+            way_on = command("rollout retry", *self._run.placement) if self._run.is_automatic else "a new run"
+            message = (
+                f"Stage {stage.name} proves nothing, as {listed([each.name for each in stage.clusters])} no longer "
+                f"run the placement. Give the stage a cluster, or go on without one with {way_on}"
+            )
+            self._set(stage, "Progressing", FALSE, "StageUpdatingUnproven", message)
+            self._set(self._progress, "Progressing", FALSE, UNPROVEN, message)
+        return proves
 
     def _clusters(self, stage: StageProgress, spec: Json) -> bool:
         if all(each.finished for each in stage.clusters):
             return True
         self._begin(stage)
-        self._follow(stage)
+        self._follow(stage, spec)
         window = max(1, scaled(spec.get("maxConcurrency", 1), len(stage.clusters), round_up=False))
         free = window - sum(each.in_flight for each in stage.clusters)
         for cluster in (each for each in stage.clusters if not each.conditions):
             if free <= 0:
                 break
             self._start(cluster)
-            free -= not cluster.finished and not self._is_put_off(cluster.name)
+            hold = self._waiting.get(cluster.name)
+            free -= not cluster.finished and not (hold and hold.is_planned)
+        self._follow_deadline(stage, spec)
         self._report_run(stage, TRUE, "UpdateRunProgressing", f"Updating stage {stage.name}{self._holds_in_words()}")
         return all(each.finished for each in stage.clusters)
 
@@ -137,12 +115,9 @@ class _Pass:
         if binding is None or self._is_current(binding, cluster):
             self._observe(cluster, binding)
         elif lost := self._around.lost(cluster.release):
-            raise _Abort(f"{cluster.name} needs {lost}, which was deleted")
-        elif why := self._closed.get(binding.meta.name):
-            self._waiting[cluster.name] = why
-            self._step.put_off.append(binding)
-        elif why := self._held.get(binding.meta.name):
-            self._waiting[cluster.name] = why
+            raise Abort(f"{cluster.name} needs {lost}, which was deleted")
+        elif hold := self._gate(binding, cluster.release):
+            self._waiting[cluster.name] = hold
             # Nothing else would finish what an earlier run left half written, and until then no report can come.
             if binding.state == BOUND and binding.fresh("RolloutStarted") is None:
                 self._step.announce.append(binding)
@@ -150,15 +125,10 @@ class _Pass:
             self._step.bind.append((binding, cluster.release))
             self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
 
-    def _is_put_off(self, cluster: str) -> bool:
-        return cluster in self._waiting and any(
-            each.meta.name in self._closed for each in self._around.bindings[cluster]
-        )
-
     def _holds_in_words(self) -> str:
-        return "".join(f"; {name} waits because {why}" for name, why in list(self._waiting.items())[:_NAMED])
+        return "".join(f"; {name} waits because {x.message}" for name, x in list(self._waiting.items())[:_NAMED])
 
-    def _follow(self, stage: StageProgress) -> None:
+    def _follow(self, stage: StageProgress, spec: Json) -> None:
         """Look at the clusters in flight, and at any that this run bound without getting to record it."""
         for cluster in (each for each in stage.clusters if not each.finished):
             binding = self._around.selected(cluster.name)
@@ -166,6 +136,25 @@ class _Pass:
             unrecorded = binding and ours and not binding.is_available and self._is_current(binding, cluster)
             if cluster.in_flight or (unrecorded and all(task.finished for task in stage.before)):
                 self._observe(cluster, binding)
+        self._follow_deadline(stage, spec)
+
+    def _follow_deadline(self, stage: StageProgress, spec: Json) -> None:
+        if (allowed := deadline_of(spec)) is None:
+            return
+        for cluster in stage.clusters:
+            if not (cluster.in_flight and (started := cluster.get("Started"))):
+                continue
+            # The stamp is rounded down to a second.
+            if (due := overdue_at(started.since + 1, allowed, self._around.listening_since)) > self._now:
+                self._wake(due)
+                continue
+            why = obstacle(self._around.selected(cluster.name)).rstrip(".")
+            cause = f"{cluster.name} was not available within {format_duration(allowed)} ({why})"
+            self._set(cluster, "Succeeded", FALSE, "ClusterUpdatingFailed", cause)
+            failures = sum(each.failed for each in stage.clusters)
+            tolerated = scaled(spec.get("maxFailures", 0), len(stage.clusters), round_up=False)
+            if failures > tolerated or all(each.finished and not each.passed for each in stage.clusters):
+                raise Verdict(cause if failures == 1 else f"{failures} clusters of stage {stage.name} failed; {cause}")
 
     def _observe(self, cluster: ClusterProgress, binding: Binding | None) -> None:
         if binding is None:
@@ -178,49 +167,13 @@ class _Pass:
             by = f"the run {other}" if other != self._run.meta.name else "another writer"
             cause = f"{by} has pre-empted it on {cluster.name}, with {binding.release.snapshot}"
             self._set(cluster, "Succeeded", FALSE, "ClusterUpdatingFailed", f"The update failed: {cause}")
-            raise _Abort(cause)
+            raise Abort(cause)
         elif binding.has("RolloutStarted") and binding.is_available and self._around.serves(binding):
             self._succeed(cluster)
         else:
             self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
             if not binding.has("RolloutStarted"):
                 self._step.announce.append(binding)
-
-    def _tasks(self, stage: StageProgress, spec: Json, when: str) -> bool:
-        tasks = stage.before if when == BEFORE else stage.after
-        if all(task.finished for task in tasks):
-            return True
-        message = f"The updateRun is waiting for {when}-stage tasks in stage {stage.name} to complete"
-        self._set(stage, "Progressing", FALSE, "StageUpdatingWaiting", message)
-        self._set(self._progress, "Progressing", FALSE, "UpdateRunWaiting", message)
-        for task, task_spec in zip(tasks, tasks_in(spec, when), strict=True):
-            if task.finished:
-                continue
-            if task.type == APPROVAL:
-                self._approval(task, stage, when)
-            elif (deadline := stage.deadline(wait_of(task_spec))) is not None and deadline > self._now:
-                self._wake(deadline)
-            else:
-                self._set(task, "WaitTimeElapsed", TRUE, "AfterStageTaskWaitTimeElapsed")
-        return all(task.finished for task in tasks)
-
-    def _approval(self, task: TaskProgress, stage: StageProgress, when: str) -> None:
-        request = self._around.approval(task.request)
-        if request is not None and (request.run, request.stage) != (self._run.meta.name, stage.name):
-            raise _Abort(f"the approval request {task.request} is for stage {request.stage} of {request.run}")
-        if request is None or not self._is_ours(request, task):
-            self._step.ask.append(Ask(task.request, when, stage.name, request))
-            request = None
-        self._set(task, "ApprovalRequestCreated", TRUE, "StageTaskApprovalRequestCreated")
-        if request is not None and request.granted:
-            self._step.accept += [] if request.accepted else [request]
-            self._set(task, "ApprovalRequestApproved", TRUE, "StageTaskApprovalRequestApproved")
-
-    def _is_ours(self, request: Approval, task: TaskProgress) -> bool:
-        if maker := request.meta.annotations.get(RUN_UID):
-            return maker == self._run.meta.uid
-        # KubeFleet does not mark the requests of a run that it began.
-        return bool(task.conditions) and request.meta.created >= self._run.meta.created
 
     def _delete_stage(self, stage: StageProgress) -> bool:
         spared = self._spared(stage)
@@ -242,10 +195,11 @@ class _Pass:
         if cluster.name in spared:
             self._succeed(cluster, f"{SKIPPED}it keeps its copy, as a cluster that was to take over has gone")
         elif dropped := self._around.dropped(cluster.name):
-            if why := next((self._held[each.meta.name] for each in dropped if each.meta.name in self._held), None):
-                self._waiting[cluster.name] = why
+            holds = [(each, self._gate(each, None)) for each in dropped if not each.meta.terminating]
+            self._step.delete += [each for each, hold in holds if hold is None]
+            if hold := next((hold for _, hold in holds if hold), None):
+                self._waiting[cluster.name] = hold
                 return
-            self._step.delete += [each for each in dropped if not each.meta.terminating]
             self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
         elif self._around.selected(cluster.name) and not cluster.in_flight:
             self._succeed(cluster, f"{SKIPPED}{cluster.name} has been selected again")
@@ -267,6 +221,8 @@ class _Pass:
         return running[: max(0, min(lost, short))]
 
     def _report_stop(self, stage: StageProgress) -> None:
+        for task in stage.after:  # Nothing is measured meanwhile, which says nothing of the provider.
+            task.tally = task.tally._replace(no_data_since=None)
         if any(each.in_flight for each in stage.clusters):
             status, word, message = UNKNOWN, "Stopping", "Waiting for the clusters that have started"
         else:
@@ -282,7 +238,7 @@ class _Pass:
         if self._waiting:
             # Nothing records when a held cluster's turn came, but it was no later than the stage's latest news.
             news = [condition.since for each in (stage, *stage.clusters) for condition in each.conditions]
-            since |= {name: max(news) for name in self._waiting if not self._is_put_off(name)}
+            since |= {name: max(news) for name, hold in self._waiting.items() if not hold.is_planned}
         overdue = [name for name, at in since.items() if at + STUCK_SECONDS <= self._now]
         for name in since.keys() - overdue:
             self._wake(since[name] + STUCK_SECONDS)
@@ -292,7 +248,8 @@ class _Pass:
         self._set(self._progress, "Progressing", status, reason, message)
 
     def _obstacle(self, cluster: str) -> str:
-        return self._waiting.get(cluster) or obstacle(self._around.selected(cluster))
+        hold = self._waiting.get(cluster)
+        return hold.message if hold else obstacle(self._around.selected(cluster))
 
     def _is_current(self, binding: Binding, cluster: ClusterProgress) -> bool:
         return is_current(binding, cluster.release, self._progress.apply_strategy)
@@ -305,12 +262,18 @@ class _Pass:
         self._set(cluster, "Started", TRUE, "ClusterUpdatingStarted")
         self._set(cluster, "Succeeded", TRUE, "ClusterUpdatingSucceeded", message)
 
-    def _fail(self, cause: str) -> None:
-        unsent = {binding.cluster for binding, _ in self._step.bind}
+    def _fail(self, abort: Abort) -> None:
+        advice = "" if self._run.is_automatic else ". Create a new run to go on"
+        self._progress.verdict = str(abort) if isinstance(abort, Verdict) else ""
+        what = "The release has failed" if self._progress.verdict else "The run was aborted"
+        self._give_up("UpdateRunFailed", f"{what}: {abort}{advice}")
+
+    def _give_up(self, reason: str, message: str) -> None:
+        step, unsent = self._step, {binding.cluster for binding, _ in self._step.bind}
         for cluster in (each for each in self._progress.clusters() if each.name in unsent):
             cluster.conditions = ()
-        self._step = Step(self._progress, accept=self._step.accept)
-        self._end(self._progress, FALSE, "UpdateRunFailed", f"The run was aborted: {cause}. Create a new run to go on")
+        step.ask, step.bind, step.announce, step.delete, step.inquire, step.wake_at = [], [], [], [], [], None
+        self._end(self._progress, FALSE, reason, message)
 
     def _end_stage(self, stage: StageProgress, status: str, reason: str, message: str = "") -> None:
         stage.end = float(int(self._now))
@@ -322,15 +285,8 @@ class _Pass:
         self._set(part, "Progressing", FALSE, reason, message)
         self._set(part, "Succeeded", status, reason, message)
 
-    def _set(self, part: Part, type_: str, status: str, reason: str, message: str = "") -> None:
-        new = Condition(type_, status, reason, message)
-        part.conditions = with_condition(part.conditions, new, self._run.meta.generation, self._now)
-
     def _restamp(self) -> None:
         progress, generation = self._progress, self._run.meta.generation
         if any(each.generation != generation for each in progress.conditions):
             for part in (*progress.outline(), *progress.clusters(), *progress.deletion.clusters):
                 part.conditions = tuple(each._replace(generation=generation) for each in part.conditions)
-
-    def _wake(self, at: float) -> None:
-        self._step.wake_at = min(at, self._step.wake_at or at)

@@ -8,12 +8,16 @@ from copy import deepcopy
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json
 from fleet.api.selectors import InvalidSelector, LabelSelector
+from fleet.api.strategy import DEFAULT_DEADLINE
 from fleet.api.times import parse_duration
 from fleet.api.wording import listed
+from fleet.delivery.runs import queries
+from fleet.model.objects import FleetObjects
 from fleet.model.views.binding import UNSCHEDULED, Binding, Release
 from fleet.model.views.placement import Placement, placement_type
 from fleet.model.views.run import AFTER, BEFORE, Run, request_name
 from fleet.model.views.run_status import (
+    ANALYSIS,
     APPROVAL,
     DELETE_STAGE,
     TIMED_WAIT,
@@ -40,6 +44,16 @@ class Unfit(FleetError):
     """The run cannot be planned with its input as it is."""
 
 
+def plan_in(fleet: FleetObjects, run: Run) -> RunProgress:
+    def labels_of(name: str) -> Labels | None:
+        cluster = fleet.cluster(name)
+        return cluster.meta.labels if cluster and not cluster.meta.terminating else None
+
+    key, strategy = run.placement, fleet.strategies.get(run.strategy)
+    placement, policy = fleet.placements.get(key), fleet.latest_policy(key)
+    return plan(run, placement, policy, fleet.bindings_of[key], strategy.spec if strategy else None, labels_of)
+
+
 def plan(
     run: Run,
     placement: Placement | None,
@@ -54,6 +68,8 @@ def plan(
         raise Absent(f"the placement {name} does not exist")
     if not placement.external:
         raise Unfit(f"the placement {name} rolls out by itself; set its spec.strategy.type to External")
+    if placement.pipeline and not run.is_automatic:
+        raise Unfit(f"the placement {name} has a pipeline, which starts its runs; use `fleetctl rollout` instead")
     if strategy is None:
         raise Absent(f"the strategy {run.strategy.name} does not exist")
     if policy is None or policy.placement_generation < placement.meta.generation:
@@ -67,17 +83,19 @@ def plan(
         cluster_count=len(selected) if policy.wanted is None else policy.wanted,
         revision="",
         apply_strategy=placement.apply_strategy,
-        strategy=_as_recorded(strategy),
+        strategy=_as_recorded(strategy, run),
         stages=stages_for(run.meta.name, strategy, members),
         deletion=StageProgress(DELETE_STAGE, _entries(sorted(dropped))),
     )
 
 
-def _as_recorded(strategy: Json) -> Json:
+def _as_recorded(strategy: Json, run: Run) -> Json:
     """v1alpha1 lets an Approval have a waitTime, which the schema of a run's status refuses."""
     copy = deepcopy(strategy)
     for task in (task for spec in copy["stages"] for task in tasks_in(spec, AFTER) if task["type"] == APPROVAL):
         task.pop("waitTime", None)
+    for spec in copy["stages"] if run.is_automatic else ():
+        spec.setdefault("progressDeadline", DEFAULT_DEADLINE)
     return copy
 
 
@@ -135,18 +153,27 @@ def check_strategy(strategy: Json) -> None:
         name, before, after = spec["name"], tasks_in(spec, BEFORE), tasks_in(spec, AFTER)
         if before not in ([], [{"type": APPROVAL}]):
             raise Unfit(f"stage {name} may have only one Approval, without waitTime, as its beforeStageTasks")
-        if len({task["type"] for task in after}) < len(after):
+        single = [task["type"] for task in after if task["type"] != ANALYSIS]
+        if len(set(single)) < len(single):
             raise Unfit(f"stage {name} has two afterStageTasks of one type; remove one")
         if any(task["type"] == TIMED_WAIT and not wait_of(task) for task in after):
             raise Unfit(f"the TimedWait of stage {name} has no length; give it a waitTime such as 10m")
         try:
+            for task in (each for each in after if each["type"] == ANALYSIS):
+                queries.check(task["analysis"]["query"])
             LabelSelector.from_wire(spec.get("labelSelector") or {})
+        except queries.BadQuery as error:
+            raise Unfit(f"the analysis.query of stage {name} is invalid: {error}") from None
         except InvalidSelector as error:
             raise Unfit(f"the labelSelector of stage {name} is invalid: {error}") from None
 
 
 def tasks_in(stage: Json, when: str) -> list[Json]:
     return stage.get(f"{when}StageTasks") or []
+
+
+def deadline_of(stage: Json) -> float | None:
+    return parse_duration(stage["progressDeadline"]) if "progressDeadline" in stage else None
 
 
 def wait_of(task: Json) -> float:

@@ -1,15 +1,18 @@
 """What a planned run sees around it, and what that means for the run. Pure."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from fleet.api.meta import Key
 from fleet.api.strategy import ApplyStrategy
+from fleet.delivery.runs.analysis import Reading, Round
 from fleet.delivery.runs.plan import tasks_in
+from fleet.delivery.state import PlacementState
+from fleet.model.editions import lost_part
 from fleet.model.health import Health
-from fleet.model.overrides.matching import content_digest, override_keys
 from fleet.model.state import FleetState
 from fleet.model.views.binding import BOUND, UNSCHEDULED, Binding, Release
 from fleet.model.views.placement import Placement
@@ -31,9 +34,16 @@ class Surroundings:
     is_member: Callable[[str], bool]
     approval: Callable[[str], Approval | None]
     serves: Callable[[Binding], bool]
+    runs: Sequence[Run] = ()
+    """The placement's."""
+    labels_of: Callable[[str], Mapping[str, str]] = lambda _: {}
+    readings: Mapping[Round, Sequence[Reading]] = field(default_factory=dict)
+    """The answers to the run's inquiries that have come in."""
+    listening_since: float = 0.0
 
     @classmethod
-    def read(cls, fleet: FleetState, key: Key, now: float) -> Self:
+    def read(cls, state: PlacementState, readings: Mapping[Round, Sequence[Reading]]) -> Self:
+        fleet, key, now = state.fleet, state.key, state.now
         bindings = defaultdict(list)
         for binding in fleet.bindings_of[key]:
             bindings[binding.cluster].append(binding)
@@ -41,10 +51,14 @@ class Surroundings:
             placement=fleet.placements.get(key),
             policy=fleet.latest_policy(key),
             bindings=bindings,
-            lost=lambda release: _lost(fleet, key, release),
+            lost=lambda release: lost_part(fleet, key, release),
             is_member=fleet.is_member,
             approval=lambda name: fleet.approvals.get(Key(key.namespace, name)),
             serves=lambda binding: fleet.health(binding, now) is Health.SERVING,
+            runs=fleet.runs_of[key],
+            labels_of=lambda name: _labels(fleet, name),
+            readings=readings,
+            listening_since=state.listening_since,
         )
 
     def selected(self, cluster: str) -> Binding | None:
@@ -55,14 +69,25 @@ class Surroundings:
         return [each for each in self.bindings.get(cluster, ()) if each.state == UNSCHEDULED]
 
 
-def _lost(fleet: FleetState, placement: Key, release: Release) -> str | None:
-    if fleet.revision(placement, release.snapshot) is None:
-        return f"the resource snapshot {release.snapshot}"
-    keys = override_keys(release)
-    found = {key: each for key in keys if (each := fleet.override_snapshots.get(key))}
-    replaced = release.inputs is not None and release.inputs.digest != content_digest(found.values())
-    missing = [key for key in keys if key not in found] or (keys if replaced else [])
-    return f"the override snapshot {' or '.join(map(str, missing))}" if missing else None
+def _labels(fleet: FleetState, name: str) -> Mapping[str, str]:
+    return cluster.meta.labels if (cluster := fleet.cluster(name)) else {}
+
+
+def superseded_by(run: Run, progress: RunProgress, around: Surroundings) -> str | None:
+    """What has taken the run's place, if anything has."""
+    if (placement := around.placement) is None:
+        return None
+    record = placement.rollout
+    if run.is_automatic and not (record.open and record.open.run == run.meta.name):
+        if record.rejection and record.rejection.run == run.meta.name:
+            return "an undo"
+        return "a newer change" if placement.pipeline else "the removal of the pipeline"
+    if placement.pipeline:
+        return None if run.is_automatic else "the placement's pipeline"
+    # A run that is only planned may be kept ready, to go back with.
+    began = min((each.since for stage in progress.stages for each in stage.conditions), default=math.inf)
+    done = (each for each in around.runs if each.ending and each.ending.is_true and each.ending.since >= began)
+    return next((f"the run {x.meta.name}, which is newer and has finished" for x in done if x.order > run.order), None)
 
 
 def invalidation_reason(run: Run, progress: RunProgress, around: Surroundings) -> str | None:

@@ -1,12 +1,12 @@
 """Brings every chosen cluster to the latest release, and empties those that are no longer chosen."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from fleet.api.strategy import ApplyStrategy
 from fleet.delivery.copies import Copy
 from fleet.delivery.intents import Action, Cause, Intent
 from fleet.delivery.state import PlacementState
-from fleet.model.views.binding import UNSCHEDULED
+from fleet.model.views.binding import UNSCHEDULED, Release
 
 
 def propose(state: PlacementState) -> Iterator[Intent]:
@@ -24,7 +24,8 @@ def propose(state: PlacementState) -> Iterator[Intent]:
                 yield update
     for copy in live:
         if state.desired and copy.is_unbound and copy.is_selected and copy.name not in state.unconfirmed:
-            yield Intent(Action.BIND, copy, Cause.ROLLOUT, state.desired(copy.cluster), strategy)
+            release = (state.derived(_stand_in) or state.desired)(copy.cluster)
+            yield Intent(Action.BIND, copy, Cause.ROLLOUT, release, strategy)
             if copy.strategy != strategy:  # If the Bind is held, the binding shows the strategy all the same.
                 yield Intent(Action.UPDATE, copy, Cause.ROLLOUT, None, strategy)
 
@@ -34,6 +35,15 @@ def removal_of(dropped: Copy, cause: Cause) -> Intent:
     if dropped.cluster_left:
         return Intent(Action.REMOVE, dropped, Cause.CLEANUP)
     return Intent(Action.REMOVE, dropped, Cause.MOVE if dropped.marked else cause)
+
+
+def _stand_in(state: PlacementState) -> Callable[[str], Release] | None:
+    """What a new cluster gets while the latest release is rejected, or is paused on its way."""
+    is_paused = state.placement is not None and state.placement.is_paused
+    if not (is_paused or state.record.rejected) or (safe := state.rollback.safe) is None:
+        return None
+    still_runs = any(each.release.snapshot == safe.revision.name for each in state.copies)
+    return safe.release if state.record.rejected or still_runs else None
 
 
 def _update(copy: Copy, state: PlacementState, strategy: ApplyStrategy) -> Intent | None:

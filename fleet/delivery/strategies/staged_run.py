@@ -1,12 +1,14 @@
 """A staged run proposes the clusters whose turn has come, and records what became of that."""
 
-from fleet.delivery.decide import Plan, Rules, decide
-from fleet.delivery.intents import Action, Cause, Intent
-from fleet.delivery.rules import RULES, windows
-from fleet.delivery.runs.machine import Step, advance
+from fleet.delivery.decide import Decision, Plan, Rules
+from fleet.delivery.intents import Action, Cause, Hold, Intent
+from fleet.delivery.rules import RULES
+from fleet.delivery.runs.machine import advance
+from fleet.delivery.runs.step import Step
 from fleet.delivery.runs.surroundings import Surroundings
 from fleet.delivery.state import PlacementState
 from fleet.delivery.strategies.rolling_update import removal_of
+from fleet.model.views.binding import Binding, Release
 from fleet.model.views.run import Run
 from fleet.model.views.run_status import RunProgress
 
@@ -15,22 +17,15 @@ def take_step(
     run: Run, progress: RunProgress, around: Surroundings, state: PlacementState, rules: Rules = RULES
 ) -> tuple[Step, Plan]:
     """The step's `progress` is the run's status once the plan has been carried out."""
-    closed = {each.name: (each, hold) for each in state.copies if (hold := windows.closed_for(each, state))}
-    reasons = {name: hold.message for name, (_, hold) in closed.items()} if windows.check in rules[Cause.RUN] else {}
-    step = advance(run, progress, around, state.now, closed=reasons)
-    plan = decide(state, _intents(step, state), rules)
-    if held := {intent.copy.name: hold.message for intent, hold in plan.held}:
-        # A cluster that is held keeps its slot, so the same step is taken again with nothing new to decide.
-        step = advance(run, progress, around, state.now, held, reasons)
-    put_off = (closed[each.meta.name] for each in step.put_off)
-    plan.held += [(Intent(Action.UPDATE, copy, Cause.RUN), hold) for copy, hold in put_off]
-    return step, plan
+    copies, decision = {each.name: each for each in state.copies}, Decision(state, rules)
 
+    def ask(binding: Binding, release: Release | None) -> Hold | None:
+        copy = copies[binding.meta.name]
+        if release is None:
+            return decision.ask(removal_of(copy, Cause.RUN))
+        action = Action.BIND if copy.is_unbound else Action.UPDATE
+        return decision.ask(Intent(action, copy, Cause.RUN, release, progress.apply_strategy))
 
-def _intents(step: Step, state: PlacementState) -> list[Intent]:
-    copies, strategy = {each.name: each for each in state.copies}, step.progress.apply_strategy
-    updates = [(copies[binding.meta.name], release) for binding, release in step.bind]
-    return [
-        *(Intent(Action.BIND if x.is_unbound else Action.UPDATE, x, Cause.RUN, to, strategy) for x, to in updates),
-        *(removal_of(copies[binding.meta.name], Cause.RUN) for binding in step.delete),
-    ]
+    step = advance(run, progress, around, state.now, ask)
+    # A run that fails takes back what it had asked for in the same step.
+    return step, Plan() if step.progress.finished else decision.plan

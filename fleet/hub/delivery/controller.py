@@ -11,6 +11,7 @@ from fleet.delivery.standing import brake_memory, plan_delivery
 from fleet.delivery.state import PlacementState
 from fleet.hub.context import Hub, LeftBehind
 from fleet.hub.delivery.evictions import Evictions
+from fleet.hub.delivery.records import keep_record, keep_runs
 from fleet.hub.delivery.runs import Runs
 from fleet.hub.delivery.wakeups import wake_on_changes
 from fleet.hub.delivery.writer import DeliveryWriter
@@ -25,8 +26,8 @@ from fleet.runtime.queue import WorkQueue
 class DeliveryController:
     def __init__(self, hub: Hub, manager: Manager, informers: Informers) -> None:
         self._hub, self._writer = hub, DeliveryWriter(hub, informers)
-        self._evictions, self._runs = Evictions(hub, self._writer), Runs(hub, self._writer)
         self._queue = WorkQueue[Key]("delivery")
+        self._evictions, self._runs = Evictions(hub, self._writer), Runs(hub, self._writer, self._queue.add)
         wake_on_changes(hub, self._queue.add)
         manager.add_controller("delivery", self._queue, self._reconcile, workers=32)
 
@@ -34,23 +35,36 @@ class DeliveryController:
         """Each part decides on what the one before it has written. One that fails does not stop the others."""
         held: list[tuple[Intent, Hold]] = []
 
+        has_record = False
+
         async def standing() -> None:
-            await self._deliver(key, held)
+            nonlocal has_record
+            state, look_again_at = await keep_record(self._hub, key)
+            has_record = True
+            self._look_again(key, look_again_at)
+            await self._deliver(state, held)
 
         async def runs() -> None:
-            await for_each(self._runs.of(key), advance, at_once=1)
+            # A record that could not be stored may be about to end one of them.
+            if has_record:
+                await for_each(self._runs.of(key), advance, at_once=1)
 
         async def advance(run: Key) -> None:
             self._look_again(key, await self._runs.advance(run, held))
 
-        parts: list[Callable[[], Awaitable[None]]] = [lambda: self._evictions.settle(key), standing, runs]
+        parts: list[Callable[[], Awaitable[None]]] = [
+            lambda: self._evictions.settle(key),
+            standing,
+            runs,
+            lambda: keep_runs(self._hub, key),
+        ]
         try:
             await for_each(parts, lambda part: part(), at_once=1)
         finally:
             self._report(key, Plan(held=held))
 
-    async def _deliver(self, key: Key, held: list[tuple[Intent, Hold]]) -> None:
-        hub, state = self._hub, self._hub.read_placement(key)
+    async def _deliver(self, state: PlacementState, held: list[tuple[Intent, Hold]]) -> None:
+        hub, key = self._hub, state.key
         while state.placement and (memory := brake_memory(state)) != state.placement.recent_losses:
             await hub.placements.patch(
                 state.placement, {"metadata": {"annotations": {RECENT_LOSSES: memory.to_annotation()}}}

@@ -1,20 +1,22 @@
 """Advances a placement's planned runs, and writes their status and approval requests."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from fleet.api import names
 from fleet.api.conditions import TRUE, Condition, stamped, with_condition, write_conditions
 from fleet.api.meta import Key
 from fleet.delivery.intents import Hold, Intent
-from fleet.delivery.runs.machine import Ask
+from fleet.delivery.runs.step import Ask
 from fleet.delivery.runs.surroundings import Surroundings
 from fleet.delivery.strategies.staged_run import take_step
 from fleet.hub.context import Hub
+from fleet.hub.delivery.inquiries import Inquiries
 from fleet.hub.delivery.writer import DeliveryWriter
 from fleet.hub.pacing import Pacer
 from fleet.model.views.binding import Binding, Release
 from fleet.model.views.run import TARGET_RUN, UPDATED_BY, Approval, Receipt, Run, request_fields
-from fleet.model.views.run_status import RunProgress
+from fleet.model.views.run_status import Part, RunProgress, TaskProgress
 from fleet.model.works.status import BindingStatus
 from fleet.runtime import clock
 from fleet.runtime.controller import for_each
@@ -38,15 +40,20 @@ class Draft(NamedTuple):
 
 
 class Runs:
-    def __init__(self, hub: Hub, writer: DeliveryWriter) -> None:
-        self._hub, self._writer = hub, writer
+    def __init__(self, hub: Hub, writer: DeliveryWriter, wake: Callable[[Key], None]) -> None:
+        self._hub, self._writer, self._inquiries = hub, writer, Inquiries(hub.client, wake)
         self._pacer = Pacer(hub.client)
         self._drafts: dict[Key, Draft] = {}
         self._open = hub.runs.index(lambda run: [run.placement] if run.progress or run.meta.terminating else [])
         self._approvals_of = hub.approvals.index(
             lambda each: [Key(each.meta.namespace, each.meta.labels.get(TARGET_RUN, ""))]
         )
-        hub.runs.on_change(lambda old, new: self._forget(old.meta.key) if old and not (new and new.progress) else None)
+        hub.runs.on_change(self._run_changed)
+
+    def _run_changed(self, old: Run | None, new: Run | None) -> None:
+        if old and not (new and new.progress):
+            self._forget(old.meta.key)
+            self._inquiries.keep_to(old, ())
 
     def of(self, placement: Key) -> list[Key]:
         """Those that are under way or being deleted, the oldest first."""
@@ -62,23 +69,28 @@ class Runs:
             if (receipt := Receipt.on(run.meta)) and receipt.uid == run.meta.uid:
                 return await self._step(run, run.progress, held)
             placement = hub.placements.get(run.placement)
-            receipt = Receipt(key.name, run.meta.uid, placement.meta.uid if placement else "")
+            receipt = Receipt(key.name, run.meta.uid, placement.meta.uid if placement else "", None, clock.now())
             await hub.runs.patch(run, receipt.to_patch(run.meta))
         return None
 
     async def _step(self, run: Run, stored: RunProgress, held: list[tuple[Intent, Hold]]) -> float | None:
         state, draft = self._hub.read_placement(run.placement), self._drafts.get(run.meta.key)
         before = draft.progress if draft and draft.continues(run.meta.uid, stored) else stored
-        step, plan = take_step(run, before, Surroundings.read(state.fleet, state.key, state.now), state)
+        step, plan = take_step(run, before, Surroundings.read(state, self._inquiries.readings(run)), state)
         held += plan.held
         try:
             await self._writer.carry_out(state, plan.granted, {UPDATED_BY: run.meta.name})
         finally:
             given = [(each, each.release) for each in step.announce] + step.bind
-            await for_each(given, lambda each: self._announce(run, *each))
+            # Work generation does that for a pipeline, along with the rest of a binding's status.
+            await for_each(() if run.is_automatic else given, lambda each: self._announce(run, *each))
         await for_each(step.ask, lambda ask: self._ask(run, ask))
         await for_each(step.accept, self._accept)
+        if step.progress.finished:  # So that nobody is left to approve what cannot go on.
+            unanswered = (each for each in self._approvals_of[run.meta.key] if not each.granted)
+            await for_each(unanswered, lambda each: self._hub.approvals.delete(each, any_version=True))
         paced_until = await self._report(run, stored, step.progress)
+        self._inquiries.keep_to(run, step.inquire)
         return min((at for at in (paced_until, step.wake_at) if at is not None), default=None)
 
     async def _report(self, run: Run, stored: RunProgress, progress: RunProgress) -> float | None:
@@ -86,9 +98,7 @@ class Runs:
         key, size = run.meta.key, len(progress.clusters())
         if progress != stored:
             self._drafts[key] = Draft(run.meta.uid, stored, progress)
-            routine = all(
-                a.conditions == b.conditions for a, b in zip(stored.outline(), progress.outline(), strict=True)
-            )
+            routine = list(map(_news_in, stored.outline())) == list(map(_news_in, progress.outline()))
             pace = min(size * _PACE_PER_CLUSTER, _LONGEST_PACE)
             if routine and size >= _PACED_FROM and (wait := self._pacer.wait(key, pace, 2 * _LONGEST_PACE)):
                 return clock.now() + wait
@@ -120,3 +130,7 @@ class Runs:
     def _forget(self, key: Key) -> None:
         self._drafts.pop(key, None)
         self._pacer.reset(key)
+
+
+def _news_in(part: Part) -> object:
+    return part.conditions, part.tally if isinstance(part, TaskProgress) else None

@@ -23,6 +23,7 @@ from fleet.model.views.run import Approval, Run
 
 def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
     state, soon = hub.state, Debouncer(hub.state.bindings_of.count, wake).add
+    with_strategy = state.placements.index(lambda x: [Key(x.meta.namespace, x.pipeline.strategy)] if x.pipeline else [])
 
     def wake_all_on(cluster: str) -> None:
         for binding in state.bindings_on[cluster]:
@@ -36,6 +37,7 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
             and (
                 (old.meta.annotations, old.meta.labels) != (new.meta.annotations, new.meta.labels)
                 or old.has_invalid_selectors != new.has_invalid_selectors
+                or (old.rollout != new.rollout and (new.keeps_fallbacks or new.is_paused))
             )
         ):
             wake(new.meta.key)
@@ -48,8 +50,13 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
         ):
             wake_all_on(new.meta.name)
         elif old and new and old.meta.labels != new.meta.labels:
-            for binding in (each for each in state.bindings_on[new.meta.name] if hub.descheduled.get(each.placement)):
-                soon(binding.placement)
+            for key in (each.placement for each in state.bindings_on[new.meta.name]):
+                if hub.descheduled.get(key) or ((placement := state.placements.get(key)) and placement.pipeline):
+                    soon(key)
+
+    def strategy_changed(old: View | None, new: View | None) -> None:
+        for placement in with_strategy[strategy.meta.key] if (strategy := new or old) else ():
+            wake(placement.meta.key)
 
     def wake_all(_: object) -> None:
         for key in {each.placement for each in state.bindings.values()}:
@@ -108,4 +115,5 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
     state.disruption_budgets.on_change(budget_changed)
     state.evictions.on_change(eviction_changed)
     state.runs.on_change(run_changed)
+    state.strategies.on_change(strategy_changed)
     state.approvals.on_change(approval_changed)

@@ -8,6 +8,7 @@ from fleet.api import names
 from fleet.api.kinds import NAMESPACE, family_of
 from fleet.api.meta import EMPTY, Json, Key, Meta
 from fleet.delivery.intents import Action, Cause, Intent
+from fleet.delivery.provenance import provenance_after
 from fleet.delivery.rules.scheduler_consent import objection
 from fleet.delivery.sparing import to_spare
 from fleet.delivery.state import PlacementState
@@ -77,6 +78,7 @@ class DeliveryWriter:
         # who owns each field at every write.
         patch["metadata"] = {"finalizers": binding.meta.finalizers_with(names.WORK_FINALIZER), "managedFields": [{}]}
         notes = {**annotations, names.SPARE: to_spare(intent, binding, state)}
+        notes[names.PROVENANCE] = provenance_after(intent, state)
         if changed := {name: value for name, value in notes.items() if binding.meta.annotations.get(name) != value}:
             patch["metadata"]["annotations"] = changed
         known = state.scheduler_view.binding(binding.placement, binding.meta.name)
@@ -93,6 +95,7 @@ class DeliveryWriter:
             notes = {names.ABANDON: "true"}
         elif binding.has_run:
             notes = {names.REMOVAL_DECIDED: binding.meta.uid, names.SPARE: to_spare(intent, binding, state)}
+            notes[names.REMOVAL_CAUSE] = cause.value
         # The scheduler keeps a place for a binding that was scaled away, but this cluster is meant to become empty.
         if cause in (Cause.EVICTION, Cause.DRAIN) and not binding.is_selected:
             notes[RETAIN] = None

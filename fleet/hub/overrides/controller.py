@@ -6,6 +6,7 @@ from fleet.api import names
 from fleet.api.canonical import json_hash
 from fleet.api.meta import Key
 from fleet.hub.context import Hub
+from fleet.model.editions import fallback_overrides
 from fleet.model.overrides.matching import attaches, override_keys, reachable
 from fleet.model.views.override import Override, OverrideSnapshot
 from fleet.model.views.snapshots import ResourceSnapshot, latest_label
@@ -18,6 +19,8 @@ from fleet.runtime.queue import WorkQueue
 _HISTORY = 10
 _PATIENCE_SECONDS = 3
 """A pipeline may apply an override a moment before its placement."""
+_ORPHANED = "fleetctl.dev/kept-for-rollback"
+_RECHECK_SECONDS = 60
 
 
 class OverrideController:
@@ -45,12 +48,8 @@ class OverrideController:
                     self._queue.add_after(override.meta.key, _PATIENCE_SECONDS)
 
     async def _reconcile(self, key: Key) -> float | None:
-        if (override := self._hub.overrides.get(key)) is None:
-            return None
-        if override.meta.terminating:
-            await for_each(self._hub.state.override_snapshots_of[key], self._delete)
-            await self._hub.overrides.remove_finalizers(override, names.OVERRIDE_FINALIZER)
-            return None
+        if (override := self._hub.overrides.get(key)) is None or override.meta.terminating:
+            return await self._clean_up(key, override)
         override = await self._hub.overrides.add_finalizers(override, names.OVERRIDE_FINALIZER)
         try:
             await self._ensure_snapshot(override)
@@ -63,6 +62,28 @@ class OverrideController:
             return min(_PATIENCE_SECONDS, _PATIENCE_SECONDS - age)
         self._warn(override)
         return None
+
+    async def _clean_up(self, key: Key, override: Override | None) -> float | None:
+        """Deleting an override is a change that may have to be rolled back, so some snapshots outlast it."""
+        snapshots = self._hub.state.override_snapshots_of[key]
+        # Without the mark, a snapshot that has no override may be from a restore that is still going on.
+        ours = [each for each in snapshots if override or _ORPHANED in each.meta.annotations]
+        needed = self._fallbacks() if ours else set()
+        for snapshot in ours:
+            if snapshot.meta.key not in needed:
+                await self._delete(snapshot)
+            elif _ORPHANED not in snapshot.meta.annotations:
+                metadata = latest_label(False)["metadata"] | {
+                    "ownerReferences": None,
+                    "annotations": {_ORPHANED: "true"},
+                }
+                await self._snapshots.patch(snapshot, {"metadata": metadata})
+        if override:
+            await self._hub.overrides.remove_finalizers(override, names.OVERRIDE_FINALIZER)
+        return _RECHECK_SECONDS if any(each.meta.key in needed for each in ours) else None
+
+    def _fallbacks(self) -> set[Key]:
+        return set[Key]().union(*(fallback_overrides(self._hub.state, x) for x in self._hub.placements.values()))
 
     def _history(self, key: Key) -> list[OverrideSnapshot]:
         snapshots = [each for each in self._hub.state.override_snapshots_of[key] if each.index is not None]
@@ -97,7 +118,7 @@ class OverrideController:
         if not (surplus := self._history(key)[:-_HISTORY]):
             return
         releases = {each for p in self._hub.placements.values() for each in self._hub.releases_in_use(p.meta.key)}
-        used = {snapshot for release in releases for snapshot in override_keys(release)}
+        used = {snapshot for release in releases for snapshot in override_keys(release)} | self._fallbacks()
         await for_each([each for each in surplus if each.meta.key not in used], self._delete)
 
     async def _delete(self, snapshot: OverrideSnapshot) -> None:

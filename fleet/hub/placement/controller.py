@@ -48,7 +48,8 @@ class PlacementController:
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         same = old and new and (old.meta.generation, old.meta.finalizers) == (new.meta.generation, new.meta.finalizers)
-        if not same and (placement := new or old):
+        frees_snapshots = old and new and old.keeps_fallbacks and old.rollout.fallbacks != new.rollout.fallbacks
+        if (frees_snapshots or not same) and (placement := new or old):
             self._queue.add(placement.meta.key)
 
     def _snapshot_changed(
@@ -116,7 +117,7 @@ class PlacementController:
         verdict = verdict._replace(
             unmatched=tuple(selection.unmatched), uncertain=self._revisions.selections.blind_spot(selection)
         )
-        if placement.external:
+        if placement.is_manual:
             await self._revisions.tidy(key)
             unreleased = not self._revisions.is_current(key, selection.entries)
             if not unreleased:

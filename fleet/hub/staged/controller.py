@@ -48,7 +48,8 @@ class RunController:
         try:
             outcome = await self._planner.attempt(run)
         except Unfit as fault:
-            await self._conclude(run, [_not_planned(f"The run cannot be planned: {fault}. Then create a new run")])
+            advice = "" if run.is_automatic else ". Then create a new run"
+            await self._conclude(run, [_not_planned(f"The run cannot be planned: {fault}{advice}")])
             return None
         if isinstance(outcome, Waiting):
             if outcome.why:
@@ -58,7 +59,7 @@ class RunController:
         outcome.conditions = stamped([_INITIALIZED], (), run.meta.generation, clock.now())
         self._hub.being_planned[run.meta.key] = {cluster.release for cluster in outcome.clusters()}
         placement = self._hub.placements.get(run.placement)
-        receipt = Receipt(run.meta.name, run.meta.uid, placement.meta.uid if placement else "")
+        receipt = Receipt(run.meta.name, run.meta.uid, placement.meta.uid if placement else "", None, clock.now())
         await self._runs.write_status(await self._runs.patch(run, receipt.to_patch(run.meta)), outcome.to_wire())
         return None
 
@@ -70,7 +71,8 @@ class RunController:
         receipt = Receipt.on(run.meta)
         if run.ending is not None and (receipt is None or receipt.succeeded is None):
             await self._revisions.tidy(run.placement)
-            await self._runs.patch(run, Receipt(run.meta.name, run.meta.uid, "", run.ending.is_true).to_patch(run.meta))
+            closed = Receipt(run.meta.name, run.meta.uid, "", run.ending.is_true, receipt.planned_at if receipt else 0)
+            await self._runs.patch(run, closed.to_patch(run.meta))
 
     def _wake(self, runs: Iterable[Run]) -> None:
         for run in runs:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fleet.api import names
 from fleet.api.meta import Key
 from fleet.api.times import format_duration
-from fleet.delivery.runs.plan import Absent, Labels, Unfit, plan
+from fleet.delivery.runs.plan import Absent, Unfit, plan_in
 from fleet.hub.context import Hub
 from fleet.hub.revisions import Revisions, TooLarge
 from fleet.hub.selection.live import Doubtful, NotYet
@@ -62,18 +62,12 @@ class Planner:
         return now - self._first_met.setdefault(run.meta.key, {}).setdefault(situation, now)
 
     def _stages(self, run: Run) -> RunProgress:
-        hub, key, strategy = self._hub, run.placement, self._hub.strategies.get(run.strategy)
+        hub, key = self._hub, run.placement
         placement, policy, snapshotted = hub.placements.get(key), hub.state.latest_policy(key), hub.snapshotted.get(key)
         unscheduled = placement and (policy is None or policy.placement_generation < placement.meta.generation)
         if unscheduled and snapshotted and snapshotted.invalid:
             raise Unfit(f"the selectors of {key.name} are invalid: {snapshotted.invalid}")
-        return plan(
-            run, placement, policy, hub.state.bindings_of[key], strategy.spec if strategy else None, self._labels
-        )
-
-    def _labels(self, name: str) -> Labels | None:
-        cluster = self._hub.state.cluster(name)
-        return cluster.meta.labels if cluster and not cluster.meta.terminating else None
+        return plan_in(hub.state, run)
 
     def _named_revision(self, run: Run) -> Revision:
         key, text = run.placement, run.revision

@@ -13,13 +13,17 @@ from fleet.model.status.build import build_status
 from fleet.model.status.clusters import cluster_statuses
 from fleet.model.status.facts import Snapshotted, read_facts
 from fleet.model.status.ready import ready_condition
+from fleet.model.status.rollout import ROLLED_BACK, ROLLOUT_FAILED
 from fleet.model.views.cluster import MemberCluster
 from fleet.model.views.placement import Placement
 from fleet.runtime import clock
 from fleet.runtime.manager import Manager
 from fleet.runtime.queue import WorkQueue
 
-_FINAL_REASONS = ("Ready", "InvalidResourceSelectors", "SnapshotFailed", "SelectionUncertain", "RemovalHeld")
+_FINAL_REASONS = (
+    *("Ready", "InvalidResourceSelectors", "SnapshotFailed", "SelectionUncertain", "RemovalHeld"),
+    *(ROLLED_BACK, ROLLOUT_FAILED, "WaitingForApproval"),
+)
 _STAGE_EVENTS = {
     "RolloutStarted": "PlacementRolloutStarted",
     "Overridden": "PlacementOverriddenSucceeded",
@@ -46,8 +50,14 @@ class StatusController:
         on_dependency_edit(hub, self._wake)
         announce_warnings(hub)
         hub.clusters.on_change(self._cluster_changed)
+        hub.placements.on_change(self._placement_changed)
+        hub.runs.on_change(lambda old, new: self._wake(run.placement) if (run := new or old) else None)
         hub.holds.on_change(lambda placement, _old, _new: self._wake(placement))
         manager.add_controller("placement-status", self._queue, self._reconcile, workers=8)
+
+    def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
+        if old and new and _steering(old) != _steering(new):
+            self._wake(new.meta.key)
 
     def _cluster_changed(self, old: MemberCluster | None, new: MemberCluster | None) -> None:
         if old and new and old.meta.labels != new.meta.labels:
@@ -108,6 +118,22 @@ class StatusController:
             if after.is_true:
                 events.normal(kind, meta, "PlacementRolloutCompleted", after.message)
             elif after.reason.endswith(
-                ("Failed", "Unreachable", "Uncertain", "Selectors", "Unfulfilled", "NoClusters", "Held")
+                (
+                    "Failed",
+                    "Unreachable",
+                    "Uncertain",
+                    "Selectors",
+                    "Unfulfilled",
+                    "NoClusters",
+                    "Held",
+                    "Back",
+                    "Blocked",
+                )
             ):
                 events.warning(kind, meta, after.reason, after.message)
+
+
+def _steering(placement: Placement) -> object:
+    """Without the successes of a rolling update, which this controller has written itself."""
+    record = placement.rollout
+    return placement.is_paused, record if placement.keeps_fallbacks else record.answered

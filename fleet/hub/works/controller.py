@@ -74,6 +74,8 @@ class WorkController:
         if binding.state == UNSCHEDULED:
             return None
         fresh = binding.fresh("RolloutStarted")
+        if placement is not None and placement.pipeline:
+            return _STARTED if binding.state == BOUND and not binding.has("RolloutStarted") else None
         if placement is None or placement.external:
             # The scheduler raised the generation without changing the release, so keep RolloutStarted=True.
             carried_over = binding.state == BOUND and fresh is None and self._sync.was_rolled_out(binding)
@@ -147,7 +149,7 @@ class WorkController:
             self._wake(*self._hub.state.bindings_at[work.placement, work.cluster])
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
-        if new is not None and (old is None or (old.report_back, old.external) != (new.report_back, new.external)):
+        if new is not None and (old is None or _bearing_on_works(old) != _bearing_on_works(new)):
             self._wake(*self._hub.state.bindings_of[new.meta.key])
 
     def _snapshot_changed(self, old: ResourceSnapshot | None, new: ResourceSnapshot | None) -> None:
@@ -171,3 +173,7 @@ class WorkController:
             return
         for name, _ in old.items() ^ new.items():
             self._queue.add(Key(placement.namespace, name))
+
+
+def _bearing_on_works(placement: Placement) -> object:
+    return placement.report_back, placement.external, placement.is_manual

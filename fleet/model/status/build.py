@@ -19,6 +19,7 @@ from fleet.api.wording import listed
 from fleet.model.status.clusters import ClusterStatus
 from fleet.model.status.facts import Facts
 from fleet.model.status.ready import summary_of
+from fleet.model.status.rollout import with_success
 from fleet.model.views.snapshots import Revision
 
 STATUS_COPIED = "ClusterResourcePlacementStatusSynced"
@@ -49,7 +50,11 @@ def build_status(facts: Facts, progress: Sequence[ClusterStatus], ready: Conditi
     if cut := _cut_to_size(status):
         ready = ready._replace(message=f"{ready.message}. To stay writable, the status leaves out part of {cut}")
     status["conditions"] = write_conditions(with_condition(conditions, ready, generation, now))
-    return without_empty(status)
+    status = without_empty(status)
+    # A success alone is worth a write only to a placement that may roll back by itself.
+    if (status != old or placement.keeps_fallbacks) and (record := with_success(facts, progress, now)).attempts:
+        status["rollout"] = record.to_wire()
+    return status
 
 
 def _shared_revision(facts: Facts, progress: Sequence[ClusterStatus]) -> Revision | None:
@@ -60,7 +65,7 @@ def _shared_revision(facts: Facts, progress: Sequence[ClusterStatus]) -> Revisio
 
 def _revision_fields(facts: Facts, progress: Sequence[ClusterStatus]) -> Json:
     ids: Iterable[ObjectId]
-    if facts.placement.external and not progress:
+    if facts.placement.is_manual and not progress:
         revision, ids = None, facts.snapshotted.selected
     else:
         revision = _shared_revision(facts, progress) if facts.placement.external else facts.revision

@@ -8,11 +8,15 @@ from fleet.api.conditions import Condition
 from fleet.api.meta import Key, ObjectId
 from fleet.model.affinity import misplaced
 from fleet.model.dependencies import cycle_from, depends_on
+from fleet.model.editions import latest_edition
+from fleet.model.rollback import Rollback
 from fleet.model.state import FleetState
 from fleet.model.status.stages import APPLY_STAGES, DIFF_STAGES, Stage
 from fleet.model.views.binding import Binding, Release
 from fleet.model.views.holds import HeldChange
 from fleet.model.views.placement import Placement
+from fleet.model.views.rollout import Edition
+from fleet.model.views.run import Run
 from fleet.model.views.snapshots import PolicySnapshot, Revision
 
 
@@ -55,6 +59,10 @@ class Facts:
     misplaced: Sequence[str] = ()
     cycle: Sequence[Key] = ()
     """Of dependencies, from this placement on."""
+    edition: Edition | None = None
+    """The latest, if it is known."""
+    rollback: Rollback | None = None
+    runs: Sequence[Run] = ()
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -84,6 +92,9 @@ def read_facts(
         silent_clusters=state.liveness.silent(now, [each.cluster for each in bindings]),
         overrides_pending=desired.waiting_for if desired else (),
         holds=holds,
+        edition=latest_edition(state, placement) if known else None,
+        rollback=Rollback(state, placement, placement.rollout) if placement.rollout.rejected else None,
+        runs=state.runs_of[key],
         cycle=cycle_from(key, depends_on(state)),
         being_emptied=state.being_emptied(key),
         misplaced=misplaced(state.scheduler_view, key, (each.cluster for each in bindings if each.is_selected)),

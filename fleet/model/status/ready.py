@@ -6,6 +6,7 @@ from fleet.api.conditions import FALSE, TRUE, WAITING_FOR_WAVE, Condition
 from fleet.api.meta import Json
 from fleet.api.wording import listed
 from fleet.model.dependencies import cycle_in_words
+from fleet.model.status import rollout
 from fleet.model.status.clusters import ClusterStatus
 from fleet.model.status.facts import Facts
 from fleet.model.views.binding import BOUND, UNANSWERED, Binding
@@ -25,8 +26,8 @@ def summary_of(facts: Facts, progress: Sequence[ClusterStatus]) -> Json:
 
 
 def ready_condition(facts: Facts, progress: Sequence[ClusterStatus]) -> Condition:
-    blocker = _brake(facts) or _deletion(facts) or _selection(facts) or _cycle(facts) or _scheduling(facts, progress)
-    blocker = blocker or _delivery(facts, progress) or _remainder(facts)
+    blocker = _brake(facts) or _deletion(facts) or _selection(facts) or _cycle(facts) or rollout.rejection(facts)
+    blocker = blocker or _scheduling(facts, progress) or _delivery(facts, progress) or _remainder(facts)
     if blocker is not None:
         return Condition("Ready", FALSE, *blocker)
     if not progress:
@@ -62,7 +63,7 @@ def _selection(facts: Facts) -> tuple[str, str] | None:
         return snapshotted.pending
     if snapshotted.uncertain:
         return "SelectionUncertain", snapshotted.uncertain
-    selected = snapshotted.selected if facts.placement.external else facts.revision and facts.revision.ids
+    selected = snapshotted.selected if facts.placement.is_manual else facts.revision and facts.revision.ids
     if selected is None:
         return "SnapshotPending", "The selected objects have yet to be snapshotted"
     if facts.overrides_pending:
@@ -109,8 +110,11 @@ def _delivery(facts: Facts, progress: Sequence[ClusterStatus]) -> tuple[str, str
         if hold.reason == OUTSIDE_WINDOW and all(each.conditions[0].is_false for each in unfinished):
             return OUTSIDE_WINDOW, f"{listed(hold.clusters)}: {hold.message}"
     behind = sorted(each.cluster for each in progress if not _is_updated(facts, each))
+    if blocker := rollout.pause(facts, behind) or rollout.pipeline(facts, behind):
+        return blocker
     if facts.placement.external and behind:
-        return "RolloutControlledByExternalController", f"Waiting for a staged run to update {listed(behind)}"
+        why = rollout.held_back_by_run(facts) or f"Waiting for a staged run to update {listed(behind)}"
+        return "RolloutControlledByExternalController", why
     if moving := [each.cluster for each in unfinished if not each.conditions[0].is_false]:
         return "RolloutInProgress", f"Waiting for {listed(moving)}"
     if unfinished:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 from fleet.api.meta import Json, without_empty
 
 OUTSIDE_WINDOW = "OutsideWindow"
+PAUSED, RELEASE_REJECTED = "Paused", "ReleaseRejected"
 WAITING_FOR_DEPENDENCY = "WaitingForDependency"
 REMOVAL_HELD = "RemovalHeld"
 """The reason of every hold that waits for a person to confirm it."""
@@ -34,4 +35,6 @@ class HeldChange(NamedTuple):
     def in_words(self) -> str:
         if self.action == "Remove":
             return "Its drain is held" if self.cause == "Drain" else "Its removal is held"
+        if self.cause in ("Rollback", "Undo"):
+            return "Its rollback is held"
         return "Its first release is held" if self.action == "Bind" else "Its update is held"

@@ -7,10 +7,11 @@ from fleet.api import names
 from fleet.api.canonical import canonical_json, fingerprint
 from fleet.api.conditions import Conditions, find, read_conditions
 from fleet.api.meta import Json, Key, Meta
-from fleet.api.strategy import ApplyStrategy, RollingUpdate
+from fleet.api.strategy import ApplyStrategy, Pipeline, RollingUpdate
 from fleet.model.views.holds import HeldChange
 from fleet.model.views.losses import RecentLosses
 from fleet.model.views.packed import Packed
+from fleet.model.views.rollout import NO_RECORD, Request, RolloutRecord
 
 
 @dataclass(slots=True)
@@ -32,6 +33,8 @@ class Placement:
     """From the status, if that describes the current spec."""
     status: Packed
     depends_on: tuple[Key, ...] = ()
+    pipeline: Pipeline | None = None
+    rollout: RolloutRecord = NO_RECORD
 
     @classmethod
     def of(cls, obj: Json) -> Self:
@@ -57,7 +60,29 @@ class Placement:
             holds=tuple(map(HeldChange.from_wire, status.get("holds") or ())) if observed else (),
             status=Packed(status),
             depends_on=dependencies_in(spec, meta.namespace),
+            pipeline=Pipeline.from_wire(strategy.get("pipeline")),
+            rollout=RolloutRecord.from_wire(status.get("rollout")),
         )
+
+    @property
+    def is_manual(self) -> bool:
+        """Nothing is rolled out, and no revision made, until someone starts a staged run."""
+        return self.external and self.pipeline is None
+
+    @property
+    def keeps_fallbacks(self) -> bool:
+        """Whether the snapshots that a rollback needs outlast the history limit and their overrides."""
+        return bool(self.pipeline or self.rolling_update.progress_deadline or self.rollout.rejected)
+
+    @property
+    def is_paused(self) -> bool:
+        return {"true": True, "false": False}.get(self.meta.annotations.get(names.PAUSED, ""), self.rollout.paused)
+
+    @property
+    def request(self) -> Request | None:
+        """One that the hub has yet to answer."""
+        request = Request.parse(self.meta.annotations.get(names.ROLLOUT_REQUEST))
+        return request if request and request.id != self.rollout.answered else None
 
     @property
     def placement_type(self) -> str:

@@ -1,5 +1,6 @@
 """Runs and approval requests as the hub caches them."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -23,6 +24,7 @@ RUN_UID = "fleetctl.dev/run-uid"
 UPDATED_BY = "fleetctl.dev/staged-run"
 """On a binding: the name of the run that last wrote its release."""
 RECEIPT = "fleetctl.dev/run-record"
+SUPERSEDED, UNPROVEN = "UpdateRunSuperseded", "UpdateRunUnproven"
 WAITING_EVENT = "UpdateRunWaitingToInitialize"
 
 
@@ -33,6 +35,8 @@ class Receipt(NamedTuple):
     uid: str
     placement_uid: str
     succeeded: bool | None = None
+    planned_at: float = 0.0
+    """It orders runs that were created within one second."""
 
     @classmethod
     def on(cls, meta: Meta) -> Self | None:
@@ -61,6 +65,8 @@ class Run:
     progress: RunProgress | None
     """None before the run is planned, and after it has ended."""
     status: Packed
+    verdict: str = ""
+    """Why the release has failed, if that is what ended the run."""
 
     @classmethod
     def of(cls, obj: Json) -> Self:
@@ -80,7 +86,22 @@ class Run:
             ending=ending(conditions),
             progress=progress,
             status=Packed(status),
+            verdict=status.get("verdict", ""),
         )
+
+    @property
+    def is_automatic(self) -> bool:
+        """A pipeline has made it."""
+        return names.PIPELINE in self.meta.labels
+
+    @property
+    def is_superseded(self) -> bool:
+        return self.ending is not None and self.ending.reason == SUPERSEDED
+
+    @property
+    def order(self) -> tuple[float, float]:
+        """The older run has the lower."""
+        return self.meta.created, receipt.planned_at if (receipt := Receipt.on(self.meta)) else math.inf
 
 
 @dataclass(slots=True)

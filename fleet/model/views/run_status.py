@@ -10,9 +10,11 @@ from fleet.api.meta import Json, without_empty
 from fleet.api.strategy import ApplyStrategy
 from fleet.api.times import format_time, parse_time
 from fleet.model.views.binding import Release
+from fleet.model.views.measurements import Tally
 
 DELETE_STAGE = "kubernetes-fleet.io/deleteStage"
-APPROVAL, TIMED_WAIT = "Approval", "TimedWait"
+APPROVAL, TIMED_WAIT, ANALYSIS = "Approval", "TimedWait", "Analysis"
+_TASK_DONE = {APPROVAL: "ApprovalRequestApproved", TIMED_WAIT: "WaitTimeElapsed", ANALYSIS: "AnalysisPassed"}
 SKIPPED = "Skipped: "
 """Starts the message of a cluster that the run has passed over."""
 
@@ -56,22 +58,33 @@ class ClusterProgress(Part):
         outcome = self.get("Succeeded")
         return outcome is not None and outcome.message.startswith(SKIPPED)
 
+    @property
+    def failed(self) -> bool:
+        return is_false(self.conditions, "Succeeded")
+
+    @property
+    def passed(self) -> bool:
+        return self.finished and not self.failed and not self.skipped
+
 
 @dataclass(slots=True)
 class TaskProgress(Part):
     type: str
     request: str = ""
+    tally: Tally = Tally()  # noqa: RUF009 - it is immutable
 
     @classmethod
     def from_wire(cls, raw: Json) -> Self:
-        return cls(raw["type"], raw.get("approvalRequestName", ""), conditions=read_conditions(raw))
+        tally = Tally.from_wire(raw.get("analysis") or {})
+        return cls(raw["type"], raw.get("approvalRequestName", ""), tally, conditions=read_conditions(raw))
 
     def to_wire(self) -> Json:
-        return self._wire(type=self.type, approvalRequestName=self.request)
+        analysis = self.tally.to_wire() if self.tally.taken else None
+        return self._wire(type=self.type, approvalRequestName=self.request, analysis=analysis)
 
     @property
     def finished(self) -> bool:
-        return self.get("ApprovalRequestApproved" if self.type == APPROVAL else "WaitTimeElapsed") is not None
+        return self.get(_TASK_DONE[self.type]) is not None
 
 
 @dataclass(slots=True)
@@ -132,6 +145,7 @@ class RunProgress(Part):
     strategy: Json
     stages: list[StageProgress]
     deletion: StageProgress
+    verdict: str = ""
 
     @classmethod
     def from_wire(cls, status: Json, placement: str) -> Self:
@@ -145,6 +159,7 @@ class RunProgress(Part):
             status.get("stagedUpdateStrategySnapshot") or {"stages": []},
             [StageProgress.from_wire(each, snapshot) for each in status.get("stagesStatus") or ()],
             StageProgress.from_wire(status.get("deletionStageStatus") or {"stageName": DELETE_STAGE}, ""),
+            status.get("verdict", ""),
             conditions=read_conditions(status),
         )
 
@@ -157,6 +172,7 @@ class RunProgress(Part):
             stagedUpdateStrategySnapshot=self.strategy,
             stagesStatus=[each.to_wire() for each in self.stages],
             deletionStageStatus=self.deletion.to_wire(),
+            verdict=self.verdict,
         )
 
     def copy(self) -> Self:

@@ -88,6 +88,11 @@ class PolicySnapshot:
         return None
 
     @property
+    def terms(self) -> str:
+        """Changes with every edit of the policy. Scaling makes no new snapshot."""
+        return f"{self.index}/{'all' if self.wanted is None else self.wanted}"
+
+    @property
     def verdict(self) -> Condition | None:
         """The `Scheduled` condition, if the scheduler has dealt with the snapshot as it is now."""
         scheduled = find(self.conditions, "Scheduled", self.meta.generation)
@@ -183,6 +188,10 @@ class Revision:
     @cached_property
     def digests(self) -> list[str]:
         return [digest for each in self.snapshots for digest in each.digests]
+
+    @cached_property
+    def digest(self) -> str:
+        return fingerprint("".join(self.digests).encode())
 
     @cached_property
     def placed(self) -> frozenset[ObjectId]:

@@ -30,6 +30,7 @@ _IMAGES = {
     PAUSE: _Image("sleep inf", {}),
     **{f"docker.io/sandbox/web:{tag}": _web(tag) for tag in ("1", "2", "3")},
     "docker.io/sandbox/web:broken": _Image(_SERVE, {"www/.keep": b""}),
+    "docker.io/sandbox/web:errors": _Image(_SERVE, {"www/healthz": b"ok\n"}),
 }
 
 

@@ -5,6 +5,7 @@ from fleet.api.conditions import stamped
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.delivery.intents import Action
+from fleet.delivery.provenance import provenance_after
 from fleet.delivery.reading import Circumstances, read_placement
 from fleet.delivery.runs.surroundings import Surroundings
 from fleet.delivery.standing import brake_memory, plan_delivery
@@ -14,6 +15,7 @@ from fleet.model.views.binding import BOUND
 from fleet.model.views.run import UPDATED_BY
 from fleet.model.views.snapshots import index_in
 from fleet.model.works.status import BindingStatus
+from tests.simulation.hub.records import keep_record, keep_runs
 from tests.simulation.hub.scheduling import follow
 from tests.simulation.hub.works import STARTED
 from tests.simulation.invariants import check_health, check_refused_eviction
@@ -23,34 +25,42 @@ _LOST = 0.07
 
 
 def deliver(world, placement):
-    _carry_out(world, placement, plan_delivery(_read(world, placement), world.rules).granted)
+    state = _read(world, placement)
+    _carry_out(world, placement, plan_delivery(state, world.rules).granted, state)
+    if not world.mishap(_LOST):
+        keep_runs(world, placement, state)
 
 
 def evict(world, placement, cluster):
-    verdict = judge(_read(world, placement), cluster.name, world.rules)
+    verdict = judge(state := _read(world, placement), cluster.name, world.rules)
     world.note(placement, f"evict {cluster.name}: {verdict.message}")
     if not verdict.executed and not world.truth.missing_crd:
         check_refused_eviction(placement, cluster, world.truth)
-    _carry_out(world, placement, [verdict.removal] if verdict.removal else [])
+    _carry_out(world, placement, [verdict.removal] if verdict.removal else [], state)
 
 
-def _next_step(world, placement):
-    key, fleet = placement.key, world.fleet
-    if (run := fleet.runs.get(Key(key.namespace, placement.run))) is None or run.progress is None:
-        return None
-    around = Surroundings.read(fleet, key, world.truth.now)
-    return run, *take_step(run, run.progress, around, _read(world, placement), world.rules)
+def _next_step(world, placement, run):
+    state = _read(world, placement)
+    return state, *take_step(run, run.progress, Surroundings.read(state, {}), state, world.rules)
+
+
+def _under_way(world, placement):
+    return [each for each in world.fleet.runs_of[placement.key] if each.progress]
 
 
 def advance_run(world, placement):
-    if (planned := _next_step(world, placement)) is None:
-        return
-    key, fleet, (run, step, plan) = placement.key, world.fleet, planned
-    all_landed = _carry_out(world, placement, plan.granted, run.meta.name)
+    for run in _under_way(world, placement):
+        _advance(world, placement, run)
+
+
+def _advance(world, placement, run):
+    key, fleet, (state, step, plan) = placement.key, world.fleet, _next_step(world, placement, run)
+    all_landed = _carry_out(world, placement, plan.granted, state, run.meta.name)
     if world.mishap(_LOST):
         return
     for judged, release in [(each, each.release) for each in step.announce] + step.bind:
-        _announce(world, fleet.bindings.get(judged.meta.key), release)
+        if not run.is_automatic:
+            _announce(world, fleet.bindings.get(judged.meta.key), release)
     if all_landed and step.progress != run.progress:
         world.api.write_status(family_of(key.namespace).run, run.meta.key, step.progress.to_wire())
 
@@ -58,8 +68,8 @@ def advance_run(world, placement):
 def held(world, placement):
     """What the placement's status would list."""
     state = _read(world, placement)
-    planned = _next_step(world, placement)
-    return plan_delivery(state, world.rules).held + (planned[2].held if planned else [])
+    of_runs = [each for run in _under_way(world, placement) for each in _next_step(world, placement, run)[2].held]
+    return plan_delivery(state, world.rules).held + of_runs
 
 
 def holds(world, placement):
@@ -78,7 +88,7 @@ def _read_unchecked(world, placement):
 
 
 def _read(world, placement):
-    state = _read_unchecked(world, placement)
+    state = keep_record(world, placement, _read_unchecked)
     while (memory := brake_memory(state)) != state.placement.recent_losses:
         patch = {"metadata": {"annotations": {names.RECENT_LOSSES: memory.to_annotation()}}}
         world.api.patch(family_of(placement.key.namespace).placement, placement.key, patch)
@@ -88,15 +98,15 @@ def _read(world, placement):
     return state
 
 
-def _carry_out(world, placement, intents, run=""):
+def _carry_out(world, placement, intents, state, run=""):
     """Returns whether every write landed."""
     landing = [each for each in intents if not world.mishap(_LOST)]
     for intent in landing:
-        _write(world, placement, intent, run)
+        _write(world, placement, intent, state, run)
     return len(landing) == len(intents)
 
 
-def _write(world, placement, intent, run):
+def _write(world, placement, intent, state, run):
     namespace, copy = placement.key.namespace, placement.copies[intent.copy.name]
     kind, key = family_of(namespace).binding, Key(namespace, copy.name)
     if intent.action is Action.REMOVE:
@@ -110,11 +120,13 @@ def _write(world, placement, intent, run):
     if intent.release:
         finalizers = world.fleet.bindings.get(key).meta.finalizers_with(names.WORK_FINALIZER)
         patch["spec"] |= {"state": BOUND, **intent.release.to_wire()}
-        patch["metadata"] = {"finalizers": finalizers} | ({"annotations": {UPDATED_BY: run}} if run else {})
+        notes = {names.PROVENANCE: provenance_after(intent, state)} | ({UPDATED_BY: run} if run else {})
+        patch["metadata"] = {"finalizers": finalizers, "annotations": notes}
     if intent.release or copy.given:  # Otherwise nothing reaches the member.
         revision = placement.revisions[index_in(intent.release.snapshot)] if intent.release else copy.given.revision
         version = Version(revision, intent.strategy.type)
         world.check(Change(intent.action.value, intent.cause.value, placement, copy, version))
+        copy.is_returning = intent.cause in ("Rollback", "Undo") and copy.proven and copy.serves(world.truth.now)
         copy.give(version, world.truth.now, run)
     world.api.patch(kind, key, patch)
     follow(world, placement, copy.name)

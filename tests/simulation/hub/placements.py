@@ -4,9 +4,9 @@ from fleet.api import names
 from fleet.api.conditions import TRUE, Condition, stamped
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
-from fleet.delivery.runs.plan import Absent, Unfit, plan
+from fleet.delivery.runs.plan import Absent, Unfit, plan_in
 from tests.simulation.truth import STAGE_OF_ZONE
-from tests.simulation.world import ZONES
+from tests.simulation.world import DEADLINE
 
 
 def plan_run(world, placement):
@@ -14,21 +14,25 @@ def plan_run(world, placement):
     key, fleet = placement.key, world.fleet
     if (run := fleet.runs.get(Key(key.namespace, placement.run))) is None or run.progress or run.ending:
         return
+    try:
+        progress = plan_in(fleet, run)
+    except (Absent, Unfit):
+        return
+    progress.revision = run.revision or str(placement.revisions[-1].index)
+    progress.conditions = stamped([Condition("Initialized", TRUE, "Planned")], (), run.meta.generation, world.truth.now)
+    world.api.write_status(family_of(key.namespace).run, run.meta.key, progress.to_wire())
+    world.note(placement, f"{placement.run} is planned, for revision {progress.revision}")
+
+
+def store_strategy(world, placement):
     stages = [
         {"name": name, "labelSelector": _selector(name), "maxConcurrency": placement.run_concurrency}
+        | ({"progressDeadline": DEADLINE} if placement.pipeline else {})
         for name in dict.fromkeys(STAGE_OF_ZONE.values())
     ]
     if world.mishap(0.7):  # It leaves time for the new copies to fail before the old ones are emptied.
         stages[-1]["afterStageTasks"] = [{"type": "TimedWait", "waitTime": "10s"}]
-    stored, policy = fleet.placements.get(key), fleet.latest_policy(key)
-    try:
-        progress = plan(run, stored, policy, fleet.bindings_of[key], {"stages": stages}, lambda x: {"zone": ZONES[x]})
-    except (Absent, Unfit):
-        return
-    progress.revision = str(placement.revisions[-1].index)
-    progress.conditions = stamped([Condition("Initialized", TRUE, "Planned")], (), run.meta.generation, world.truth.now)
-    world.api.write_status(family_of(key.namespace).run, run.meta.key, progress.to_wire())
-    world.note(placement, f"{placement.run} is planned, for revision {progress.revision}")
+    world.api.apply(family_of(placement.key.namespace).strategy, placement.key, {"spec": {"stages": stages}})
 
 
 def _selector(stage):

@@ -39,7 +39,11 @@ def _reconcile(world, placement, binding):
     started = None
     if binding.state == BOUND and not binding.fresh("RolloutStarted"):
         # Under the External strategy, a new release waits until its driver has announced it.
-        if placement.external and not (work and work.version.revision == copy.given.revision):
+        if (
+            placement.external
+            and not placement.pipeline
+            and not (work and work.version.revision == copy.given.revision)
+        ):
             return
         started = STARTED
     synced = _sync(world, binding, copy.given)

@@ -1,0 +1,1 @@
+"""Keeps the record of a placement's releases, which is stored before any decision that follows from it."""

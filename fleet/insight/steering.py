@@ -1,0 +1,63 @@
+"""Pauses, resumes, undoes and retries a placement's rollout. The hub judges each request, and answers in the status."""
+
+import secrets
+import time
+from functools import partial
+
+from fleet.api import names
+from fleet.api.errors import FleetError
+from fleet.api.kinds import family_of
+from fleet.api.meta import Json, Key
+from fleet.insight import needs
+from fleet.insight.loading import Live, follow
+from fleet.insight.status import identity_of
+from fleet.model.editions import latest_edition
+from fleet.model.views.placement import Placement
+from fleet.model.views.rollout import UNDO, Request
+from fleet.runtime.client import Client
+
+_ANSWER_SECONDS = 10.0
+
+
+async def set_paused(client: Client, key: Key, paused: bool) -> Json:
+    async with follow(client, lambda _: needs.Scope(*key).placements()) as live:
+        placement = _steerable(live, key)
+        await _annotate(client, placement, names.PAUSED, str(paused).lower())
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        while (now := live.fleet.placement(key)).rollout.paused != paused and time.monotonic() < deadline:
+            await live.changed(0.5)
+        return identity_of(key) | {"paused": paused, "answered": now.rollout.paused == paused}
+
+
+async def ask(client: Client, key: Key, verb: str, revision: int | None = None, digest: str = "") -> Json:
+    """`digest` is of the edition that the asker has in mind, by default the latest. Raises the hub's refusal."""
+    async with follow(client, partial(needs.delivery, needs.Scope(*key))) as live:
+        placement = _steerable(live, key)
+        if not (digest := digest or _latest_digest(live, placement)) and not placement.is_manual:
+            raise FleetError(f"Cannot {verb} {key}, as its latest revision is not known yet; see `fleetctl status`.")
+        request = Request(secrets.token_hex(4), verb, digest, revision)
+        await _annotate(client, placement, names.ROLLOUT_REQUEST, request.to_annotation())
+        deadline = time.monotonic() + _ANSWER_SECONDS
+        while (record := live.fleet.placement(key).rollout).answered != request.id and time.monotonic() < deadline:
+            await live.changed(0.5)
+    answered = record.answered == request.id
+    if answered and record.refusal:
+        raise FleetError(f"Cannot {verb} {key}: {record.refusal}.")
+    target = record.safe.edition.revision if answered and verb == UNDO and record.safe else None
+    return identity_of(key) | {"request": verb, "answered": answered, "toRevision": target, "paused": record.paused}
+
+
+def _latest_digest(live: Live, placement: Placement) -> str:
+    return edition.digest if (edition := latest_edition(live.fleet, placement)) else ""
+
+
+def _steerable(live: Live, key: Key) -> Placement:
+    if (placement := live.fleet.placement(key)).meta.terminating:
+        raise FleetError(f"{key} is being deleted, so it has no rollout.")
+    return placement
+
+
+async def _annotate(client: Client, placement: Placement, name: str, value: str) -> None:
+    meta = placement.meta
+    patch = {"metadata": {"uid": meta.uid, "annotations": {name: value}}}
+    await client.patch(family_of(meta.namespace).placement, meta.key, patch)
