@@ -17,7 +17,7 @@ rules:
     resources: ["*"]
     verbs: ["*"]
   - apiGroups: [multicluster.x-k8s.io]
-    resources: [clusterprofiles, clusterprofiles/status]
+    resources: [clusterprofiles, clusterprofiles/status, placementdecisions]
     verbs: ["*"]
   # Each member gets a namespace, and a Role there that names groups which the hub itself cannot write.
   - apiGroups: [""]

@@ -97,6 +97,42 @@ spec:
                 - placement
                 - bindingUID
                 type: object
+              preemption:
+                description: The copies whose room this is to take over. Set by Fleet.
+                properties:
+                  placement:
+                    description: The placement that displaces them.
+                    type: string
+                  policySnapshot:
+                    description: The policy under which it does.
+                    type: string
+                  victims:
+                    description: The reservation is Pending until they have gone.
+                    items:
+                      properties:
+                        placement:
+                          description: The placement that is displaced.
+                          type: string
+                        namespace:
+                          type: string
+                          description: Of that placement.
+                        binding:
+                          description: The binding that must go.
+                          type: string
+                        bindingUID:
+                          description: Its UID.
+                          type: string
+                      required:
+                      - placement
+                      - binding
+                      - bindingUID
+                      type: object
+                    type: array
+                required:
+                - placement
+                - policySnapshot
+                - victims
+                type: object
             required:
             - clusterName
             - requests

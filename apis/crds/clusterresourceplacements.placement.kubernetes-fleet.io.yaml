@@ -20,9 +20,9 @@ spec:
   - name: v1beta1
     served: true
     storage: true
-    subresources: &id011
+    subresources: &id012
       status: {}
-    additionalPrinterColumns: &id012
+    additionalPrinterColumns: &id013
     - name: Ready
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -52,7 +52,7 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
-    schema: &id013
+    schema: &id014
       openAPIV3Schema:
         description: Places cluster-scoped objects, and namespaces with what is in them, on member clusters.
         properties:
@@ -150,7 +150,7 @@ spec:
                     maximum: 2147483647
                     minimum: -2147483648
                     type: integer
-                    description: Placements with a higher priority are offered room first. Nothing is preempted. The default is 0.
+                    description: Placements with a higher priority are offered room first. The default is 0.
                   requests:
                     additionalProperties:
                       minimum: 0
@@ -182,6 +182,98 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                     description: A PlacementGang, whose members are placed together or not at all.
+                  preemption:
+                    enum:
+                    - Never
+                    - LowerPriority
+                    type: string
+                    description: With LowerPriority, requests that fit nowhere displace placements of a lower priority. The default is Never.
+                  replicas:
+                    description: Divides the replicas of each placed workload among the clusters, instead of giving all to each.
+                    properties:
+                      divide:
+                        description: By the weights; by the weights times how many pods fit; or filling one cluster after another.
+                        enum:
+                        - Weighted
+                        - ByCapacity
+                        - Packed
+                        type: string
+                      clusters:
+                        items:
+                          properties:
+                            selector:
+                              description: The clusters that this entry is for, each on its own. By default, all.
+                              properties:
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                                  description: Labels that must have these values.
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label's key.
+                                        type: string
+                                      operator:
+                                        description: In, NotIn, Exists or DoesNotExist.
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                        description: For In and NotIn.
+                                    required: *id001
+                                    type: object
+                                  type: array
+                                  description: Requirements that must all hold.
+                              type: object
+                            weight:
+                              default: 1
+                              description: With 0 a cluster gets only its min, unless it must take over from a dead one.
+                              maximum: 1000000
+                              minimum: 0
+                              type: integer
+                            min:
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                              description: The fewest replicas of each workload.
+                            max:
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                              description: The most.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: min must not be above max
+                            rule: '!has(self.min) || !has(self.max) || self.min <= self.max'
+                        maxItems: 100
+                        type: array
+                        description: The first entry that matches a cluster counts. One that none matches has the weight 1.
+                      failback:
+                        properties:
+                          after:
+                            description: How long the cluster must have been in contact again.
+                            maxLength: 20
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a length such as 4h or 1h30m
+                              rule: self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')
+                        required:
+                        - after
+                        type: object
+                        description: Gives a cluster that was dead its share back by itself. Without it, run `fleetctl rebalance`.
+                      unschedulableAfter:
+                        maxLength: 20
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a length such as 4h or 1h30m
+                          rule: self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')
+                        description: Under ByCapacity and Packed, how long replicas may fit on no node before they move. The default is 1m.
+                    required:
+                    - divide
+                    type: object
                   groups:
                     items:
                       maxLength: 253
@@ -295,6 +387,20 @@ spec:
                                       - name
                                       - sortOrder
                                       type: object
+                                    celSelector:
+                                      description: Matches clusters for which every expression is true.
+                                      properties:
+                                        expressions:
+                                          description: CEL over `cluster`, which has name, labels, properties and taints.
+                                          items:
+                                            maxLength: 1024
+                                            minLength: 1
+                                            type: string
+                                          maxItems: 10
+                                          type: array
+                                      required: &id006
+                                      - expressions
+                                      type: object
                                   type: object
                                   x-kubernetes-validations:
                                   - message: propertySorter is allowed only in a preferred affinity term
@@ -378,6 +484,19 @@ spec:
                                           type: string
                                       required: *id005
                                       type: object
+                                    celSelector:
+                                      description: Matches clusters for which every expression is true.
+                                      properties:
+                                        expressions:
+                                          description: CEL over `cluster`, which has name, labels, properties and taints.
+                                          items:
+                                            maxLength: 1024
+                                            minLength: 1
+                                            type: string
+                                          maxItems: 10
+                                          type: array
+                                      required: *id006
+                                      type: object
                                   type: object
                                   x-kubernetes-validations:
                                   - message: propertySelector is allowed only in a required affinity term
@@ -460,6 +579,8 @@ spec:
                     description: The cluster taints to disregard. They can be added, but not changed or removed.
                 type: object
                 x-kubernetes-validations:
+                - message: preemption needs requests, and is not for the members of a gang
+                  rule: self.?preemption.orValue('') != 'LowerPriority' || has(self.requests) && !has(self.gang)
                 - message: affinity, numberOfClusters, topologySpreadConstraints, and tolerations cannot be set when placementType is PickFixed
                   rule: self.placementType != 'PickFixed' || !has(self.affinity) && !has(self.numberOfClusters) && size(self.?topologySpreadConstraints.orValue([])) == 0 && size(self.?tolerations.orValue([])) == 0
                 - message: clusterNames, numberOfClusters, and topologySpreadConstraints cannot be set when placementType is PickAll
@@ -593,10 +714,11 @@ spec:
                     properties:
                       type:
                         default: Disabled
-                        description: Mirror copies each status to the destination.
+                        description: Mirror copies each status to the destination. Aggregate sums the clusters' counts in the hub's workloads.
                         enum:
                         - Disabled
                         - Mirror
+                        - Aggregate
                         type: string
                       destination:
                         enum:
@@ -691,10 +813,10 @@ spec:
                   properties:
                     action:
                       type: string
-                      description: Bind, Update or Remove.
+                      description: Bind, Update, Scale or Remove.
                     cause:
                       type: string
-                      description: 'Who wants it: Rollout, Run, CatchUp, Rollback, Undo, Unscheduled, Move, Descheduling, Drain or Deletion.'
+                      description: Who wants it, such as Rollout, Run, Rollback, Division, Move, Drain or Deletion.
                     reason:
                       type: string
                     message:
@@ -764,12 +886,33 @@ spec:
                   runs:
                     type: integer
                     description: The number of the pipeline's latest run.
+                  division:
+                    properties:
+                      failedOver:
+                        items:
+                          properties:
+                            cluster:
+                              type: string
+                            backSince:
+                              format: date-time
+                              type: string
+                          required:
+                          - cluster
+                          type: object
+                        type: array
+                        description: The clusters whose shares have gone to the others.
+                      rebalancing:
+                        type: boolean
+                      problem:
+                        type: string
+                        description: Why the replicas cannot be divided.
+                    type: object
                   retriedAt:
                     format: date-time
                     type: string
                   answered:
                     type: string
-                    description: The last request for an undo or a retry that the hub has taken up.
+                    description: The last request for an undo, a retry or a rebalance that the hub has taken up.
                   refusal:
                     type: string
                     description: Why that request changed nothing.
@@ -786,7 +929,7 @@ spec:
                     type:
                       type: string
                     status:
-                      enum: &id008
+                      enum: &id009
                       - 'True'
                       - 'False'
                       - Unknown
@@ -800,7 +943,7 @@ spec:
                       type: string
                     observedGeneration:
                       type: integer
-                  required: &id009
+                  required: &id010
                   - type
                   - status
                   - reason
@@ -837,13 +980,13 @@ spec:
                           type: string
                         type:
                           default: ConfigMap
-                          enum: &id006
+                          enum: &id007
                           - ConfigMap
                           - ClusterResourceEnvelope
                           - ResourceEnvelope
                           - Bundle
                           type: string
-                      required: &id007
+                      required: &id008
                       - name
                       type: object
                   required:
@@ -877,16 +1020,16 @@ spec:
                                 type: string
                               type:
                                 default: ConfigMap
-                                enum: *id006
+                                enum: *id007
                                 type: string
-                            required: *id007
+                            required: *id008
                             type: object
                           condition:
                             properties:
                               type:
                                 type: string
                               status:
-                                enum: *id008
+                                enum: *id009
                                 type: string
                               reason:
                                 type: string
@@ -897,7 +1040,7 @@ spec:
                                 type: string
                               observedGeneration:
                                 type: integer
-                            required: *id009
+                            required: *id010
                             type: object
                         required:
                         - version
@@ -930,9 +1073,9 @@ spec:
                                 type: string
                               type:
                                 default: ConfigMap
-                                enum: *id006
+                                enum: *id007
                                 type: string
-                            required: *id007
+                            required: *id008
                             type: object
                           observationTime:
                             format: date-time
@@ -950,7 +1093,7 @@ spec:
                                   type: string
                                 valueInMember:
                                   type: string
-                              required: &id010
+                              required: &id011
                               - path
                               type: object
                             type: array
@@ -989,9 +1132,9 @@ spec:
                                 type: string
                               type:
                                 default: ConfigMap
-                                enum: *id006
+                                enum: *id007
                                 type: string
-                            required: *id007
+                            required: *id008
                             type: object
                           observationTime:
                             format: date-time
@@ -1009,7 +1152,7 @@ spec:
                                   type: string
                                 valueInMember:
                                   type: string
-                              required: *id010
+                              required: *id011
                               type: object
                             type: array
                           targetClusterObservedGeneration:
@@ -1052,7 +1195,7 @@ spec:
                           type:
                             type: string
                           status:
-                            enum: *id008
+                            enum: *id009
                             type: string
                           reason:
                             type: string
@@ -1063,7 +1206,7 @@ spec:
                             type: string
                           observedGeneration:
                             type: integer
-                        required: *id009
+                        required: *id010
                         type: object
                       type: array
                   type: object
@@ -1080,6 +1223,6 @@ spec:
   - name: v1
     served: true
     storage: false
-    subresources: *id011
-    additionalPrinterColumns: *id012
-    schema: *id013
+    subresources: *id012
+    additionalPrinterColumns: *id013
+    schema: *id014

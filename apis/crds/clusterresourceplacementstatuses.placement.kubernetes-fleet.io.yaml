@@ -87,10 +87,10 @@ spec:
                   properties:
                     action:
                       type: string
-                      description: Bind, Update or Remove.
+                      description: Bind, Update, Scale or Remove.
                     cause:
                       type: string
-                      description: 'Who wants it: Rollout, Run, CatchUp, Rollback, Undo, Unscheduled, Move, Descheduling, Drain or Deletion.'
+                      description: Who wants it, such as Rollout, Run, Rollback, Division, Move, Drain or Deletion.
                     reason:
                       type: string
                     message:
@@ -160,12 +160,33 @@ spec:
                   runs:
                     type: integer
                     description: The number of the pipeline's latest run.
+                  division:
+                    properties:
+                      failedOver:
+                        items:
+                          properties:
+                            cluster:
+                              type: string
+                            backSince:
+                              format: date-time
+                              type: string
+                          required:
+                          - cluster
+                          type: object
+                        type: array
+                        description: The clusters whose shares have gone to the others.
+                      rebalancing:
+                        type: boolean
+                      problem:
+                        type: string
+                        description: Why the replicas cannot be divided.
+                    type: object
                   retriedAt:
                     format: date-time
                     type: string
                   answered:
                     type: string
-                    description: The last request for an undo or a retry that the hub has taken up.
+                    description: The last request for an undo, a retry or a rebalance that the hub has taken up.
                   refusal:
                     type: string
                     description: Why that request changed nothing.

@@ -8,6 +8,7 @@ resources:
 - bundles.delivery.fleetctl.dev.yaml
 - capacityreservations.scheduling.fleetctl.dev.yaml
 - clusterapprovalrequests.placement.kubernetes-fleet.io.yaml
+- clusterdecisions.delivery.fleetctl.dev.yaml
 - clusterresourcebindings.placement.kubernetes-fleet.io.yaml
 - clusterresourceenvelopes.placement.kubernetes-fleet.io.yaml
 - clusterresourceoverrides.placement.kubernetes-fleet.io.yaml

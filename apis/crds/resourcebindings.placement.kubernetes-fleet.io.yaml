@@ -169,6 +169,27 @@ spec:
                 maxProperties: 32
                 type: object
                 description: What the binding is charged on its cluster.
+              shares:
+                items:
+                  description: One workload's replicas on one cluster.
+                  properties:
+                    workload:
+                      description: Its group, kind, namespace and name.
+                      type: string
+                    replicas:
+                      description: For an autoscaler, its minReplicas.
+                      type: integer
+                    maxReplicas:
+                      type: integer
+                    path:
+                      type: string
+                      description: Where the number goes, if not to spec.replicas.
+                  required: &id006
+                  - workload
+                  - replicas
+                  type: object
+                type: array
+                description: Its part of each divided workload.
             required:
             - state
             - targetCluster
@@ -235,7 +256,7 @@ spec:
                       - message
                       - lastTransitionTime
                       type: object
-                  required: &id006
+                  required: &id007
                   - version
                   - kind
                   - name
@@ -392,6 +413,25 @@ spec:
                   availability:
                     type: string
                     description: Available, Lost (it was), EarlierStillServes, Earlier (only an earlier release was) or Never.
+                  shares:
+                    items:
+                      description: One workload's replicas on one cluster.
+                      properties:
+                        workload:
+                          description: Its group, kind, namespace and name.
+                          type: string
+                        replicas:
+                          description: For an autoscaler, its minReplicas.
+                          type: integer
+                        maxReplicas:
+                          type: integer
+                        path:
+                          type: string
+                          description: Where the number goes, if not to spec.replicas.
+                      required: *id006
+                      type: object
+                    type: array
+                    description: Those that it was last available with.
                 type: object
               warnedPlacements:
                 items:
@@ -437,7 +477,7 @@ spec:
                           type: integer
                       required: *id005
                       type: object
-                  required: *id006
+                  required: *id007
                   type: object
                 type: array
                 description: Objects that are applied, and that the member has a warning about.

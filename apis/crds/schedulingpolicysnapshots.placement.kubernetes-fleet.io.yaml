@@ -62,7 +62,7 @@ spec:
                     maximum: 2147483647
                     minimum: -2147483648
                     type: integer
-                    description: Placements with a higher priority are offered room first. Nothing is preempted. The default is 0.
+                    description: Placements with a higher priority are offered room first. The default is 0.
                   requests:
                     additionalProperties:
                       minimum: 0
@@ -94,6 +94,100 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
                     description: A PlacementGang, whose members are placed together or not at all.
+                  preemption:
+                    enum:
+                    - Never
+                    - LowerPriority
+                    type: string
+                    description: With LowerPriority, requests that fit nowhere displace placements of a lower priority. The default is Never.
+                  replicas:
+                    description: Divides the replicas of each placed workload among the clusters, instead of giving all to each.
+                    properties:
+                      divide:
+                        description: By the weights; by the weights times how many pods fit; or filling one cluster after another.
+                        enum:
+                        - Weighted
+                        - ByCapacity
+                        - Packed
+                        type: string
+                      clusters:
+                        items:
+                          properties:
+                            selector:
+                              description: The clusters that this entry is for, each on its own. By default, all.
+                              properties:
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                                  description: Labels that must have these values.
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        description: The label's key.
+                                        type: string
+                                      operator:
+                                        description: In, NotIn, Exists or DoesNotExist.
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                        description: For In and NotIn.
+                                    required: &id001
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  description: Requirements that must all hold.
+                              type: object
+                            weight:
+                              default: 1
+                              description: With 0 a cluster gets only its min, unless it must take over from a dead one.
+                              maximum: 1000000
+                              minimum: 0
+                              type: integer
+                            min:
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                              description: The fewest replicas of each workload.
+                            max:
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                              description: The most.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: min must not be above max
+                            rule: '!has(self.min) || !has(self.max) || self.min <= self.max'
+                        maxItems: 100
+                        type: array
+                        description: The first entry that matches a cluster counts. One that none matches has the weight 1.
+                      failback:
+                        properties:
+                          after:
+                            description: How long the cluster must have been in contact again.
+                            maxLength: 20
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a length such as 4h or 1h30m
+                              rule: self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')
+                        required:
+                        - after
+                        type: object
+                        description: Gives a cluster that was dead its share back by itself. Without it, run `fleetctl rebalance`.
+                      unschedulableAfter:
+                        maxLength: 20
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a length such as 4h or 1h30m
+                          rule: self.matches('^([0-9]{1,4}[hms])+$') && self.matches('[1-9]')
+                        description: Under ByCapacity and Packed, how long replicas may fit on no node before they move. The default is 1m.
+                    required:
+                    - divide
+                    type: object
                   groups:
                     items:
                       maxLength: 253
@@ -158,9 +252,7 @@ spec:
                                                   type: string
                                                 type: array
                                                 description: For In and NotIn.
-                                            required: &id001
-                                            - key
-                                            - operator
+                                            required: *id001
                                             type: object
                                           type: array
                                           description: Requirements that must all hold.
@@ -208,6 +300,20 @@ spec:
                                       required: &id005
                                       - name
                                       - sortOrder
+                                      type: object
+                                    celSelector:
+                                      description: Matches clusters for which every expression is true.
+                                      properties:
+                                        expressions:
+                                          description: CEL over `cluster`, which has name, labels, properties and taints.
+                                          items:
+                                            maxLength: 1024
+                                            minLength: 1
+                                            type: string
+                                          maxItems: 10
+                                          type: array
+                                      required: &id006
+                                      - expressions
                                       type: object
                                   type: object
                                   x-kubernetes-validations:
@@ -291,6 +397,19 @@ spec:
                                           enum: *id004
                                           type: string
                                       required: *id005
+                                      type: object
+                                    celSelector:
+                                      description: Matches clusters for which every expression is true.
+                                      properties:
+                                        expressions:
+                                          description: CEL over `cluster`, which has name, labels, properties and taints.
+                                          items:
+                                            maxLength: 1024
+                                            minLength: 1
+                                            type: string
+                                          maxItems: 10
+                                          type: array
+                                      required: *id006
                                       type: object
                                   type: object
                                   x-kubernetes-validations:

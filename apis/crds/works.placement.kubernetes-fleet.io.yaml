@@ -106,10 +106,11 @@ spec:
                 properties:
                   type:
                     default: Disabled
-                    description: Mirror copies each status to the destination.
+                    description: Mirror copies each status to the destination. Aggregate sums the clusters' counts in the hub's workloads.
                     enum:
                     - Disabled
                     - Mirror
+                    - Aggregate
                     type: string
                   destination:
                     enum:
@@ -258,6 +259,18 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                       required:
                       - observationTime
+                      type: object
+                    unschedulable:
+                      description: The pods of a workload that fit on no node.
+                      properties:
+                        count:
+                          type: integer
+                        since:
+                          format: date-time
+                          type: string
+                      required:
+                      - count
+                      - since
                       type: object
                   required:
                   - identifier

@@ -9,7 +9,10 @@ from fleet.api.meta import Json
 
 ON_IMMUTABLE_CHANGE = "OnImmutableChange"
 _WAVE = re.compile(r"\s*[-+]?[0-9]{1,9}\s*")
-_CHOICES = {names.RECREATE: (ON_IMMUTABLE_CHANGE, "Never"), names.RESTART_ON_CHANGE: ("true", "false")}
+_CHOICES = {
+    names.RECREATE: (ON_IMMUTABLE_CHANGE, "Never"),
+    **dict.fromkeys((names.RESTART_ON_CHANGE, names.DIVIDE), ("true", "false")),
+}
 
 Pointer = tuple[str, ...]
 """The segments of a JSON pointer. One may be `*`, or `name=app` for the element of a list that has this field."""

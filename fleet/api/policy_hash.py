@@ -12,6 +12,7 @@ _TERM: _Shape = {
     "labelSelector": {"matchLabels": None, "matchExpressions": dict.fromkeys(["key", "operator", "values"])},
     "propertySelector": {"matchExpressions": dict.fromkeys(["name", "operator", "values"])},
     "propertySorter": dict.fromkeys(["name", "sortOrder"]),
+    "celSelector": None,
 }
 _POLICY: _Shape = {
     "placementType": None,
@@ -30,11 +31,12 @@ _POLICY: _Shape = {
     "reservation": dict.fromkeys(["key", "retain", "ttlSeconds"]),
     "gang": None,
     "groups": None,
+    "preemption": None,
 }
 
 
 def policy_hash(policy: Json | None) -> str:
-    """The hex digest of the policy without `numberOfClusters`. A snapshot stores the base64 of this text."""
+    """The hex digest of the policy without `numberOfClusters` and `replicas`. A snapshot stores it in base64."""
     return json_hash(None if policy is None else _ordered(policy, _POLICY), sort_keys=False)
 
 

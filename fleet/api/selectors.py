@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -59,6 +60,17 @@ class LabelSelector:
             for each in raw.get("matchExpressions") or ()
         ]
         return cls((*equal, *expressions))
+
+    @classmethod
+    def readable_part(cls, raw: Json) -> Self:
+        """Without its invalid requirements. So it matches at least what its author meant."""
+        alone: list[Json] = [{"matchLabels": dict([each])} for each in (raw.get("matchLabels") or {}).items()]
+        alone += [{"matchExpressions": [each]} for each in raw.get("matchExpressions") or ()]
+        requirements: list[Requirement] = []
+        for each in alone:
+            with suppress(InvalidSelector):
+                requirements += cls.from_wire(each).requirements
+        return cls(tuple(requirements))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         return self.first_unmet(labels) is None

@@ -36,7 +36,9 @@ def _set(cluster: str, cordoned: bool, kubeconfig: str | None, context: str | No
 def drain(
     cluster: flags.ClusterName,
     timeout: Annotated[float, duration("How long to wait for budgets, and for the cluster to empty.", 1)] = 300,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would leave, and change nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say where each placement would go, and change nothing.")
+    ] = False,
     output: flags.DataOutput = "",
     kubeconfig: flags.KubeconfigPath = None,
     context: flags.Context = None,
@@ -47,12 +49,12 @@ def drain(
     """
     from fleet.cli.connection import with_client
     from fleet.insight.cordon import no_such_cluster, set_cordon
-    from fleet.insight.drain import REMOVED, Drain, drain_needs, forecast
+    from fleet.insight.drain import REMOVED, Drain, drain_needs, forecast, forecast_needs
     from fleet.insight.loading import follow, load
 
     async def work(client: "Client") -> list[Json]:
         if dry_run:
-            fleet = await load(client, lambda _: drain_needs(cluster))
+            fleet = await load(client, lambda known: forecast_needs(cluster, known))
             if fleet.cluster(cluster) is None:
                 raise no_such_cluster(cluster)
             return forecast(fleet, cluster, client.server_time())

@@ -30,6 +30,7 @@ COMMANDS = {
     "confirm": ("fleet.cli.confirm:confirm", "Let a large removal that is held go ahead."),
     "history": ("fleet.cli.history:history", "List a placement's revisions, and what each changed."),
     "diff": ("fleet.cli.diff:diff", "Show what differs between two revisions of a placement."),
+    "rebalance": ("fleet.cli.rebalance:rebalance", "Divide a placement's replicas afresh."),
     "cordon": ("fleet.cli.drain:cordon", "Keep new placements off a cluster."),
     "uncordon": ("fleet.cli.drain:uncordon", "Let a cluster take placements again."),
     "drain": ("fleet.cli.drain:drain", "Empty a cluster, within the disruption budgets."),

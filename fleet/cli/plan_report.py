@@ -95,6 +95,7 @@ def _notes(placement: Json) -> list[str]:
 
 def _updated(placement: Json) -> list[str]:
     changed = {cluster for group in placement["changes"] for cluster in group["clusters"]}
+    changed |= {each["cluster"] for each in placement["shares"]}
     return sorted(changed - {*placement["added"], *placement["removed"]})
 
 
@@ -104,6 +105,13 @@ def _moves(placement: Json) -> Iterator[Tinted]:
         yield Tinted(f"> moved {way}: {move['trigger']}, by the policy {move['policy']}", "yellow")
     if rest := placement["moves"][_GROUPS_SHOWN:]:
         yield Tinted(f"and {counted(len(rest), 'more move')}; {_SEE_ALL}", "dim")
+    for each in placement["preemptions"][:_OBJECTS_SHOWN]:
+        yield Tinted(f"> {each['by']} displaces {each['victim']} on {each['cluster']}", "yellow")
+    for each in placement["shares"][:_OBJECTS_SHOWN]:
+        before, after = ("(none)" if each[side] is None else each[side] for side in ("before", "after"))
+        yield Tinted(f"~ replicas of {each['workload']} on {each['cluster']}: {before} -> {after}", "yellow")
+    if rest := placement["shares"][_OBJECTS_SHOWN:]:
+        yield Tinted(f"and {counted(len(rest), 'more share')}; {_SEE_ALL}", "dim")
 
 
 def _holds(placement: Json) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from fleet.api.meta import Json, Key
-from fleet.api.wording import listed
+from fleet.api.wording import command, listed
 from fleet.cli.output import Tinted, line
 
 _TINTS = {
@@ -38,6 +38,9 @@ def print_status(status: Json, *, wide: bool) -> None:
         line(f"Revision {status['revision']} has {counted(status['objects'], 'object')}")
     if status["paused"] and status["reason"] != "Paused":
         line(Tinted("Its rollout is paused, so the next change will wait", "yellow"))
+    if back := listed(status["awaitingRebalance"]):
+        rebalance = command("rebalance", status["namespace"], status["name"])
+        line(Tinted(f"The replicas that failed over from {back} return with {rebalance}", "yellow"))
     if clusters := listed(status["misplaced"]):
         line(Tinted(f"The labels of {clusters} no longer meet its affinity; the next policy edit drops them", "yellow"))
     if status["clusters"]:
@@ -67,8 +70,15 @@ def print_clusters(clusters: Sequence[Json], *, wide: bool) -> None:
         revision = "no revision" if node["revision"] is None else f"revision {node['revision']}"
         state = tinted(node["state"], node["state"].ljust(states))
         message = "" if _is_told_by_problems(node) else node["message"]
-        line(branch, node["cluster"].ljust(names), "  ", state, f"  {revision}  {message}".rstrip())
+        preempted = node["preemptedFor"] and f"preempted for {node['preemptedFor'].rpartition('-preempts-')[0]}"
+        facts = "  ".join(filter(None, (revision, shares_in_words(node["shares"]), preempted, message)))
+        line(branch, node["cluster"].ljust(names), "  ", state, f"  {facts}")
         _print_problems(node["problems"], trunk, wide=wide)
+
+
+def shares_in_words(shares: Sequence[Json]) -> str:
+    numbers = (f"{x['replicas']}" + (f" to {x['maxReplicas']}" if x["maxReplicas"] else "") for x in shares)
+    return listed([f"{number} of {each['name']}" for number, each in zip(numbers, shares, strict=True)])
 
 
 def _is_told_by_problems(cluster: Json) -> bool:
@@ -133,4 +143,4 @@ def _print_group(group: Json, *, wide: bool) -> None:
 def _particulars(cluster: Json, summary: str) -> str:
     scores = ", ".join(f"{tier} {score:g}" for tier, score in cluster["scores"].items() if score)
     reason = "" if cluster["reason"] == summary else cluster["reason"]
-    return "; ".join(filter(None, (reason, scores and f"scores {scores}")))
+    return "; ".join(filter(None, (reason, shares_in_words(cluster["shares"]), scores and f"scores {scores}")))

@@ -26,7 +26,7 @@ def pause(
 
     key = Key(namespace, placement)
     answer = with_client(kubeconfig, context, lambda client: set_paused(client, key, True))
-    _show(answer, f"Paused {key}. Go on with {command('rollout resume', *key)}.", output)
+    show_answer(answer, f"Paused {key}. Go on with {command('rollout resume', *key)}.", output)
 
 
 @app.command()
@@ -42,7 +42,9 @@ def resume(
     from fleet.insight.steering import set_paused
 
     key = Key(namespace, placement)
-    _show(with_client(kubeconfig, context, lambda client: set_paused(client, key, False)), f"Resumed {key}.", output)
+    show_answer(
+        with_client(kubeconfig, context, lambda client: set_paused(client, key, False)), f"Resumed {key}.", output
+    )
 
 
 @app.command()
@@ -64,7 +66,7 @@ def undo(
     key = Key(namespace, placement)
     answer = with_client(kubeconfig, context, lambda client: ask(client, key, "undo", to_revision))
     target = "" if answer["toRevision"] is None else f" to revision {answer['toRevision']}"
-    _show(answer, f"Rolling {key} back{target}. Follow it with {command('status -w', *key)}.", output)
+    show_answer(answer, f"Rolling {key} back{target}. Follow it with {command('status -w', *key)}.", output)
 
 
 @app.command()
@@ -82,10 +84,10 @@ def retry(
     key = Key(namespace, placement)
     answer = with_client(kubeconfig, context, lambda client: ask(client, key, "retry"))
     later = f" It is paused, and waits for {command('rollout resume', *key)}." if answer["paused"] else ""
-    _show(answer, f"Trying the latest release of {key} again.{later}", output)
+    show_answer(answer, f"Trying the latest release of {key} again.{later}", output)
 
 
-def _show(answer: Json, text: str, output: str) -> None:
+def show_answer(answer: Json, text: str, output: str) -> None:
     if not answer["answered"]:
         note("warning: The hub has yet to take this up, and will as soon as it can; check that it is running.")
     data(answer, output) if output else line(text)

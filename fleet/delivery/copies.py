@@ -16,6 +16,7 @@ from fleet.model.health import (
 )
 from fleet.model.views.binding import SCHEDULED, UNSCHEDULED, Availability, Binding, Release
 from fleet.model.views.provenance import Provenance
+from fleet.model.views.shares import Shares
 from fleet.scheduler.amounts import Amounts
 from fleet.scheduler.annotations import REPLACES
 
@@ -52,6 +53,9 @@ class Copy:
     """The cluster is no member any more, and keeps whatever it runs."""
     created: float = 0.0
     annotations: Mapping[str, str] = field(default_factory=dict)
+    shares: Shares = ()
+    served_shares: Shares = ()
+    """Those that it was last available with."""
 
     @classmethod
     def of(cls, binding: Binding, unavailable_period: int, *, silent: bool, cluster_left: bool) -> Self:
@@ -72,6 +76,8 @@ class Copy:
             created=binding.meta.created,
             annotations=binding.meta.annotations,
         )
+        if binding.shares:
+            copy.shares, copy.served_shares = binding.shares, binding.served_shares
         if not binding.has_run:
             copy.has_served = False
         elif binding.has("Available"):

@@ -3,6 +3,7 @@
 from fleet.delivery.copies import Copy
 from fleet.delivery.intents import Action, Granted, Intent
 from fleet.delivery.state import PlacementState
+from fleet.model.views.shares import is_idle
 
 
 def serving(state: PlacementState) -> int:
@@ -19,8 +20,8 @@ def disturbs_serving(intent: Intent) -> bool:
 
 
 def _is_of_use(copy: Copy) -> bool:
-    """One that only compares stands in for no other, nor one whose untried release may land at any moment."""
-    return copy.serves and not copy.runs_nothing and not (copy.unsent and copy.on_trial)
+    """One that runs no replica stands in for no other, nor one whose untried release may land at any moment."""
+    return copy.serves and not (copy.runs_nothing or is_idle(copy.shares)) and not (copy.unsent and copy.on_trial)
 
 
 def _disturbs_use(intent: Intent) -> bool:

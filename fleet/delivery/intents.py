@@ -8,6 +8,7 @@ from typing import NamedTuple
 from fleet.api.strategy import ApplyStrategy
 from fleet.delivery.copies import Copy
 from fleet.model.views.binding import Release
+from fleet.model.views.shares import Shares
 
 
 class Action(StrEnum):
@@ -15,6 +16,8 @@ class Action(StrEnum):
     """Give a cluster its first release."""
     UPDATE = "Update"
     """Give it another release, or another apply strategy."""
+    SCALE = "Scale"
+    """Give it other shares."""
     REMOVE = "Remove"
 
 
@@ -34,6 +37,9 @@ class Cause(StrEnum):
     """The scheduler has dropped the cluster because a replacement serves."""
     DESCHEDULING = "Descheduling"
     """The descheduler takes a PickAll placement off a cluster. Nothing replaces the copy."""
+    DIVISION = "Division"
+    PREEMPTION = "Preemption"
+    """A placement of a higher priority needs the room, and the copy has nowhere to move."""
     EVICTION = "Eviction"
     DRAIN = "Drain"
     DELETION = "Deletion"
@@ -49,6 +55,8 @@ class Intent:
     release: Release | None = None
     """For a Bind or an Update, unless only the apply strategy changes."""
     strategy: ApplyStrategy | None = None
+    shares: Shares = ()
+    """For a Scale."""
 
 
 class Hold(NamedTuple):

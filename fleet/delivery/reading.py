@@ -28,6 +28,7 @@ class Circumstances:
     also_draining: str = ""
     """Supposes a drain of this cluster."""
     listening_since: float = 0.0
+    dead: Collection[str] = ()
 
 
 _ORDINARY = Circumstances()
@@ -74,6 +75,7 @@ def read_placement(fleet: FleetState, key: Key, now: float, given: Circumstances
         tenants=_tenants(fleet, placement, draining),
         brake=given.brake and placement.has_brake,
         descheduled=given.descheduled,
+        dead=given.dead,
         duplicates=_duplicates(fleet, key, copies),
         unconfirmed=_unconfirmed(placement, policy, copies),
     )

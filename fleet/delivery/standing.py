@@ -10,13 +10,28 @@ from fleet.delivery.strategies import (
     descheduling,
     drain,
     duplicates,
+    preemption,
     rollback,
     rolling_update,
+    scaling,
 )
 from fleet.model.views.losses import RecentLosses
 
-_STRATEGIES = (deleted_bindings, duplicates, drain, descheduling, rollback, rolling_update, catch_up)
-"""What a person or a policy has asked for comes before the rollout, which can wait."""
+_STRATEGIES = (
+    deleted_bindings,
+    duplicates,
+    drain,
+    descheduling,
+    preemption,
+    rolling_update,
+    rollback,
+    catch_up,
+    scaling,
+)
+"""What a person or a policy has asked for comes before the rollout, which can wait.
+
+A cluster that may have a newer release goes straight to it, and is not rolled back first.
+"""
 
 
 def plan_delivery(state: PlacementState, rules: Rules = RULES) -> Plan:

@@ -60,6 +60,8 @@ class PlacementState:
     """The bindings that the placement's present spec may not choose: the scheduler has yet to look at it."""
     awaiting_a_run: Callable[[Key], Collection[ObjectId] | None] = lambda _: None
     """What an External placement selects now, if that is known. It has no revision of it until a run starts."""
+    dead: Collection[str] = ()
+    """The clusters that a failover policy has given up on."""
     listening_since: float = 0.0
     """Before this the hub was not running, or had lost its API server."""
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)

@@ -96,7 +96,9 @@ class Inspector:
     ) -> Iterator[Finding]:
         if not self._runs(kind, placement):
             return
-        plugin = kind(Cycle(placement, self._fleet, 0.0, kept=(), incumbents={}), None)
+        # An expression that fails for a cluster removes no copy. A taint is judged as for a newcomer.
+        incumbents = {each.cluster: each for each in bindings} if kind is ClusterAffinity else {}
+        plugin = kind(Cycle(placement, self._fleet, 0.0, kept=(), incumbents=incumbents), None)
         plugin.pre_filter()
         for binding in bindings:
             cluster = self._fleet.clusters[binding.cluster]
@@ -143,10 +145,14 @@ def _least(bindings: Iterable[Binding], excess: int, trigger: Trigger, reason: s
 def _without_free_capacity(placement: Placement) -> Placement:
     """A workload uses up free capacity wherever it runs, and would chase itself around the fleet."""
     policy = placement.policy
-    if not (policy.preferred or any(term.properties for term in policy.required)):
+    if not (policy.preferred or any(term.reads_properties for term in policy.required)):
         return placement
     required = tuple(
-        Term(term.labels, tuple(each for each in term.properties if not each.name.startswith(_FREE_CAPACITY)))
+        Term(
+            term.labels,
+            tuple(each for each in term.properties if not each.name.startswith(_FREE_CAPACITY)),
+            tuple(each for each in term.expressions if _FREE_CAPACITY not in each.text),
+        )
         for term in policy.required
     )
     return replace(placement, policy=replace(policy, required=required, preferred=()))

@@ -3,6 +3,7 @@
 from fleet.hub import scheduling
 from fleet.hub.about import publish_about
 from fleet.hub.context import Hub
+from fleet.hub.decisions import Decisions
 from fleet.hub.delivery.controller import DeliveryController
 from fleet.hub.descheduling.controller import Descheduler
 from fleet.hub.evictions import EvictionUpkeep
@@ -18,6 +19,7 @@ from fleet.hub.selection.watches import Watches
 from fleet.hub.settings import Settings
 from fleet.hub.staged.controller import RunController
 from fleet.hub.status.controller import StatusController
+from fleet.hub.works.aggregation import Aggregation
 from fleet.hub.works.controller import WorkController
 from fleet.hub.works.orphans import OrphanedWorks
 from fleet.hub.works.renderer import Renderer
@@ -51,6 +53,8 @@ async def run_hub(client: Client, manager: Manager, settings: Settings) -> None:
     UnclaimedWorks(hub, manager)
     OrphanedWorks(hub, manager)
     ReportBack(hub, manager, watches)
+    Aggregation(hub, manager, watches)
+    Decisions(hub, manager, informers, watches)
     StatusController(hub, manager)
     StateMetrics(hub, manager)
     publish_about(hub, manager)

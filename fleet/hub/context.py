@@ -81,6 +81,8 @@ class Hub:
         """By binding name."""
         self.descheduled = Conclusions[frozenset[str]]()
         """The names of the bindings that the descheduler asks to remove."""
+        self.dead = Conclusions[frozenset[str]]()
+        """For a placement that divides its replicas: the clusters that its failover policy has given up on."""
         self.being_planned: dict[Key, set[Release]] = {}
         """By run, the releases of a plan that has yet to be stored."""
         self.state.placements.on_change(self._forget_conclusions)
@@ -93,6 +95,7 @@ class Hub:
             missing_crd=self.installation.missing_crd or self._crd_that_deleted(key),
             awaiting_a_run=self._awaiting_a_run,
             descheduled=self.descheduled.get(key) or (),
+            dead=self.dead.get(key) or (),
             listening_since=self.contact.listening_since(clock.now()),
         )
         return read_placement(self.state, key, clock.now(), given)
@@ -117,5 +120,5 @@ class Hub:
 
     def _forget_conclusions(self, old: Placement | None, new: Placement | None) -> None:
         if old is not None and new is None:
-            for conclusions in (self.snapshotted, self.holds, self.left_behind, self.descheduled):
+            for conclusions in (self.snapshotted, self.holds, self.left_behind, self.descheduled, self.dead):
                 conclusions.forget(old.meta.key)

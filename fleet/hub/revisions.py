@@ -17,6 +17,7 @@ from fleet.hub.selection.repacking import identities_in
 from fleet.model.editions import fallback_revisions
 from fleet.model.lineage import circumstances, next_lineage
 from fleet.model.recent_drops import note_on_next
+from fleet.model.replicas.totals import Totals, current_digests
 from fleet.model.selection.chunks import split
 from fleet.model.selection.inventory import Entry
 from fleet.model.selection.rules import order
@@ -51,12 +52,33 @@ class Revisions:
         latest = self._hub.state.latest_revision(placement)
         if latest is None or len(latest.digests) != len(entries):
             return False
-        return all(map(Entry.is_stored_as, entries, latest.digests))
+        divides = (stored := self._hub.placements.get(placement)) is not None and stored.division is not None
+        return all(map(Entry.is_stored_as, entries, current_digests(latest, divides=divides)))
+
+    async def note_totals(self, placement: Placement, entries: list[Entry]) -> None:
+        """Scaling a divided workload ends here, and makes no revision. Raises NotYet."""
+        async with self._locks.setdefault(placement.meta.key, asyncio.Lock()):
+            await self._note_totals(placement, entries)
+
+    async def _note_totals(self, placement: Placement, entries: list[Entry]) -> None:
+        if (latest := self._hub.state.latest_revision(placement.meta.key)) is None:
+            return
+        noted, wanted = Totals.on(latest.master), await self._totals(placement, entries, latest)
+        # If the numbers have changed, the note is left behind by the revision that brings them.
+        if wanted != noted and not (wanted is None and noted and noted.rescaled):
+            note = {names.REPLICAS: wanted and wanted.to_annotation()}
+            await self._snapshots.patch(latest.master, {"metadata": {"annotations": note}})
+
+    async def _totals(self, placement: Placement, entries: list[Entry], latest: Revision | None) -> Totals | None:
+        key, state = placement.meta.key, self._hub.state
+        kept = filter(None, (state.revision(key, each.meta.name) for each in state.masters(key)))
+        return await self.selections.totals(entries, latest, kept) if placement.division else None
 
     async def snapshot(self, placement: Placement, entries: list[Entry]) -> Revision:
         """The latest revision, made or mended unless it holds `entries`. Raises NotYet, Doubtful or TooLarge."""
         key = placement.meta.key
         async with self._locks.setdefault(key, asyncio.Lock()):
+            await self._note_totals(placement, entries)
             if not self.is_current(key, entries):
                 await self._store(placement, entries)
             await self._note_selection(placement)
@@ -114,6 +136,8 @@ class Revisions:
             **self._selection_note(placement),
             **note_secret_revisions(previous, bodies, index),
         }
+        if totals := await self._totals(placement, entries, previous):
+            annotations[names.REPLICAS] = totals._replace(rescaled=()).to_annotation()
         if cause := placement.meta.annotations.get(names.CHANGE_CAUSE):
             annotations[names.CHANGE_CAUSE] = cause
         if lineage := next_lineage(master if previous else None, annotations[names.SELECTED_UNDER], index):

@@ -12,6 +12,7 @@ from fleet.delivery.reading import Circumstances, read_placement
 from fleet.delivery.standing import plan_delivery
 from fleet.insight import needs
 from fleet.insight.departures import BEING_REMOVED, Step, departures, left_behind
+from fleet.insight.destinations import destinations
 from fleet.insight.loading import Live
 from fleet.insight.sources import Source
 from fleet.insight.status import identity_of
@@ -34,9 +35,17 @@ def drain_needs(cluster: str) -> Iterator[Source]:
     yield Source(kinds.DISRUPTION_BUDGET)
 
 
+def forecast_needs(cluster: str, fleet: FleetState) -> Iterator[Source]:
+    yield from drain_needs(cluster)
+    if any(each.policy.extended for each in fleet.scheduler_view.placements.values()):
+        yield from needs.scheduling(fleet)
+    for divided in (each.meta.key for each in fleet.placements.values() if each.division):
+        yield from needs.delivery(needs.Scope(*divided), fleet)
+
+
 def forecast(fleet: FleetState, cluster: str, now: float) -> list[Json]:
     """The rows of a drain that has not begun, with what the hub would hold if it were asked now."""
-    rows = []
+    rows = {}
     for key, step, why in departures(fleet, cluster, now):
         if step is Step.ASKED:
             state = read_placement(fleet, key, now, Circumstances(also_draining=cluster))
@@ -46,9 +55,16 @@ def forecast(fleet: FleetState, cluster: str, now: float) -> list[Json]:
                 if (intent.cause, intent.copy.cluster) == (Cause.DRAIN, cluster)
             ]
             why = next((f"it would wait, as {each.message}" for each in held), "")
-        rows.append(identity_of(key) | {"state": STAYS if step is Step.STAYS else LEAVES, "message": why})
+        rows[key] = identity_of(key) | {"state": STAYS if step is Step.STAYS else LEAVES, "message": why, "to": []}
     going = left_behind(fleet, cluster, now, ())
-    return rows + [identity_of(key) | {"state": LEAVES, "message": why} for key, why in going.items()]
+    leaving = [key for key, row in rows.items() if row["state"] == LEAVES]
+    for key, (clusters, words) in destinations(fleet, cluster, leaving, now).items():
+        row: Json = rows[key]
+        row |= {"to": clusters, "message": "; ".join(filter(None, (row["message"], words)))}
+    return [
+        *rows.values(),
+        *(identity_of(key) | {"state": LEAVES, "message": why, "to": []} for key, why in going.items()),
+    ]
 
 
 class Drain:

@@ -49,7 +49,7 @@ def _with_binding(delivery: Json, verdict: Verdict | None) -> Json:
     elif verdict and verdict.selected and verdict.detail:
         reason = "; ".join(filter(None, (reason, verdict.detail)))
     entry = _entry(delivery["cluster"], chosen, delivery["state"], reason, verdict)
-    return entry | {"problems": delivery["problems"], "hold": delivery["hold"]}
+    return entry | {"problems": delivery["problems"], "hold": delivery["hold"], "shares": delivery["shares"]}
 
 
 def _without_binding(verdict: Verdict) -> Json:
@@ -67,7 +67,7 @@ def _why_not(verdict: Verdict) -> str:
 def _entry(cluster: str, chosen: bool, cause: str, reason: str, verdict: Verdict | None) -> Json:
     scores = {tier: round(score, 2) for tier, score in (verdict.scores or {}).items()} if verdict else {}
     entry = {"name": cluster, "chosen": chosen, "cause": cause, "reason": reason, "scores": scores}
-    return entry | {"problems": [], "hold": None}
+    return entry | {"problems": [], "hold": None, "shares": []}
 
 
 def fold(entries: list[Json]) -> list[Json]:

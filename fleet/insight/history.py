@@ -53,6 +53,8 @@ def history_of(fleet: FleetState, key: Key) -> list[Json]:
 def _outcome(placement: Placement, index: int, runs: list[Run], is_latest: bool) -> tuple[str, str]:
     record = placement.rollout
     attempts = [each for each in record.attempts if each.edition.revision == index]
+    if (safe := record.safe) in attempts[:-1] and safe and attempts[-1].is_bad:
+        return safe.outcome.value, f"A change of its overrides or its apply strategy is {attempts[-1].outcome}"
     if attempts and is_latest and attempts[-1].is_bad and not record.rejected:
         return "InProgress", ""
     if attempts:

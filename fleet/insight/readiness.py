@@ -1,5 +1,7 @@
 """Whether a placement is Ready for what the hub holds now, and not merely for what it held before."""
 
+from collections.abc import Iterable
+
 from fleet.api.conditions import Condition
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
@@ -8,6 +10,7 @@ from fleet.descheduling.findings import Inspector
 from fleet.descheduling.policy import Policy, governing
 from fleet.insight.selected import Selected
 from fleet.insight.status import State, deliveries, facts_of, identity_of, stored_ready
+from fleet.model.replicas.totals import current_digests
 from fleet.model.state import FleetState
 from fleet.model.status.clusters import cluster_statuses
 from fleet.model.status.facts import Facts, Snapshotted
@@ -29,10 +32,10 @@ _SETTLED = (
 _REJECTED = (ROLLED_BACK, ROLLOUT_FAILED)
 
 
-def may_be_over(fleet: FleetState, key: Key) -> bool:
+def may_be_over(fleet: FleetState, keys: Iterable[Key]) -> bool:
     """Whether it is worth reading the hub's objects."""
-    stored = stored_ready(fleet.placement(key))
-    return stored.is_true or stored.reason in _REJECTED
+    stored = [stored_ready(fleet.placement(key)) for key in keys]
+    return all(each.is_true for each in stored) or any(each.reason in _REJECTED for each in stored)
 
 
 def readiness(fleet: FleetState, key: Key, selected: Selected | None, now: float) -> Json:
@@ -92,7 +95,8 @@ def _snapshotted(placement: Placement, revision: Revision | None, selected: Sele
     selection = selected.selection
     _require_sight(placement, revision, selected)
     current = {entry.id: entry for entry in selection.entries}
-    stored = dict(zip(revision.ids, revision.digests, strict=True)) if revision else {}
+    digests = current_digests(revision, divides=placement.division is not None) if revision else []
+    stored = dict(zip(revision.ids if revision else [], digests, strict=True))
     changed = sorted(
         str(id_)
         for id_ in current.keys() | stored.keys()

@@ -16,7 +16,9 @@ from fleet.model.status.rollout import ON_PURPOSE
 from fleet.model.views.binding import Binding
 from fleet.model.views.holds import HeldChange
 from fleet.model.views.placement import Placement
+from fleet.model.views.shares import Share, workload_id
 from fleet.model.views.snapshots import index_in
+from fleet.scheduler.annotations import PREEMPTED
 
 
 class State(StrEnum):
@@ -71,6 +73,7 @@ def status_of(fleet: FleetState, key: Key, now: float) -> Json:
         "objects": facts.revision and len(facts.revision.ids),
         "misplaced": list(facts.misplaced),
         "paused": placement.is_paused,
+        "awaitingRebalance": [name for name, back_since in placement.rollout.division.failed_over if back_since],
         "states": dict(Counter(each["state"] for each in clusters)),
         "clusters": clusters,
     }
@@ -161,7 +164,15 @@ def _row(cluster: str, binding: Binding | None, state: State, reason: str, messa
         "revision": index_in(release.snapshot) if release and release.snapshot else None,
         "overrides": [*release.cluster_overrides, *map(str, release.resource_overrides)] if release else [],
         "problems": _problems(binding) if binding else [],
+        "shares": [share_row(each) for each in binding.shares] if binding else [],
+        "preemptedFor": binding.meta.annotations.get(PREEMPTED) if binding else None,
     }
+
+
+def share_row(share: Share) -> Json:
+    id_ = workload_id(share.workload)
+    identity = {"kind": id_.kind, "namespace": id_.namespace, "name": id_.name}
+    return identity | {"replicas": share.replicas, "maxReplicas": share.max_replicas}
 
 
 def _problems(binding: Binding) -> list[Json]:

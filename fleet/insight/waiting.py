@@ -21,7 +21,7 @@ _LAST_LOOK_SECONDS = 30.0
 async def wait_until_ready(
     client: Client, keys: Sequence[Key], timeout: float, tell: Callable[[str], None]
 ) -> list[Json]:
-    """The `readiness` of each, once all are ready or rejected, or time is up. Outlasts a hub that is briefly away."""
+    """The `readiness` of each, once all are ready, one is rejected, or time is up. Outlasts a brief outage."""
     deadline = time.monotonic() + timeout
     try:
         async with (
@@ -46,7 +46,7 @@ async def _follow(
                 raise
             news = [str(error)]
         else:
-            if last or all(each["ready"] or each["rejected"] for each in reports):
+            if last or all(x["ready"] for x in reports) or any(x["rejected"] for x in reports):
                 return reports
             pairs = zip(keys, reports, strict=True)
             news = [
@@ -62,7 +62,7 @@ async def _follow(
 async def _look(client: Client, live: Live, keys: Sequence[Key], *, thorough: bool) -> list[Json]:
     fleet = live.fleet
     selections: dict[Key, tuple[object, Selected]] = {}
-    if thorough or all(may_be_over(fleet, key) for key in keys):
+    if thorough or may_be_over(fleet, keys):
         catalog, rules = await asyncio.gather(discover(client), read_propagation_rules(client))
         for key in keys:
             selectors = fleet.placement(key).selectors

@@ -63,9 +63,10 @@ def availability_of(binding: Binding) -> Availability:
 
 def next_history(binding: Binding, report: Report, *, sent: bool) -> History:
     """What to store. Unless the binding's release was `sent`, the report is about the Works of an earlier one."""
-    release, before = _history(binding, sent=sent)
+    release, before, _ = _history(binding, sent=sent)
     after = Availability.AVAILABLE if report is Report.AVAILABLE else _AFTER_REPORT.get((report, before), before)
-    return History(release, after)
+    is_served = report is Report.AVAILABLE and sent
+    return History(release, after, binding.shares if is_served else binding.lasting_shares)
 
 
 def could_not_be_sent(binding: Binding) -> bool:

@@ -18,6 +18,7 @@ from fleet.model.views.run import Approval, Run
 from fleet.model.views.snapshots import PolicySnapshot, ResourceSnapshot, Revision
 from fleet.model.views.window import Window
 from fleet.model.views.work import Work
+from fleet.scheduler.annotations import PREEMPTED
 
 
 class Supplier(Protocol):
@@ -91,6 +92,8 @@ class FleetObjects:
         self.bindings_of = self.bindings.index(lambda each: [each.placement])
         self.bindings_on = self.bindings.index(lambda each: [each.cluster])
         self.bindings_at = self.bindings.index(lambda each: [(each.placement, each.cluster)])
+        self.divided_on = self.bindings.index(lambda each: [each.cluster] if each.shares else [])
+        self.preempted_for = self.bindings.index(lambda x: filter(None, [x.meta.annotations.get(PREEMPTED)]))
         self.works_on = self.works.index(lambda each: [each.cluster])
         self.works_of = self.works.index(lambda each: [(each.placement, each.cluster)] if each.binding else [])
         self.deleted_works_of = self.works.index(lambda x: [x.placement] if x.binding and x.meta.terminating else [])

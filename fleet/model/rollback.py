@@ -1,7 +1,8 @@
-"""Where each cluster goes while a placement's latest edition is rejected. Pure."""
+"""Where each cluster goes when a release of a placement is taken back. Pure."""
 
 from collections.abc import Iterable
 from functools import cache, cached_property, partial
+from itertools import pairwise
 
 from fleet.model.editions import lost_part, resolve
 from fleet.model.objects import FleetObjects
@@ -17,6 +18,7 @@ class Rollback:
     def __init__(self, fleet: FleetObjects, placement: Placement, record: RolloutRecord) -> None:
         self._fleet, self._key, self._record = fleet, placement.meta.key, record
         self._safe, self._has_pipeline = record.safe, placement.pipeline is not None
+        self._recalled = record.recalled
         self._is_lost = cache(partial(lost_part, fleet, self._key))
 
     @cached_property
@@ -26,7 +28,9 @@ class Rollback:
 
     def must_leave(self, cluster: str, release: Release, provenance: Provenance | None) -> bool:
         """Whether a running copy has what was rejected."""
-        if (rejection := self._record.rejection) is None:
+        if (rejection := self._recalled) is None:
+            return False
+        if not self._record.rejected and provenance and provenance.time > rejection.time:
             return False
         is_unproven = self._is_unproven(provenance)
         if rejection.outcome is not Outcome.UNDONE:
@@ -54,12 +58,13 @@ class Rollback:
 
     @property
     def _is_undo(self) -> bool:
-        return self._record.attempts[-1].outcome is Outcome.UNDONE
+        return self._recalled is not None and self._recalled.outcome is Outcome.UNDONE
 
     @property
     def _is_for_all(self) -> bool:
         """Someone has named the revision to go back to."""
-        return self._is_undo and [each.outcome for each in self._record.attempts[-2:-1]] == [Outcome.RESTORED]
+        before = [earlier for earlier, later in pairwise(self._record.attempts) if later is self._recalled]
+        return self._is_undo and [each.outcome for each in before] == [Outcome.RESTORED]
 
     def _is_unproven(self, provenance: Provenance | None) -> bool:
         return provenance is not None and provenance.time > (self._safe.time if self._safe else 0.0)
@@ -73,4 +78,4 @@ class Rollback:
 
     @cached_property
     def _rejected(self) -> Desired | None:
-        return resolve(self._fleet, self._key, self._record.attempts[-1].edition)
+        return self._recalled and resolve(self._fleet, self._key, self._recalled.edition)

@@ -124,8 +124,10 @@ def trimmed(obj: Json) -> Json:
     (metadata.get("annotations") or {}).pop(names.KUBECTL_LAST_APPLIED, None)
     if not metadata.get("annotations"):
         metadata.pop("annotations", None)
-    if not is_among(ObjectId.of(obj), SCHEDULING):
-        obj.pop("status", None)
+    if not is_among(ObjectId.of(obj), SCHEDULING) and (status := obj.pop("status", None)):
+        division = is_among(ObjectId.of(obj), PLACEMENTS) and status.get("rollout", {}).get("division", {})
+        if division and "failedOver" in division:
+            obj["status"] = {"rollout": {"division": {"failedOver": division["failedOver"]}}}
     return obj
 
 

@@ -8,9 +8,12 @@ from typing import NamedTuple
 import orjson
 
 from fleet.api import kinds, names
+from fleet.api.envelopes import is_envelope
 from fleet.api.meta import Json, Key, Meta, ObjectId
 from fleet.model.overrides.matching import LABEL_VARIABLE, belongs_to, override_keys, reachable, release_for
 from fleet.model.overrides.patching import OverrideFailed
+from fleet.model.replicas.totals import Totals, totals_of, unscaled
+from fleet.model.replicas.workloads import may_be_divided, scale_paths_of
 from fleet.model.selection.chunks import split
 from fleet.model.selection.inventory import Entry, Inventory
 from fleet.model.selection.select import select
@@ -47,6 +50,8 @@ class Side:
         self._contents: dict[Key, Contents] = {}
         for id_, obj in objects.items():
             self._add(id_, obj)
+        crds = (obj for id_, obj in objects.items() if id_.kind == kinds.CRD.kind)
+        self.scale_paths = {kind: path for each in crds for kind, path in scale_paths_of(each).items()}
         self.label_keys = {key for labels in self.labels.values() for key in labels}
 
     def _add(self, id_: ObjectId, obj: Json) -> None:
@@ -90,6 +95,9 @@ class Contents:
             self._key, placement.selectors, side.inventory, side.hub_copy.catalog, side.hub_copy.rules
         )
         bodies = [side.bodies[entry.digest] for entry in self.selection.entries]
+        self.totals: Totals | None = None
+        if placement.division:
+            bodies = self._divide(bodies)
         earlier = side.earlier.contents(self._key) if side.earlier else None
         note = note_secret_revisions(earlier.revision if earlier else None, bodies, index=int(earlier is not None))
         self.revision: Revision = _revision(self._key, bodies, note)
@@ -101,6 +109,13 @@ class Contents:
         }
         self.signature = self.revision.digests, {key: each.spec.digest for key, each in self._overrides.items()}
         self._delivered: dict[tuple[Labels, str], Delivered] = {}
+
+    def _divide(self, bodies: list[bytes]) -> list[bytes]:
+        """Returns them without the numbers, since scaling makes no revision and shows in the shares."""
+        paths, all_ = self._side.scale_paths, dict(zip((x.id for x in self.selection.entries), bodies, strict=True))
+        holders = {id_: body for id_, body in all_.items() if is_envelope(id_) or may_be_divided(id_, paths)}
+        self.totals = totals_of(holders, paths, None)
+        return [unscaled(orjson.loads(body), paths) if id_ in holders else body for id_, body in all_.items()]
 
     @cached_property
     def _label_keys(self) -> list[str]:

@@ -27,7 +27,7 @@ _BRAKE_ON_RUNS: Rules = {
 }
 
 
-def next_step(fleet: SupposedFleet, key: Key, descheduled: Collection[str]) -> Plan:
+def next_step(fleet: SupposedFleet, key: Key, descheduled: Collection[str]) -> tuple[PlacementState, Plan]:
     """If it grants nothing or holds nothing, it is the last, and what it holds stays held."""
     # Only the decision's clock moves on. Clusters are in contact, or silent, as they are now.
     given = Circumstances(in_deleted_namespace=key.namespace in fleet.deleted_namespaces, descheduled=descheduled)
@@ -48,7 +48,7 @@ def next_step(fleet: SupposedFleet, key: Key, descheduled: Collection[str]) -> P
         run = decide(state, (each for each in _by_a_run(state) if each.copy.name not in taken), _BRAKE_ON_RUNS)
         plan.granted += [each for each in run.granted if each.action is not Action.UPDATE]
         plan.held += run.held
-    return plan
+    return state, plan
 
 
 def _with_updates_in_turn(rules: Rules) -> Rules:

@@ -14,6 +14,7 @@ from fleet.api.wording import listed
 from fleet.descheduling.moves import Move
 from fleet.insight.selected import left_out_rows
 from fleet.model.views.placement import Placement
+from fleet.model.views.shares import workload_id
 from fleet.planning.capture import INPUTS, id_of_placement, is_among
 from fleet.planning.contents import ANY_CLUSTER, Contents, Delivered, Labels, Side
 from fleet.planning.differences import object_change, object_changes
@@ -82,8 +83,11 @@ class _Planner:
         affected = edited or changes.groups or changes.failures or was.clusters != will_be.clusters
         newly_short = will_be.shortfall and not was.shortfall
         stuck = [_why_stuck(each) for source, each in sorted(will_be.stuck.items()) if source not in was.stuck]
-        paced = will_be.moves or stuck or will_be.holds != was.holds
-        asked = (problems or will_be.holds) and (id_ in self._edits.named or not same)
+        shares = list(_share_changes(was, will_be)) if new else []
+        paced = will_be.moves or stuck or will_be.holds != was.holds or shares or will_be.displacements
+        asked = (problems or will_be.holds) and (
+            id_ in self._edits.named or not same or will_be.undividable != was.undividable
+        )
         if not (affected or newly_short or paced or asked or left_out.keys() & self._edits.changes.keys()):
             return None
         action = "delete" if key not in self._after.placements else "update" if old else "create"
@@ -97,6 +101,11 @@ class _Planner:
             "kept": len(was.clusters & will_be.clusters),
             "changes": list(changes.groups.values()),
             "moves": [_move_to_wire(each) for each in will_be.moves],
+            "shares": shares,
+            "preemptions": [
+                {"by": str(each.preemptor), "victim": str(each.victim), "cluster": each.cluster}
+                for each in will_be.displacements
+            ],
             "holds": [each.to_wire() for each in will_be.holds],
             "problems": problems + changes.problems() + stuck,
             "leftOut": left_out_rows(left_out),
@@ -114,6 +123,8 @@ class _Planner:
             yield f"No revision is made while {contents.selection.incomplete}."
         if landing.shortfall:
             yield landing.shortfall
+        if landing.undividable:
+            yield f"The replicas stay as they are: {landing.undividable}."
         rivals = {other for id_ in contents.revision.placed for other in self._holders[id_]} - {key}
         for other in sorted(rivals):
             theirs, shared = self._after.contents(other), landing.clusters & self._will_be[other].clusters
@@ -163,6 +174,16 @@ class _Changes:
             f"Nothing can be delivered to {listed(clusters, 1)}: {failure}."
             for failure, clusters in self.failures.items()
         ]
+
+
+def _share_changes(was: Landing, will_be: Landing) -> Iterator[Json]:
+    """A number is None where the cluster has no share."""
+    old, new = ({(x.workload, name): x for name, all_ in each.shares.items() for x in all_} for each in (was, will_be))
+    for workload, cluster in sorted(old.keys() | new.keys()):
+        before, after = old.get((workload, cluster)), new.get((workload, cluster))
+        if before != after:
+            numbers = {"before": before and before.replicas, "after": after and after.replicas}
+            yield {"workload": str(workload_id(workload)), "cluster": cluster} | numbers
 
 
 def _move_to_wire(move: Move) -> Json:

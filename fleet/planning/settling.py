@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from fleet.api.meta import Key, Meta, ObjectId
 from fleet.delivery.decide import summarize
 from fleet.delivery.intents import Action
+from fleet.delivery.shares.division import Division
 from fleet.descheduling.moves import Move
 from fleet.model.views.holds import HeldChange
+from fleet.model.views.shares import Shares
 from fleet.model.views.snapshots import index_in, parent_of
 from fleet.planning.capture import id_of_placement
 from fleet.planning.contents import Side
@@ -15,6 +17,7 @@ from fleet.planning.delivering import next_step
 from fleet.planning.edits import Edit, Edits
 from fleet.planning.hub_copy import HubCopy
 from fleet.planning.moving import Moving
+from fleet.planning.preempting import Displacement, preempt
 from fleet.planning.scheduling import Scheduling
 from fleet.planning.stragglers import newest_indexes, stragglers
 from fleet.planning.supposed_bindings import SupposedBindings, read_bindings
@@ -39,6 +42,11 @@ class Landing:
     moves: Collection[Move] = ()
     stuck: Mapping[str, Move] = field(default_factory=dict)
     """By cluster, the moves that cannot start."""
+    shares: Mapping[str, Shares] = field(default_factory=dict)
+    """By cluster."""
+    undividable: str = ""
+    displacements: Collection[Displacement] = ()
+    """Those that it causes or suffers."""
 
 
 def landings(
@@ -72,6 +80,7 @@ class _Settling:
         self._state, self._view, self._now = self.fleet.state, self.scheduling.view, hub_copy.time
         self._outcomes: dict[Key, Outcome] = {}
         self._holds: dict[Key, tuple[HeldChange, ...]] = {}
+        self._undividable: dict[Key, str] = {}
         self._unbound: set[Key] = set()
         """The placements with a binding that delivery has left Scheduled, and that may have to be withdrawn."""
 
@@ -84,13 +93,17 @@ class _Settling:
             self._deliver(key, moving)
         self._come_to_rest(due, moving)
         tenants, acted = {key for key in self._view.placements if key.namespace}, True
+        displacements: list[Displacement] = []
         while acted:
             if acted := bool(tenants) and self.scheduling.report_namespaces(side.namespaces_of):
                 self._come_to_rest(set(tenants), moving)
             for key in moving.round():
                 self._come_to_rest({key}, moving)
                 acted = True
-        return {key: self._landing(key, moving) for key in keys}
+            if new := [x for x in preempt(self.fleet, self._bindings, self._outcomes) if x not in displacements]:
+                self._come_to_rest({key for each in new for key in (each.preemptor, each.victim)}, moving)
+                displacements, acted = displacements + new, True
+        return {key: self._landing(key, moving, displacements) for key in keys}
 
     def _come_to_rest(self, due: set[Key], moving: Moving) -> None:
         silent = self._state.liveness.silent(self._now)
@@ -122,11 +135,12 @@ class _Settling:
         """Returns what was done."""
         done: set[Action] = set()
         while True:
-            plan = next_step(self.fleet, key, moving.descheduled.get(key, ()))
-            for intent in plan.granted:
-                self._bindings.carry_out(key, intent)
-                done.add(intent.action)
-            if not (plan.granted and plan.held):
+            state, plan = next_step(self.fleet, key, moving.descheduled.get(key, ()))
+            divides = state.placement is not None and state.placement.division is not None
+            self._undividable[key] = state.derived(Division).problem if divides else ""
+            self._bindings.carry_out(state, plan.granted)
+            done |= {each.action for each in plan.granted}
+            if not (plan.granted and (plan.held or divides)):
                 self._holds[key] = summarize(plan.held)
                 unbound = any(each.state == SCHEDULED for each in self._view.bindings_of(key))
                 (self._unbound.add if unbound else self._unbound.discard)(key)
@@ -136,10 +150,19 @@ class _Settling:
         """A drained copy is to be replaced, and one that is being moved is dropped once its replacement serves."""
         return Action.REMOVE in done or any(each.marked for each in self._view.bindings_of(key))
 
-    def _landing(self, key: Key, moving: Moving) -> Landing:
+    def _landing(self, key: Key, moving: Moving, displacements: list[Displacement]) -> Landing:
         holds = tuple(sorted([*self._holds.get(key, ()), *moving.holds.get(key, ())]))
         if key not in self._view.placements:
             return Landing(holds=holds)
         shortfall = self.scheduling.shortfall(key, self._outcomes[key])
         moves = list(moving.moves[key].values())
-        return Landing(self.scheduling.clusters_of(key), shortfall, holds, moves, moving.stuck.get(key, {}))
+        return Landing(
+            self.scheduling.clusters_of(key),
+            shortfall,
+            holds,
+            moves,
+            moving.stuck.get(key, {}),
+            {each.cluster: each.shares for each in self._state.bindings_of[key] if each.shares},
+            self._undividable.get(key, ""),
+            [each for each in displacements if key in (each.preemptor, each.victim)],
+        )

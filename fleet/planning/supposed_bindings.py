@@ -1,6 +1,6 @@
 """The writes that the hub and the members would make to bindings, done to the state and the scheduler's view. Pure."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -10,8 +10,11 @@ from fleet.api import kinds, names
 from fleet.api.conditions import TRUE, Condition, Conditions, read_conditions
 from fleet.api.meta import Json, Key, Meta
 from fleet.delivery.intents import Action, Cause, Intent
+from fleet.delivery.shares.division import shares_after
+from fleet.delivery.state import PlacementState
 from fleet.model.health import Health, Report, availability_of, health_of, next_history
 from fleet.model.views.binding import BOUND, Binding, History, Release, release_digest
+from fleet.model.views.shares import Shares
 from fleet.planning.supposed_fleet import SupposedFleet
 from fleet.scheduler import binding as scheduled
 from fleet.scheduler.annotations import REPLACE
@@ -76,17 +79,35 @@ class SupposedBindings:
             elif before:
                 self._stores[bool(before.placement.namespace)].remove(before.key, before.uid)
 
-    def carry_out(self, placement: Key, intent: Intent) -> None:
-        binding = self._stored(Key(placement.namespace, intent.copy.name))
+    def carry_out(self, state: PlacementState, intents: Sequence[Intent]) -> None:
+        """All shares are worked out first, from the state that the decision saw."""
+        shares = [shares_after(x.copy, x.release, state) if x.release else x.copy.shares for x in intents]
+        for intent, given in zip(intents, shares, strict=True):
+            self._carry_out(self._stored(Key(state.key.namespace, intent.copy.name)), intent, given)
+
+    def _carry_out(self, binding: Binding, intent: Intent, shares: Shares) -> None:
         if intent.action is Action.REMOVE:
             self._remove(binding, keeps_place=intent.cause not in (Cause.EVICTION, Cause.DRAIN))
             return
-        binding.apply_strategy = intent.strategy
+        if intent.action is Action.SCALE:
+            shares = intent.shares
+        else:
+            binding.apply_strategy = intent.strategy
+        if shares != binding.shares:
+            # The bindings that have shares are indexed, so this one change is not made in place.
+            meta = replace(binding.meta, resource_version=binding.meta.resource_version + 1)
+            binding = replace(binding, meta=meta, shares=shares)
+            self._stores[bool(binding.meta.namespace)].put(binding)
         if intent.release:
             binding.state, binding.release = BOUND, intent.release
             binding.meta.generation += 1
         if binding.has_run:
             self._succeed(binding)
+
+    def displace(self, victim: Binding, notes: Mapping[str, str | None]) -> None:
+        victim.meta.annotations = {**victim.meta.annotations, **{name: x for name, x in notes.items() if x}}
+        if REPLACE in notes:
+            self.mark(victim.meta.key, notes[REPLACE])
 
     def mark(self, key: Key, mark: str | None) -> None:
         """Ask for a replacement, or with None call that off."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fleet.api import kinds, names
 from fleet.api.conditions import FALSE, TRUE, Condition
 from fleet.api.meta import Json, Key, Meta, ObjectId
+from fleet.model.replicas.totals import Totals
 from fleet.model.state import FleetState
 from fleet.model.stores import Stores
 from fleet.model.views.losses import RecentLosses
@@ -45,7 +46,7 @@ class SupposedFleet:
         for key in side.placements:
             placement, contents = self.state.placements.get(key), side.contents(key)
             if placement and contents and not contents.selection.invalid:
-                self._snapshot_resources(placement, contents.revision)
+                self._snapshot_resources(placement, contents.revision, contents.totals)
                 self._report_namespaces(placement, side.namespaces_of(key))
 
     def record_verdict(self, key: Key, fulfilled: bool | None) -> bool:
@@ -83,10 +84,12 @@ class SupposedFleet:
                 snapshot = OverrideSnapshot(meta, key, len(earlier), True, override.spec)
                 self.stores.store(kinds.family_of(key.namespace).override_snapshot).put(snapshot)
 
-    def _snapshot_resources(self, placement: Placement, revision: Revision) -> None:
+    def _snapshot_resources(self, placement: Placement, revision: Revision, totals: Totals | None) -> None:
         key, latest = placement.meta.key, self.state.latest_revision(placement.meta.key)
         index = latest.index + (latest.digests != revision.digests) if latest else self._first_indexes.get(key, 0)
         notes = {names.SELECTORS_DIGEST: placement.selectors_digest, names.SNAPSHOT_COUNT: str(len(revision.snapshots))}
+        if totals:
+            notes[names.REPLICAS] = totals.to_annotation()
         for each in revision.snapshots:
             master = each.part is None
             name = names.resource_snapshot_name(key.name, index) if master else f"{key.name}-{index}-{each.part}"

@@ -63,7 +63,7 @@ class Demo:
         self._narrator.step("Waiting for it to reach a cluster")
         self._sandbox.wait_until(lambda: self._members_on(_BAD_IMAGE), "the bad image to reach a cluster")
         self._reached = set(self._members_on(_BAD_IMAGE))
-        self._sandbox.wait_until(lambda: self._ready().is_false, "the placement to report the bad image")
+        self._sandbox.wait_until(lambda: "web" in self._ready().message, "the placement to report the bad image")
         self._show()
 
     def see_it_come_back(self) -> None:

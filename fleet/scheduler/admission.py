@@ -37,6 +37,8 @@ class GangStep:
 def advance(gang: Gang, fleet: FleetView, now: float) -> GangStep:
     """The gang's next state. `fleet` is left as it was."""
     members = sorted(fleet.gang_members(gang.name), key=lambda member: member.rank)
+    if fleet.is_displaced(gang):
+        return replace(_waiting(gang, "A placement of a higher priority displaces it."), retry_after=_UNSETTLED_SECONDS)
     if gang.phase != ADMITTED:
         return _attempt(gang, members, fleet, now)
     if fleet.is_deserted(gang):

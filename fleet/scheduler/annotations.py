@@ -17,6 +17,8 @@ REPLACE = f"{SCHEDULING_GROUP}/replace"
 """Asks for a `Bound` binding of a PickN placement to be replaced. The value is the asker's own."""
 REPLACES = f"{SCHEDULING_GROUP}/replaces"
 """The name of the binding that this one was made to replace."""
+PREEMPTED = f"{SCHEDULING_GROUP}/preempted-for"
+"""The name of the reservation that is to have its room."""
 RAISED = f"{SCHEDULING_GROUP}/raised"
 """The requests before the last raise, and when that was granted."""
 

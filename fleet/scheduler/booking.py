@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
+from fleet.api.wording import listed
 from fleet.scheduler.binding import UNSCHEDULED, Binding
+from fleet.scheduler.gang import ADMITTED
 from fleet.scheduler.reservation import AVAILABLE, CONSUMED, EXPIRED, PENDING, Reservation
 from fleet.scheduler.view import FleetView
 
@@ -26,11 +28,25 @@ def standing_of(reservation: Reservation, fleet: FleetView, now: float) -> Stand
         return Standing(EXPIRED)
     if reservation.phase == AVAILABLE:
         return Standing(AVAILABLE)
+    if reservation.preemption:
+        remaining = sorted(
+            {*(str(each.placement) for each in fleet.victims_of(reservation)), *_gangs(reservation, fleet)}
+        )
+        return Standing(PENDING, f"waiting for {listed(remaining)} to leave") if remaining else Standing(AVAILABLE)
     if (cluster := fleet.clusters.get(reservation.cluster)) is None:
         return Standing(PENDING, f'cluster "{reservation.cluster}" is not found')
     if problem := cluster.why_ineligible(now) or fleet.balance(cluster.name).shortfall(reservation.requests):
         return Standing(PENDING, str(problem))
     return Standing(AVAILABLE)
+
+
+def _gangs(reservation: Reservation, fleet: FleetView) -> set[str]:
+    """Until a displaced gang waits again, its members would come back one by one."""
+    victims = (
+        fleet.placements.get(x.placement) for x in (reservation.preemption.victims if reservation.preemption else ())
+    )
+    gangs = (fleet.gangs.get(each.policy.gang) for each in victims if each)
+    return {f"the gang {each.name}" for each in gangs if each and each.phase == ADMITTED}
 
 
 def has_unrecorded_claim(binding: Binding, fleet: FleetView) -> bool:

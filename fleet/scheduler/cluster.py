@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from sys import intern
 from typing import NamedTuple, Self
 
+import orjson
+
 from fleet.api.conditions import Condition, find, is_true, read_conditions
 from fleet.api.members import heartbeat_period, member_agent
 from fleet.api.meta import Json
@@ -50,6 +52,8 @@ class Cluster:
     """When the usage was read, by the member's clock."""
     reports_namespaces: bool
     namespaces: frozenset[str] | None
+    nodes: bytes | None = None
+    """The agent's summary as JSON, which is small and seldom read."""
 
     @classmethod
     def from_wire(cls, member_cluster: Json) -> Self:
@@ -79,7 +83,14 @@ class Cluster:
                 each.get("type") == "NamespaceCollectionSucceeded" for each in status.get("conditions") or ()
             ),
             namespaces=None if namespaces is None else frozenset(map(intern, namespaces)),
+            nodes=orjson.dumps(usage["nodeGroups"]) if "nodeGroups" in usage else None,
         )
+
+    def node_groups(self) -> list[tuple[int, Amounts]] | None:
+        """How many nodes have at least these amounts free. None if the agent does not say."""
+        if self.nodes is None:
+            return None
+        return [(max(0, each["count"]), read_reported(each["free"])) for each in orjson.loads(self.nodes)]
 
     @property
     def heartbeat_limit(self) -> float:

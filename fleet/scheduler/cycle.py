@@ -77,6 +77,16 @@ def missing_prerequisite(placement: Placement, fleet: FleetView) -> str | None:
     return None
 
 
+def _preemptions(placement: Placement, fleet: FleetView) -> list[str]:
+    """In words: whom it is displacing, and who is displacing it."""
+    own = (each for each in fleet.reservations_for(placement) if each.awaits_victims and each.preemption)
+    victims = {f"{x.placement} on {each.cluster}" for each in own if each.preemption for x in each.preemption.victims}
+    rivals = {str(each.preemption.placement) for each in fleet.displacing(placement.key) if each.preemption}
+    return [
+        f"It {how} {listed(sorted(whom))}" for how, whom in (("preempts", victims), ("is preempted by", rivals)) if whom
+    ]
+
+
 class _Run:
     def __init__(
         self, placement: Placement, fleet: FleetView, now: float, explain: bool, silent: Collection[str]
@@ -227,7 +237,7 @@ class _Run:
             return "Found all the clusters that the policy asks for."
         if self.wait:
             return self.wait.reason
-        parts, count = [], len(self.draft.selected)
+        parts, count = _preemptions(self.placement, self.fleet), len(self.draft.selected)
         if count < self.wanted:
             parts.append(f"Found {count} of the {self.wanted} clusters that the policy asks for")
             parts += [summarize_refusals(self.framework)] if self.framework else []

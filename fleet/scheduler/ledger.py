@@ -133,7 +133,7 @@ def _holds(bindings: Collection[Binding], reservations: Collection[Reservation])
             each, beyond(each.requests, requests_of.get(each.retained_from[1], NOTHING) if each.retained_from else {})
         )
         for each in sorted(reservations, key=lambda each: (each.expires, each.name))
-        if each.phase == AVAILABLE and each.uid not in claimed
+        if (each.phase == AVAILABLE or each.awaits_victims) and each.uid not in claimed
     ]
 
 

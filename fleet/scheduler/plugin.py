@@ -57,7 +57,8 @@ class Cycle:
         """By cluster, the reservation that a pick there would consume."""
         if not self.placement.policy.uses_capacity:
             return {}
-        mine = {each.name: each for each in self.fleet.reservations_for(self.placement) if self.now < each.expires}
+        own = self.fleet.reservations_for(self.placement)
+        mine = {each.name: each for each in own if self.now < each.expires and not each.awaits_victims}
         return {
             cluster: hold
             for cluster in {each.cluster for each in mine.values()} & self.fleet.clusters.keys()

@@ -8,6 +8,7 @@ from fleet.api.meta import Json, Key
 from fleet.api.selectors import LabelSelector
 from fleet.scheduler.amounts import NOTHING, Amounts, read_requests, show, to_amount
 from fleet.scheduler.cluster import Cluster, Taint
+from fleet.scheduler.expressions import Expression
 
 PICK_ALL, PICK_N, PICK_FIXED = "PickAll", "PickN", "PickFixed"
 _OPERATORS = {name: getattr(operator, name.lower()) for name in ("Gt", "Ge", "Lt", "Le", "Eq", "Ne")}
@@ -44,22 +45,42 @@ class PropertyExpression:
 class Term(NamedTuple):
     labels: LabelSelector
     properties: tuple[PropertyExpression, ...]
+    expressions: tuple[Expression, ...] = ()
 
     @classmethod
     def from_wire(cls, raw: Json) -> Self:
         expressions = (raw.get("propertySelector") or {}).get("matchExpressions") or ()
         labels = LabelSelector.from_wire(raw.get("labelSelector") or {})
-        return cls(labels, tuple(map(PropertyExpression.from_wire, expressions)))
+        return cls(labels, tuple(map(PropertyExpression.from_wire, expressions)), _expressions_in(raw))
+
+    @property
+    def reads_properties(self) -> bool:
+        return bool(self.properties) or any(each.reads_properties for each in self.expressions)
+
+    def is_in_doubt(self, cluster: Cluster) -> bool:
+        """Whether it would match, but for an expression that fails there."""
+        if not self.expressions or not self._replace(expressions=()).matches(cluster):
+            return False
+        return all(each.answer(cluster) is not False for each in self.expressions)
 
     def matches(self, cluster: Cluster) -> bool:
         if self.labels.first_unmet(cluster.labels) is not None:
             return False
-        return not self.properties or all(each.matches(cluster) for each in self.properties)
+        if self.properties and not all(each.matches(cluster) for each in self.properties):
+            return False
+        return not self.expressions or all(each.answer(cluster) is True for each in self.expressions)
 
     def why_unmet(self, cluster: Cluster) -> str:
         if unmet := self.labels.first_unmet(cluster.labels):
             return f"needs label {unmet}"
-        return next(each.why_unmet(cluster) for each in self.properties if not each.matches(cluster))
+        if lacking := next((each for each in self.properties if not each.matches(cluster)), None):
+            return lacking.why_unmet(cluster)
+        text, answer = next((x.text, answer) for x in self.expressions if (answer := x.answer(cluster)) is not True)
+        return f"needs `{text}`" + (f", which fails: {answer}" if answer else "")
+
+
+def _expressions_in(term: Json) -> tuple[Expression, ...]:
+    return tuple(map(Expression.compile, (term.get("celSelector") or {}).get("expressions") or ()))
 
 
 class Preference(NamedTuple):
@@ -67,12 +88,19 @@ class Preference(NamedTuple):
     labels: LabelSelector
     sort_by: str
     descending: bool
+    expressions: tuple[Expression, ...] = ()
 
     @classmethod
     def from_wire(cls, raw: Json) -> Self:
         term = raw.get("preference") or {}
         sorter, labels = term.get("propertySorter") or {}, LabelSelector.from_wire(term.get("labelSelector") or {})
-        return cls(raw.get("weight", 0), labels, sorter.get("name", ""), sorter.get("sortOrder") != "Ascending")
+        descending = sorter.get("sortOrder") != "Ascending"
+        return cls(raw.get("weight", 0), labels, sorter.get("name", ""), descending, _expressions_in(term))
+
+    def matches(self, cluster: Cluster) -> bool:
+        if self.labels.first_unmet(cluster.labels) is not None:
+            return False
+        return not self.expressions or all(each.answer(cluster) is True for each in self.expressions)
 
 
 class Spread(NamedTuple):
@@ -127,6 +155,7 @@ class Policy:
     claim: Claim | None = None
     gang: str = ""
     groups: tuple[str, ...] = ()
+    preempts: bool = False
     error: str = ""
     """Why the policy cannot be used. Objects can bypass admission, and one bad policy must stop only itself."""
 
@@ -151,6 +180,7 @@ class Policy:
                 claim=None if raw.get("reservation") is None else Claim.from_wire(raw["reservation"]),
                 gang=raw.get("gang", ""),
                 groups=tuple(dict.fromkeys(raw.get("groups") or ())),
+                preempts=raw.get("preemption") == "LowerPriority",
             )
         except ValueError as error:
             return cls(type=type_, requests=NOTHING, error=str(error))

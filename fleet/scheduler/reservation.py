@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from fleet.api.kinds import CAPACITY_RESERVATION
 from fleet.api.meta import Json, Key, Meta, without_empty
@@ -29,6 +29,12 @@ class Reservation:
     retained_from: tuple[Key, str] | None
     """The placement and the UID of the binding whose place it keeps."""
     consumed_by: str = ""
+    preemption: "Preemption | None" = None
+
+    @property
+    def awaits_victims(self) -> bool:
+        """Its room is kept from others already, and cannot be claimed yet."""
+        return self.preemption is not None and self.phase == PENDING
 
     @classmethod
     def from_wire(cls, reservation: Json, default_ttl: float = DEFAULT_TTL) -> Self:
@@ -48,7 +54,34 @@ class Reservation:
             phase=status.get("phase") or (AVAILABLE if origin else PENDING),
             retained_from=(Key(namespace, origin["placement"]), origin["bindingUID"]) if origin else None,
             consumed_by=status.get("consumedBy", ""),
+            preemption=Preemption.from_wire(spec["preemption"], namespace) if "preemption" in spec else None,
         )
+
+
+class Victim(NamedTuple):
+    placement: Key
+    binding: str
+    uid: str
+
+
+class Preemption(NamedTuple):
+    placement: Key
+    snapshot: str
+    victims: tuple[Victim, ...]
+
+    @classmethod
+    def from_wire(cls, raw: Json, namespace: str) -> Self:
+        victims = (
+            Victim(Key(x.get("namespace", ""), x["placement"]), x["binding"], x["bindingUID"]) for x in raw["victims"]
+        )
+        return cls(Key(namespace, raw["placement"]), raw["policySnapshot"], tuple(victims))
+
+    def to_wire(self) -> Json:
+        victims = [
+            without_empty({"placement": key.name, "namespace": key.namespace, "binding": binding, "bindingUID": uid})
+            for key, binding, uid in self.victims
+        ]
+        return {"placement": self.placement.name, "policySnapshot": self.snapshot, "victims": victims}
 
 
 def retained_reservation(binding: Binding, retention: Retention) -> Json:

@@ -46,17 +46,19 @@ class ClusterChange:
             return True
         if self.namespaces and _has_namespace(old, placement) != _has_namespace(new, placement):
             return True
-        if not self.readings:
+        if not self.readings and not (self.restated and any(term.expressions for term in policy.required)):
             return False
         if (profile := fleet.profiles.get(policy.profile)) and profile.has_installed_plugins:
             return True
-        return any(term.properties for term in policy.required) and _matches(new, placement) > _matches(old, placement)
+        looks = any(term.properties or term.expressions for term in policy.required)
+        return looks and _matches(new, placement) > _matches(old, placement)
 
 
 def reads_heartbeats(placement: Placement) -> bool:
     """Whether anything that travels with a heartbeat can matter to it."""
     policy = placement.policy
-    return bool(placement.key.namespace) or policy.profile != "default" or any(x.properties for x in policy.required)
+    has_properties = any(each.reads_properties for each in policy.required)
+    return bool(placement.key.namespace) or policy.profile != "default" or has_properties
 
 
 def gains_room(placement: Placement, before: Balance, after: Balance, fleet: FleetView) -> bool:
@@ -82,13 +84,18 @@ def has_more_room(before: Balance, after: Balance) -> bool:
     return (
         any(free > before.free.get(resource, 0) for resource, free in after.free.items())
         or any(amount > after.staying.get(resource, 0) for resource, amount in before.staying.items())
-        or not {hold.reservation.uid for hold in after.holds} <= {hold.reservation.uid for hold in before.holds}
+        or not _claimable(after) <= _claimable(before)
     )
+
+
+def _claimable(balance: Balance) -> set[str]:
+    return {hold.reservation.uid for hold in balance.holds if not hold.reservation.awaits_victims}
 
 
 def _claim(placement: Placement, balance: Balance) -> ReservedRoom | None:
     owner = placement.key.namespace, placement.reservation_key
-    return next((x for x in balance.holds if (x.reservation.owner_namespace, x.reservation.key) == owner), None)
+    holds = (each for each in balance.holds if not each.reservation.awaits_victims)
+    return next((x for x in holds if (x.reservation.owner_namespace, x.reservation.key) == owner), None)
 
 
 def _fits(placement: Placement, balance: Balance) -> bool:

@@ -58,6 +58,7 @@ class FleetView:
         self._gang_members = _Buckets[str, Placement]()
         self._group_members = _Buckets[str, Placement]()
         self._grouped = _Buckets[str, Binding]()
+        self._displacing = _Buckets[Key, Reservation]()
         self._balances: dict[str, Balance] = {}
 
     def bindings_of(self, placement: Key) -> Collection[Binding]:
@@ -76,6 +77,18 @@ class FleetView:
     def reservations_for(self, placement: Placement) -> Collection[Reservation]:
         return self._reservations_for[placement.key.namespace, placement.reservation_key]
 
+    def displacing(self, placement: Key) -> Collection[Reservation]:
+        """The reservations that wait for one of its bindings to go."""
+        return self._displacing[placement]
+
+    def victims_of(self, reservation: Reservation) -> list[Binding]:
+        """Those that are still there."""
+        named = reservation.preemption.victims if reservation.preemption else ()
+        return [found for each in named if (found := self.binding(*each[:2])) and found.uid == each.uid]
+
+    def is_displaced(self, gang: Gang) -> bool:
+        return any(self._displacing[member.key] for member in self._gang_members[gang.name])
+
     def gang_members(self, gang: str) -> Collection[Placement]:
         return self._gang_members[gang]
 
@@ -88,7 +101,7 @@ class FleetView:
         )
 
     def goes_singly(self, gang: Gang) -> bool:
-        return gang.released and not self.is_deserted(gang)
+        return gang.released and not self.is_deserted(gang) and not self.is_displaced(gang)
 
     def admission_of(self, placement: Placement) -> Admission | None:
         """Its line in its gang's record, while bindings follow from that and its policy is the one admitted."""
@@ -154,6 +167,8 @@ class FleetView:
                 self._reservations_on.set(each.cluster, name, value)
                 self._reservations_for.set((each.owner_namespace, each.key), name, value)
                 self._balances.pop(each.cluster, None)
+                for victim in each.preemption.victims if each.preemption and each.awaits_victims else ():
+                    self._displacing.set(victim.placement, name, value)
         _set(self.reservations, name, reservation)
 
     def set_gang(self, name: str, gang: Gang | None) -> None:

@@ -16,7 +16,9 @@ from fleet.manifests.documents import Document, Fault, did_you_mean, walk
 from fleet.manifests.parsing import UNRENDERED
 from fleet.manifests.reader import PLACEHOLDER
 from fleet.model.health_rules import HealthRule
+from fleet.model.views.shares import DivisionPolicy
 from fleet.model.views.window import Window
+from fleet.scheduler.policy import Policy
 from fleet.validation.contents import bundled_in, content_faults
 from fleet.validation.expressions import matches
 from fleet.validation.policies import policy_faults
@@ -85,6 +87,11 @@ def _unusable(obj: Json, kind: Kind) -> Iterator[Problem]:
         yield from ((("spec", field), fault) for field, fault in faults.items())
     elif kind.resource == kinds.MAINTENANCE_WINDOW and (fault := Window.of(obj).fault):
         yield ("spec",), fault
+    elif kind.resource in (kinds.CLUSTER_SCOPED.placement, kinds.NAMESPACED.placement):
+        policy = obj["spec"].get("policy") or {}
+        division = DivisionPolicy.from_wire(policy.get("replicas"))
+        if fault := Policy.from_wire(policy).error or (division.fault if division else ""):
+            yield ("spec", "policy"), fault
     elif kind.resource in (kinds.CLUSTER_SCOPED.strategy, kinds.NAMESPACED.strategy):
         try:
             check_strategy(obj["spec"])

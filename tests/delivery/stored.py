@@ -93,6 +93,10 @@ class Stored:
         self.put(placement)
         return self
 
+    def amend(self, kind, key, part, **fields):
+        obj = self._objects[kind.kind, key]
+        self.put(obj | {part: obj.get(part, {}) | fields})
+
     def annotate(self, name, value, key=WEB):
         return self.edit(key, annotations={name: value})
 

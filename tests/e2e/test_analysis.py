@@ -98,7 +98,7 @@ def test_the_examples_are_admitted_and_a_bad_field_is_named(hub, tmp_path):
         return kinds.CLUSTER_SCOPED.strategy.new(Key("", "x"), spec={"stages": [stage("a", **fields)]})
 
     for each in examples("pipelines.md")[:3]:
-        hub.create(each, dry_run=True)
+        hub.create(each | {"metadata": {"name": "example"}}, dry_run=True)
     cases = [(words, strategy(after=[analysis("p", "up", **x)])) for words, specs in BAD.items() for x in specs]
     cases += [("progressDeadline", strategy(progressDeadline="10")), ("maxFailures", strategy(maxFailures="x"))]
     cases += [("afterStageTasks", strategy(before=[{"type": "Analysis"}]))]

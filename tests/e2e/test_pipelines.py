@@ -152,9 +152,12 @@ def test_a_stage_whose_clusters_were_all_skipped_proves_nothing(hub_only):
     staged.join(a="canary", b="prod", silent="a")
     strategy = {"type": "External", "pipeline": {"strategyName": staged.name}}
     staged.set_up(stage("canary"), stage("prod"), strategy=strategy)
-    eventually(lambda: staged.revisions()["a"] == 0)
-    staged.clusters["a"].taint({"key": "gone", "effect": "NoSchedule"})
+    canary_ = staged.clusters["a"]
+    (work,) = eventually(canary_.works)
+    canary_.taint({"key": "gone", "effect": "NoSchedule"})
     verdict(staged.hub, evict(hub_only, "a"))
+    eventually(lambda: "deletionTimestamp" in staged.hub.refresh(work)["metadata"])
+    canary_.release(staged.hub.refresh(work))
     hub_only.wait_for("Ready", False, "PipelineBlocked", "Stage canary proves nothing")
     assert staged.revisions() == {"b": None}
     staged.join(c="canary")

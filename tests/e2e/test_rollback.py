@@ -7,7 +7,7 @@ import pytest
 from tests.harness import deployment, eventually, pick_n
 from tests.harness.cli import assert_explained
 from tests.harness.objects import override, rolling, rule
-from tests.harness.releases import DEADLINE, Released
+from tests.harness.releases import DEADLINE, Released, canary, production
 from tests.harness.staged import evict, stage, verdict
 
 GUARDED = {"rollingUpdate": {"progressDeadline": DEADLINE, "onFailure": "Rollback"}}
@@ -38,6 +38,15 @@ def test_an_override_that_cannot_be_applied_is_rolled_back(fleet, hub):
     hub.create(override("bad", deployment("web", app.name), rule(("replace", "/spec/no/such", 1))))
     app.wait("RolledBack", "The fleet is back on revision 0")
     eventually(lambda: not any("resourceOverrideSnapshots" in each["spec"] for each in fleet.bindings().values()))
+    assert [each["outcome"] for each in json.loads(app.must("history", "-o", "json"))] == ["Succeeded"]
+
+
+def test_diff_shows_what_an_override_changes_on_a_cluster(fleet, hub):
+    app = guard(Released(fleet).place(rolling(1)))
+    image = "/spec/template/spec/containers/0/image"
+    hub.create(override("bad", deployment("web", app.name), rule(("replace", image, "web:broken"))))
+    app.wait("RolledBack")
+    assert '"web:1" -> "web:broken"' in app.must("diff", "--cluster", "member-1")
 
 
 def test_undo_holds_until_the_content_changes_and_history_tells_the_story(fleet):
@@ -88,3 +97,27 @@ def test_a_pause_outlasts_a_sync_and_lets_repair_and_failover_go_on(fleet, hub, 
     app.must("rollout", "resume")
     app.must("wait")
     eventually(lambda: app.images().count("2") == 2)
+
+
+def test_an_undo_goes_only_to_what_has_succeeded_and_leaves_the_apply_strategy(fleet, hub):
+    app = Released(fleet)
+    app.push("broken")
+    app.place(rolling("100%")).reaches("broken", "broken", "broken")
+    app.push(2)
+    app.must("wait")
+    assert_explained(app.ctl("rollout", "undo"), "no earlier release is known to have succeeded", "from 0")
+    hub.patch(app.placement(), {"spec": {"strategy": {"applyStrategy": {"type": "ServerSideApply"}}}})
+    app.wait()
+    assert_explained(app.ctl("rollout", "undo"), "only its apply strategy has changed")
+
+
+def test_production_can_be_taken_off_a_release_that_never_passed(fleet, hub):
+    app = Released(fleet).by_pipeline(canary(progressDeadline=DEADLINE), production())
+    app.wait()
+    app.stages(canary(progressDeadline=DEADLINE), production(afterStageTasks=[{"type": "Approval"}]))
+    app.push(2)
+    app.wait("WaitingForApproval")
+    app.push("broken")
+    app.wait("RolledBack", "never passed all stages stays on member-2, member-3")
+    app.must("rollout", "undo")
+    app.reaches("1", "1", "1")

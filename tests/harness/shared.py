@@ -22,7 +22,6 @@ HUB_FLAGS = (
 _NEVER_PLACED = (
     "admissionregistration.k8s.io",
     "apiregistration.k8s.io",
-    "autoscaling",
     "certificates.k8s.io",
     "flowcontrol.apiserver.k8s.io",
     "networking.k8s.io/v1/IngressClass,IPAddress,ServiceCIDR",

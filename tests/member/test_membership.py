@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -66,7 +67,20 @@ def test_usage_counts_every_pod_and_extended_resources_and_never_goes_below_zero
         "capacity": {"cpu": "8", "memory": "2Gi", "nvidia.com/gpu": "2"},
         "allocatable": {"cpu": "7", "memory": "2Gi", "nvidia.com/gpu": "2"},
         "available": {"cpu": "5500m", "memory": "1898Mi", "nvidia.com/gpu": "0"},
+        "nodeGroups": [{"count": 2, "free": amounts | {"cpu": "3500m"}}],
     }
+
+
+def test_free_room_is_reported_node_by_node_in_few_groups_that_never_overstate():
+    def node(number):
+        status = {"conditions": READY, "allocatable": {"cpu": "200"}}
+        return Node.of({"metadata": {"name": f"n{number}"}, "spec": {"unschedulable": number == 0}, "status": status})
+
+    pods = [replace(pod({"cpu": str(number)}), node=f"n{number}") for number in range(101)]
+    groups = resource_usage(map(node, range(101)), pods)["nodeGroups"]
+    reported = sorted(int(each["free"]["cpu"]) for each in groups for _ in range(each["count"]))
+    assert len(groups) <= 24
+    assert all(real - 5 < told <= real for told, real in zip(reported, range(100, 200), strict=True))
 
 
 def namespace(name, work="", **metadata):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tests.simulation import accidents, faults, members, users
-from tests.simulation.hub import delivery, placements, records, scheduling, works
+from tests.simulation.hub import delivery, placements, preemptions, records, scheduling, works
 
 CONTROLLERS = {
     scheduling.schedule: 50,
@@ -13,6 +13,7 @@ CONTROLLERS = {
     works.generate_works: 90,
     members.answer: 60,
     records.note_success: 20,
+    preemptions.preempt: 10,
     placements.clean_up: 5,
 }
 EDITS = {
@@ -29,6 +30,8 @@ EDITS = {
     users.toggle_pause: 0,
     users.undo: 0,
     users.retry: 0,
+    users.scale_replicas: 0,
+    users.edit_weights: 0,
     users.delete_placement: 0.3,
     accidents.mistype_affinity: 0.5,
     accidents.drop_objects: 1,
@@ -66,6 +69,8 @@ class Theme(NamedTuple):
     """What a policy may request."""
     automatic: float = 0.0
     """The chance that a placement has a deadline, and with it a pipeline if it is rolled out by staged runs."""
+    divides: bool = False
+    priorities: tuple[int, ...] = (0,)
 
 
 def anything(random):
@@ -97,8 +102,18 @@ def steered(random):
     return Theme(others | steering | {faults.pass_time: 10}, external=0.5, automatic=0.8)
 
 
+def divided(random):
+    shifting = {users.scale_replicas: 5, users.edit_weights: 10, users.edit_policy: 6}
+    others = {action: weight / 3 for action, weight in anything(random).weights.items()}
+    return Theme(others | shifting, cpus=(0,), divides=True)
+
+
+def preempting(_random):
+    weights = {users.edit_policy: 10, users.edit_budget: 5, users.release: 2, users.freeze: 1, faults.fail_pods: 2}
+    return Theme(weights, external=0, policies=("PickN", "PickN", "PickFixed"), cpus=(5,), priorities=(0, 1, 2))
+
+
 def pick_theme(random):
-    theme = random.choice(
-        (anything, anything, anything, anything, dependent, staged_moves, scarce_room, steered, steered)
-    )(random)
+    themes = (*[anything] * 4, dependent, staged_moves, scarce_room, steered, steered, divided, preempting)
+    theme = random.choice(themes)(random)
     return theme._replace(weights=CONTROLLERS | RELIEFS | theme.weights)

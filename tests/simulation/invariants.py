@@ -20,7 +20,10 @@ def invariant(function):
 
 
 def objection(change, truth):
-    for each in INVARIANTS:
+    # Scaling is no release, and waits for nothing that a release does.
+    for each in (
+        (replicas_never_drop, nothing_changes_while_a_crd_is_missing) if change.action == "Scale" else INVARIANTS
+    ):
         if why := each(change, truth):
             return f"{each.__name__}: {why}"
     return None
@@ -76,6 +79,8 @@ def causes_to_remove(placement, copy):
         causes.append("Drain")
     if copy.marked and copy.name in placement.descheduled:
         causes.append("Descheduling")
+    if copy.preempted and not copy.marked:
+        causes.append("Preemption")
     return causes
 
 
@@ -100,11 +105,11 @@ def someone_asked(change, truth):
 
 def _unasked_return(change):
     placement, copy, to = change.placement, change.copy, change.version.revision
-    if placement.rejected is None or (change.cause == "Rollback" and placement.on_failure != "Rollback"):
+    if not placement.recalled or (change.cause == "Rollback" and placement.on_failure != "Rollback"):
         return "nothing is to be rolled back"
     if change.cause == "Undo":
         return None if to.index in copy.had | placement.succeeded else "it never had that revision"
-    if copy.given.revision != placement.rejected:
+    if copy.given.revision.index not in placement.recalled:
         return "the failed release never touched it"
     return None if to.index in copy.had | placement.succeeded and to != placement.rejected else "that is no way back"
 
@@ -131,6 +136,7 @@ def rolling_update_goes_back_in_turns(change, truth):
     if (
         change.cause not in _GOING_BACK
         or placement.external
+        or change.version == change.copy.sent
         or not (change.copy.proven and change.copy.serves(truth.now))
     ):
         return None
@@ -170,7 +176,7 @@ def requests_are_met(change, truth):
 
 @invariant
 def max_surge(change, truth):
-    if (change.action, change.cause) != ("Bind", "Rollout"):
+    if (change.action, change.cause) != ("Bind", "Rollout") or change.placement.replicas is not None:
         return None
     # A copy that has failed, is out of reach or is being replaced takes no surge. Nor does an update in place.
     reachable = (each for each in change.others if each.given and not each.cluster.is_silent(truth.now))
@@ -227,7 +233,9 @@ def max_unavailable_in_removals(change, truth):
 @invariant
 def disruption_budget(change, truth):
     placement, budget = change.placement, change.placement.budget
-    if budget is None or not _removes_what_has_served(change, "Eviction", "Move", "Drain", "Descheduling"):
+    if budget is None or not _removes_what_has_served(
+        change, "Eviction", "Move", "Drain", "Descheduling", "Preemption"
+    ):
         return None
     wanted, left = placement.wanted, _others_serving(change, truth)
     if change.cause == "Move" and placement.type != "PickAll" and not wanted:
@@ -375,6 +383,24 @@ def objects_wait_for_another_placement(change, truth):
 
 
 @invariant
+def replicas_never_drop(change, truth):
+    """Whoever evicts or deletes takes the replicas away at once."""
+    placement, copy = change.placement, change.copy
+    if placement.replicas is None or change.cause in ("Eviction", "Deletion") or copy.cluster.is_silent(truth.now):
+        return None
+    if change.action != "Remove" and change.share is None:
+        is_whole = change.action == "Bind" or change.version.revision != copy.given.revision
+        return "it would run all the replicas" if is_whole and not copy.share else None
+    others = [each for each in change.others if not each.going]
+    kept = 0 if change.action == "Remove" else min(copy.ready_replicas, change.share)
+    ready = kept + sum(each.ready_replicas for each in others)
+    can_take_over = any(x.stays and not (x.marked or x.cluster.draining) for x in others)
+    if kept < copy.ready_replicas and ready < placement.replicas and can_take_over:
+        return f"it leaves {ready} of {placement.replicas} replicas ready"
+    return None
+
+
+@invariant
 def nothing_changes_while_a_crd_is_missing(change, truth):
     return "a CRD is missing" if truth.missing_crd else None
 
@@ -385,6 +411,12 @@ def check_refused_eviction(placement, cluster, truth):
     valid = not placement.deleted and placement.type != "PickFixed" and len(there) == 1
     if valid and there[0].given and placement.budget is None and not is_needed(placement, cluster, truth):
         raise Violation(placement, f"the eviction from {cluster.name} was refused with no disruption budget")
+
+
+def check_preemption(preemptor, victim):
+    """So two placements never preempt each other in turn."""
+    if preemptor.priority <= victim.priority:
+        raise Violation(preemptor, f"it displaces {victim.key}, whose priority is no lower")
 
 
 def check_verdict(placement, outcome):

@@ -20,6 +20,7 @@ class Work:
     answer: Answer | None = None
     """On `version`."""
     deleted: bool = False
+    share: int | None = None
 
 
 def answer(world, placement):

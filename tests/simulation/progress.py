@@ -90,6 +90,9 @@ def _has_arrived(placement, truth):
     serving = [each for each in placement.copies.values() if each.serves(truth.now)]
     if len(serving) != len(placement.copies) or len(serving) < placement.wanted:
         raise Violation(placement, f"at rest, {len(serving)} copies serve and {placement.wanted} are wanted")
+    shares = [each.share for each in serving]
+    if placement.replicas is not None and shares and sum(shares) != placement.replicas:
+        raise Violation(placement, f"at rest, the shares {shares} do not add up to {placement.replicas}")
     return None
 
 

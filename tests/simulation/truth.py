@@ -89,6 +89,10 @@ class Copy:
     """Until it is available again."""
     updated_by_run: str = ""
     """Until it is available on what that run gave it."""
+    share: int | None = None
+    ready_replicas: int = 0
+    """The share that it was last available with, less what it has been told to give up since."""
+    preempted: bool = False
 
     @property
     def stays(self):
@@ -110,7 +114,11 @@ class Copy:
         self.given, self.answered, self.updated_by_run = version, False, run
         self.had.add(version.revision.index)
 
-    def hear(self, sent, answer, now):
+    def scale(self, share):
+        if share != self.share:
+            self.share, self.ready_replicas, self.answered = share, min(self.ready_replicas, share or 0), False
+
+    def hear(self, sent, answer, now, share=None):
         """The hub has looked at the Work, which holds `sent`. `answer` is None until the member has reported on it."""
         if sent != self.sent:
             self.sent, self.proven, self.untrackable_since = sent, False, None
@@ -125,6 +133,8 @@ class Copy:
         else:
             self.available = self.applied_version_was_up and answer.pods_ready
         self.has_served |= self.available
+        if self.available and share == self.share:
+            self.ready_replicas = share or 0
         if self.answered:
             self.failed = not self.available
         if not (answer and answer.untrackable and up_to_date):
@@ -133,7 +143,8 @@ class Copy:
             self.untrackable_since = now
         if self.proven:
             self.updated_while_degraded = False
-            self.is_returning &= not up_to_date
+            # What cannot be sent disturbs nothing.
+            self.is_returning &= not up_to_date and self.given.revision.on(self.cluster.name) != BAD_OVERRIDE
         if self.available and not self.refusing:
             self.updated_by_run = ""
 
@@ -174,6 +185,13 @@ class Placement:
     succeeded: set[int] = field(default_factory=set)
     """The revisions that have been seen to serve."""
     copies: dict[str, Copy] = field(default_factory=dict)
+    replicas: int | None = None
+    """None unless they are divided."""
+    weights: tuple[int, int] = (1, 1)
+    """Of the east, and of the rest."""
+    priority: int = 0
+    recalled: set[int] = field(default_factory=set)
+    """The revisions that have been taken back."""
 
     @property
     def latest(self):
@@ -213,6 +231,7 @@ class Change(NamedTuple):
     placement: Placement
     copy: Copy
     version: Version | None = None
+    share: int | None = None
 
     @property
     def others(self):

@@ -32,6 +32,8 @@ def create_placement(world, key):
         )
         placement.run_concurrency = world.random.choice((1, 2, 4))
         store_strategy(world, placement)
+    placement.replicas = 12 if world.theme.divides else None
+    placement.priority = world.random.choice(world.theme.priorities)
     world.note(placement, f"created, external={placement.external}, onFailure={placement.on_failure}")
     for action in (edit_policy, edit_limits, edit_budget):
         action(world, placement)
@@ -137,6 +139,17 @@ def scale(world, placement):
     if placement.type == "PickN":
         placement.count = world.random.choice((0, 1, 1, 2, 2, 3, 3, 4, 6))
         edited(world, placement, "count")
+
+
+def scale_replicas(world, placement):
+    placement.replicas = world.random.choice((6, 12, 13, 30))
+    world.store_totals(placement)
+    world.note(placement, f"{placement.replicas} replicas")
+
+
+def edit_weights(world, placement):
+    placement.weights = tuple(world.random.choices((1, 3, 9), k=2))
+    edited(world, placement, "weights")
 
 
 def edit_limits(world, placement):

@@ -7,6 +7,8 @@ from fleet.api import kinds, names
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.api.times import format_time
+from fleet.model.replicas.totals import Totals
+from fleet.model.replicas.workloads import Workload
 from fleet.model.views.cluster import CORDON
 from tests.simulation.api import Api
 from tests.simulation.invariants import Violation, objection
@@ -97,7 +99,7 @@ class World:
             names.NUMBER_OF_CLUSTERS: str(placement.count),
         }
         # Scaling makes no new snapshot.
-        policy, latest = policy | {"numberOfClusters": None}, self.fleet.latest_policy(key)
+        policy, latest = policy | {"numberOfClusters": None, "replicas": None}, self.fleet.latest_policy(key)
         if latest and latest.policy == policy:
             self.api.patch(kind, latest.meta.key, {"metadata": {"annotations": annotations}})
             return
@@ -120,17 +122,35 @@ class World:
             | {"data": {"revision": str(index)}}
             for name in sorted(placement.revisions[-1].objects)
         ]
+        if placement.replicas is not None:
+            objects += [{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": _workload(placement)}] * bool(
+                objects
+            )
+            annotations |= _totals(placement)
         self.api.create(
             family_of(key.namespace).resource_snapshot,
             Key(key.namespace, names.resource_snapshot_name(key.name, index)),
             {"metadata": {"labels": labels, "annotations": annotations}, "spec": {"selectedResources": objects}},
         )
 
+    def store_totals(self, placement):
+        master, kind = self.fleet.newest_master(placement.key), family_of(placement.key.namespace).resource_snapshot
+        self.api.patch(kind, master.meta.key, {"metadata": {"annotations": _totals(placement)}})
+
     def store_budget(self, placement):
         if placement.budget is not None:
             self.api.apply(kinds.DISRUPTION_BUDGET, placement.key, {"spec": placement.budget})
         elif self.api.get(kinds.DISRUPTION_BUDGET, placement.key):
             self.api.delete(kinds.DISRUPTION_BUDGET, placement.key)
+
+
+def _workload(placement):
+    return {"namespace": "shop", "name": placement.key.name}
+
+
+def _totals(placement):
+    workload = Workload(f"apps/Deployment/shop/{placement.key.name}", placement.replicas)
+    return {names.REPLICAS: Totals((workload,)).to_annotation()}
 
 
 def _limits(placement):
@@ -153,4 +173,10 @@ def _policy(placement):
         policy["affinity"] = {"clusterAffinity": required}
     if placement.cpus:
         policy["requests"] = {"cpu": str(placement.cpus)}
+    if placement.priority:
+        policy |= {"priority": placement.priority, "preemption": "LowerPriority"}
+    if placement.replicas is not None:
+        east, rest = placement.weights
+        clusters = [{"selector": {"matchLabels": {"zone": "east"}}, "weight": east}, {"weight": rest}]
+        policy["replicas"] = {"divide": "Weighted", "clusters": clusters}
     return policy

@@ -18,6 +18,7 @@ from tests.harness import Kube
 from tests.harness.shared import OPTIONS, SharedSandbox
 from tests.soak.crowd import Crowd
 from tests.soak.disasters import Disasters
+from tests.soak.releases import Releases
 from tests.soak.run import PATIENCE_SECONDS, STEPS_PER_ROUND, Soak
 from tests.soak.scene import Scene
 
@@ -37,15 +38,17 @@ def run(sandbox, flags):
     with Rig(sandbox, replicas=2, sabotage=flags.sabotage) as rig:
         while totals["faults"] < flags.faults:
             with Scene(sandbox, hub, members) as scene:
-                with Crowd(hub, members) as crowd:
-                    soak = Soak(rig, scene, flags.seed, crowd, rng)
+                with Crowd(hub, members) as crowd, Releases(hub, members) as releases:
+                    soak = Soak(rig, scene, flags.seed, crowd, rng, releases)
                     for _ in range(_ROUNDS_PER_SCENE):
                         soak.round(flags.steps)
-                    changes = len(scene.checker.history) + len(crowd.checker.history)
+                    changes = sum(len(each.checker.history) for each in (scene, crowd, releases))
                     totals.update(
                         faults=soak.faults, actions=soak.actions, moves=crowd.checker.world.marks, changes=changes
                     )
+                    totals.update(preemptions=len(crowd.checker.world.preemptions))
                     report()
+                    releases.clear()
                     crowd.clear()
                 # The checker's watches would not outlast an API server.
                 scene.stop_checking()

@@ -1,4 +1,4 @@
-"""Placements that compete for room and are moved about: groups, capacity, reservations, gangs and a DeschedulingPolicy.
+"""Placements that compete for room and are moved about: groups, capacity, reservations, gangs, preemption and moves.
 
 They share the faults with the scene's applications and nothing else, because some of them are meant to wait.
 """
@@ -92,6 +92,8 @@ def arrive(crowd, rng):
     policy |= {"priority": rng.randint(0, 1), "profile": rng.choice(["default", "pack", "spread"])}
     if rng.random() < 0.4:
         policy["reservation"] = {"key": crowd.name, "retain": True, "ttlSeconds": 3}
+    if size == 1 and rng.random() < 0.3:
+        policy |= {"preemption": "LowerPriority", "priority": rng.randint(1, 3), "requests": {"cpu": "12"}}
     if size > 1:
         policy["gang"] = crowd.fresh()
         crowd.hub.create(kinds.GANG.new(Key("", policy["gang"]), spec={"minMembers": size}))

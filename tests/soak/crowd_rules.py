@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from fleet.api import names
-from fleet.scheduler.annotations import CLAIMED, REPLACE
+from fleet.scheduler.annotations import CLAIMED, PREEMPTED, REPLACE
 from tests.harness import condition
 from tests.soak.world import HUB, World, holds, is_terminating
 
@@ -14,7 +14,7 @@ class CrowdWorld(World):
     def __init__(self, cpus):
         self.cpus, self.policies, self.gangs = cpus, {}, defaultdict(set)
         """By cluster; by placement, deleted ones included; and the members of each gang that have had a binding."""
-        self.marks = 0
+        self.marks, self.preemptions = 0, set()
         super().__init__({})
 
     def at_rest(self):
@@ -46,6 +46,7 @@ class CrowdWorld(World):
 
     def apply(self, event):
         self.marks += _is_newly_marked(self, event)
+        self.preemptions |= {_preemption(event.obj)} - {None}
         super().apply(event)
         self.loosest_limit, self.may_move = max(self.loosest_limit, self.limit), self.may_move or self.moves
         if event.kind == "ResourcePlacement":
@@ -89,13 +90,15 @@ def gangs_start_together(world, event):
 
 
 def nothing_moves_unasked(world, event):
-    if _is_newly_marked(world, event) and not world.may_move:
+    if _is_newly_marked(world, event) and not world.may_move and not _preemption(event.obj):
         return f"{event.name} was marked, and no policy asks for moves"
     return None
 
 
 def moves_make_before_they_break(world, event):
     if event.kind != "ResourceBinding" or not world.live("ResourcePlacement", event.app):
+        return None
+    if _preemption(event.obj):  # It has nowhere to go, and no budget.
         return None
     staying = {_cluster(each) for each in world.bindings(event.app) if each["spec"]["state"] != "Unscheduled"}
     released = event.going or event.obj["spec"]["state"] == "Unscheduled"
@@ -106,7 +109,16 @@ def moves_make_before_they_break(world, event):
     return None
 
 
+def only_a_higher_priority_preempts(world, event):
+    if reservation := _preemption(event.obj):
+        victim, preemptor = world.policy_of(event.obj), world.policies[reservation.rpartition("-preempts-")[0]]
+        if "preemption" not in preemptor or preemptor["priority"] <= victim["priority"]:
+            return f"{event.app} is displaced for {reservation}"
+    return None
+
+
 CROWD_INVARIANTS = [
+    only_a_higher_priority_preempts,
     hard_limits_hold,
     no_cluster_is_overbooked,
     a_reservation_is_consumed_once,
@@ -159,6 +171,10 @@ def _is_first_bound(world, event):
 def _is_newly_marked(world, event):
     old = world.before(event)
     return old is not None and _marked(event.obj) and not _marked(old)
+
+
+def _preemption(binding):
+    return binding["metadata"].get("annotations", {}).get(PREEMPTED)
 
 
 def _claim(binding):

@@ -10,12 +10,14 @@ from tests.soak.accidents import ACCIDENTS
 from tests.soak.actions import ACTIONS, BROKEN, launch
 from tests.soak.crowd import CROWD_ACTIONS
 from tests.soak.faults import FAULTS
+from tests.soak.releases import RELEASE_ACTIONS
 from tests.soak.world import wanted
 
 STEPS_PER_ROUND = 300
 _STEP_SECONDS = 0.1
 _SHARE_OF_ACTIONS = 0.3
 _SHARE_OF_CROWD_ACTIONS = 0.2
+_SHARE_OF_RELEASE_ACTIONS = 0.06
 _LONGEST_FAULT_STEPS = 50
 PATIENCE_SECONDS = 90
 
@@ -28,16 +30,19 @@ def tend(rig, scene):
 
 
 class Soak:
-    def __init__(self, rig, scene, seed, crowd=None, rng=None):
+    def __init__(self, rig, scene, seed, crowd=None, rng=None, releases=None):
         self.seed, self.schedule = seed, []
         self.actions = self.faults = 0
         self._rig, self._scene, self._rng = rig, scene, rng or random.Random(seed)
-        self._crowd = crowd
+        self._crowd, self._releases = crowd, releases
 
     def round(self, steps=STEPS_PER_ROUND):
         try:
             while len(self._scene.live_apps) < 3:
                 self._act(launch)
+            if self._releases:
+                self._releases.hold(how := self._rng.choice(("nothing", "nothing", "freeze", "pause")))
+                self._log(f"the pipeline is held by: {how}")
             self._disturb(steps)
             self._recover()
         except Exception as failure:
@@ -60,6 +65,8 @@ class Soak:
                     undo_at[step + self._rng.randint(1, _LONGEST_FAULT_STEPS)].append(fault.undo)
             if self._crowd and self._rng.random() < _SHARE_OF_CROWD_ACTIONS:
                 self._act(self._pick(CROWD_ACTIONS), self._crowd)
+            if self._releases and self._rng.random() < _SHARE_OF_RELEASE_ACTIONS:
+                self._act(self._pick(RELEASE_ACTIONS), self._releases)
             self._rig.revive()
             time.sleep(max(0.0, ends - time.monotonic()))
         self._rig.heal()
@@ -77,8 +84,8 @@ class Soak:
                 self._log(f"{app.name}: mend its image")
         meanwhile = partial(tend, self._rig, scene)
         scene.settle(meanwhile, PATIENCE_SECONDS)
-        if self._crowd:
-            self._crowd.settle(meanwhile, PATIENCE_SECONDS)
+        for each in filter(None, (self._crowd, self._releases)):
+            each.settle(meanwhile, PATIENCE_SECONDS)
 
     def _is_not_ready(self, app):
         self._rig.revive()

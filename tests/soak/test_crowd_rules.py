@@ -3,7 +3,7 @@
 import pytest
 
 from fleet.api import names
-from fleet.scheduler.annotations import CLAIMED, REPLACE
+from fleet.scheduler.annotations import CLAIMED, PREEMPTED, REPLACE
 from tests.harness import pick_n
 from tests.soak.checker import Violation, replay
 from tests.soak.crowd_rules import CROWD_INVARIANTS, CrowdWorld
@@ -42,6 +42,11 @@ def marked(*, dry_run):
     return [policy, placement("x"), *bound("x"), binding("x", annotations={REPLACE: "true"})]
 
 
+def preempted(priority):
+    rivals = [placement("x", priority=1), placement("y", priority=priority, preemption="LowerPriority")]
+    return [*rivals, binding("x", annotations={PREEMPTED: "y-preempts-0"})]
+
+
 def moved(state):
     return [placement("x"), *bound("x"), binding("x", "b", state), binding("x", state="Unscheduled")]
 
@@ -56,6 +61,7 @@ def claiming(*claims):
 
 GANG = [placement("x", gang="g"), placement("y", gang="g")]
 HISTORIES = {
+    "only_a_higher_priority_preempts": (preempted(1), preempted(2)),
     "hard_limits_hold": ([group(1), *pair(groups=["db"])], [group(2), *pair(groups=["db"])]),
     "no_cluster_is_overbooked": (pair(cpu=5), pair(cpu=4)),
     "a_reservation_is_consumed_once": (claiming("one", "one"), claiming("one", "two")),

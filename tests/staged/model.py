@@ -63,7 +63,7 @@ class Model:
         self.run, self.placement, self.policy = new_run(), placement(policy_for(count)), policy_snapshot(count)
         self.bindings = {name: binding(name) for name in stage_of} | {x: binding(x, "Unscheduled") for x in dropped}
         self.members, self.approvals, self.objections = set(self.bindings), {}, {}
-        self.silent, self.readings = set(), {}
+        self.silent, self.readings, self.hold_reason = set(), {}, "Held"
         self.now, self.lost, self.bound, self.asked, self.deleted = NOW, None, [], [], []
         labels = {name: {"stage": each} for name, each in stage_of.items()}
         strategy = {"stages": stages}
@@ -86,7 +86,7 @@ class Model:
         )
 
     def step(self, *, lose_status=False):
-        holds = {cluster: Hold("Held", why) for cluster, why in self.objections.items()}
+        holds = {cluster: Hold(self.hold_reason, why) for cluster, why in self.objections.items()}
         step = advance(self.run, self.progress, self.world(), self.now, lambda each, _: holds.get(each.cluster))
         for ask in step.ask:
             fields = request_fields(self.run.meta, ask.when, ask.stage)

@@ -213,3 +213,18 @@ def test_an_unmarked_request_counts_only_if_the_run_has_asked(asked, bound):
     request.meta.annotations, request.conditions = {}, true("Approved")
     model.step()
     assert model.bound == bound
+
+
+@pytest.mark.parametrize(
+    ("reason", "tolerated", "outcome"),
+    [("ClusterUnreachable", 1, "Succeeded"), ("ClusterUnreachable", 0, "Failed"), ("RemovalHeld", 1, "Progressing")],
+)
+def test_a_cluster_that_is_out_of_contact_has_the_same_deadline(reason, tolerated, outcome):
+    model = one_stage("ab", progressDeadline="1m", maxFailures=tolerated)
+    model.objections, model.hold_reason = {"a": "it is away"}, reason
+    model.step()
+    model.now += 62
+    for _ in range(3):
+        model.step()
+        model.finish("b")
+    assert model.reason == outcome

@@ -202,6 +202,22 @@ spec:
                       x-kubernetes-int-or-string: true
                     type: object
                     description: Allocatable, less what scheduled pods request.
+                  nodeGroups:
+                    items:
+                      properties:
+                        count:
+                          type: integer
+                        free:
+                          additionalProperties:
+                            type: string
+                          description: What each of these nodes has free, at least.
+                          type: object
+                      required:
+                      - count
+                      - free
+                      type: object
+                    type: array
+                    description: The nodes that take new pods, grouped by what they have free.
                   observationTime:
                     format: date-time
                     type: string

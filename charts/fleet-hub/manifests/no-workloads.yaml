@@ -19,6 +19,7 @@ spec:
       - {apiGroups: [batch], apiVersions: ["*"], operations: [CREATE, DELETE], resources: [jobs]}
       - {apiGroups: [batch], apiVersions: ["*"], operations: [UPDATE], resources: [jobs/status]}
       - {apiGroups: ["*"], apiVersions: ["*"], operations: [UPDATE], resources: ["*/scale"]}
+      - {apiGroups: [apps], apiVersions: ["*"], operations: [UPDATE], resources: [deployments/status, statefulsets/status, daemonsets/status]}
   matchConditions:
     - name: outside-reserved-namespaces
       expression: "!request.namespace.matches('^(fleet|kube)-')"
@@ -46,6 +47,12 @@ spec:
         request.kind.kind != 'Scale' || !(variables.user in ['system:horizontal-pod-autoscaler', 'system:kube-controller-manager'])
       reason: Forbidden
       message: workloads do not run in the fleet hub cluster, and are scaled on the members
+    - expression: >-
+        request.resource.group != 'apps' || request.?subResource.orValue('') != 'status'
+        || !variables.user.matches('^system:(deployment-controller|statefulset-controller|daemon-set-controller|kube-controller-manager)$')
+        || !dyn(oldObject).?status.?conditions.orValue([]).exists(c, c.type == 'Aggregated')
+      reason: Forbidden
+      message: Fleet sums the status of this workload from the member clusters
     - expression: request.operation != 'CREATE' || !(request.resource.resource in ['pods', 'replicasets'])
       reason: Forbidden
       # Both of KubeFleet's wordings, since clients look for either.

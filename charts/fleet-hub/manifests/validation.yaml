@@ -54,6 +54,9 @@ spec:
           [dyn('cluster selector'), dyn(variables.requiredTerms)],
           [dyn('clusterSelector'), dyn([{'labelSelector': dyn(object).spec.?clusterSelector.orValue({})}])],
           [dyn('placementSelector'), dyn([{'labelSelector': dyn(object).spec.?placementSelector.orValue({})}])],
+          [dyn('replicas selector'), dyn(variables.policy.?replicas.?clusters.orValue([]).map(entry,
+            {'labelSelector': entry.?selector.orValue({})}
+          ))],
           [dyn('preferred cluster selector'), dyn(variables.preferredTerms)]
         ] + variables.overrideRules.map(rule,
           [dyn('cluster selector'), rule.?clusterSelector.?clusterSelectorTerms.orValue([])]

@@ -15,6 +15,7 @@ data:
       OverriddenFailed = "Degraded",
       PipelineBlocked = "Degraded",
       RemovalHeld = "Degraded",
+      DivisionFailed = "Degraded",
       RolledBack = "Degraded",
       RolloutFailed = "Degraded",
       SchedulingPolicyUnfulfilled = "Degraded",

@@ -21,4 +21,4 @@ spec:
       failed: >-
         status.conditions.exists(c,
           c.type == 'Ready' && c.observedGeneration == metadata.generation
-          && c.reason in ['OverriddenFailed', 'RemovalHeld', 'RolledBack', 'RolloutFailed', 'SnapshotFailed'])
+          && c.reason in ['DivisionFailed', 'OverriddenFailed', 'RemovalHeld', 'RolledBack', 'RolloutFailed', 'SnapshotFailed'])

@@ -62,4 +62,5 @@ KINDS = (
     Kind(kinds.HEALTH_RULE, delivery.HealthRule),
     Kind(kinds.MAINTENANCE_WINDOW, windows.MaintenanceWindow),
     Kind(kinds.ANALYSIS_PROVIDER, analysis.AnalysisProvider),
+    Kind(kinds.CLUSTER_DECISION, delivery.ClusterDecision, inline_status=True),
 )

@@ -102,6 +102,8 @@ class Kind:
     other_versions: tuple[str, ...] = ()
     empty_status: bool = False
     """Serve the status subresource although the model has no status."""
+    inline_status: bool = False
+    """Serve none although it has, so that an object is never seen without its status."""
 
     @property
     def versions(self) -> tuple[str, ...]:
@@ -109,7 +111,7 @@ class Kind:
 
     @property
     def has_status(self) -> bool:
-        return self.empty_status or "status" in self.model.model_fields
+        return self.empty_status or ("status" in self.model.model_fields and not self.inline_status)
 
 
 FREE_FORM = Keywords({"x-kubernetes-preserve-unknown-fields": True})

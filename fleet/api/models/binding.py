@@ -4,6 +4,7 @@ from fleet.api import names
 from fleet.api.models.base import Column, Model, Object
 from fleet.api.models.common import Conditions, NamespacedName
 from fleet.api.models.policy import ClusterDecision
+from fleet.api.models.replicas import Share
 from fleet.api.models.reports import FailedResource, ResourceReports
 from fleet.api.models.scheduling import Requests
 from fleet.api.models.strategy import ApplyStrategy
@@ -34,6 +35,8 @@ class BindingSpec(BoundOverrides):
     apply_strategy: ApplyStrategy | None = None
     requests: Requests | None = None
     """What the binding is charged on its cluster."""
+    shares: list[Share] | None = None
+    """Its part of each divided workload."""
 
 
 class AvailabilityHistory(Model):
@@ -43,6 +46,8 @@ class AvailabilityHistory(Model):
     """Identifies the revision, overrides and apply strategy that were last sent to the member."""
     availability: str | None = None
     """Available, Lost (it was), EarlierStillServes, Earlier (only an earlier release was) or Never."""
+    shares: list[Share] | None = None
+    """Those that it was last available with."""
 
 
 class BindingStatus(ResourceReports):

@@ -1,4 +1,4 @@
-"""Bundles and health rules."""
+"""Bundles, health rules and published decisions."""
 
 from typing import Annotated
 
@@ -51,3 +51,19 @@ class HealthRule(Object):
         Column.condition("Accepted"),
         Column.condition("Accepted", "message", name="Message"),
     )
+
+
+class DecidedCluster(Model):
+    cluster_name: str
+
+
+class ClusterDecisionStatus(Model):
+    decisions: list[DecidedCluster]
+
+
+class ClusterDecision(Object):
+    """A placement's clusters, in the form that Argo CD's clusterDecisionResource generator reads. Written by Fleet."""
+
+    status: ClusterDecisionStatus | None = None
+
+    columns = (Column.label("Placement", names.PARENT_PLACEMENT),)

@@ -9,6 +9,7 @@ from fleet.api.members import MAX_KEPT
 from fleet.api.models.base import Column, Count, Model, Object
 from fleet.api.models.common import Condition, Conditions, Quantity
 from fleet.api.models.delivery import HealthRuleSpec
+from fleet.api.models.replicas import NodeGroup
 from fleet.api.models.rules import NAME_FITS_IN_A_LABEL, LabelKey, LabelValue, unique
 
 HeartbeatPeriod = Annotated[int, Field(ge=1, le=600)]
@@ -46,6 +47,8 @@ class ResourceUsage(Model):
     """What pods may use."""
     available: dict[str, Quantity] | None = None
     """Allocatable, less what scheduled pods request."""
+    node_groups: list[NodeGroup] | None = None
+    """The nodes that take new pods, grouped by what they have free."""
     observation_time: datetime | None = None
 
 

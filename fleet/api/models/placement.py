@@ -136,9 +136,9 @@ class Hold(Model):
     """A change that Fleet wants to make on some clusters, and why it waits."""
 
     action: str | None = None
-    """Bind, Update or Remove."""
+    """Bind, Update, Scale or Remove."""
     cause: str | None = None
-    """Who wants it: Rollout, Run, CatchUp, Rollback, Undo, Unscheduled, Move, Descheduling, Drain or Deletion."""
+    """Who wants it, such as Rollout, Run, Rollback, Division, Move, Drain or Deletion."""
     reason: str | None = None
     message: str | None = None
     clusters: list[str] | None = None

@@ -43,11 +43,22 @@ class ClusterSelectorTerm(Model):
     property_sorter: PropertySorter | None = None
 
 
-class RequiredTerm(ClusterSelectorTerm):
+class CelSelector(Model):
+    """Matches clusters for which every expression is true."""
+
+    expressions: Annotated[list[Annotated[str, Field(min_length=1, max_length=1024)]], Field(max_length=10)]
+    """CEL over `cluster`, which has name, labels, properties and taints."""
+
+
+class PlacementTerm(ClusterSelectorTerm):
+    cel_selector: CelSelector | None = None
+
+
+class RequiredTerm(PlacementTerm):
     rules = (Rule("!has(self.propertySorter)", "propertySorter is allowed only in a preferred affinity term"),)
 
 
-class Preference(ClusterSelectorTerm):
+class Preference(PlacementTerm):
     rules = (Rule("!has(self.propertySelector)", "propertySelector is allowed only in a required affinity term"),)
 
 
@@ -128,6 +139,10 @@ class PlacementPolicy(Policy):
 
     rules = (
         *Policy.rules,
+        Rule(
+            "self.?preemption.orValue('') != 'LowerPriority' || has(self.requests) && !has(self.gang)",
+            "preemption needs requests, and is not for the members of a gang",
+        ),
         Rule(
             f"""self.placementType != 'PickFixed' || !has(self.affinity) && !has(self.numberOfClusters)
             && {_no("topologySpreadConstraints")} && {_no("tolerations")}""",

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from fleet.api.models.base import Model
+from fleet.api.models.replicas import DivisionRecord
 
 
 class Attempt(Model):
@@ -33,8 +34,9 @@ class RolloutRecord(Model):
     """Why the pipeline cannot start a run."""
     runs: int | None = None
     """The number of the pipeline's latest run."""
+    division: DivisionRecord | None = None
     retried_at: datetime | None = None
     answered: str | None = None
-    """The last request for an undo or a retry that the hub has taken up."""
+    """The last request for an undo, a retry or a rebalance that the hub has taken up."""
     refusal: str | None = None
     """Why that request changed nothing."""

@@ -8,6 +8,7 @@ from pydantic import Field
 from fleet.api.meta import Json
 from fleet.api.models.base import FREE_FORM, Column, Model, Object, Rule
 from fleet.api.models.common import Conditions, ConditionsStatus
+from fleet.api.models.replicas import ReplicaDivision
 
 _REQUEST_PATTERN = r"^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$"
 _NAME_PATTERN = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
@@ -34,12 +35,15 @@ class PolicyExtensions(Model):
     profile: ObjectName | None = None
     """default, pack, spread, or the name of a SchedulerProfile."""
     priority: Annotated[int, Field(ge=-(2**31), le=2**31 - 1)] | None = None
-    """Placements with a higher priority are offered room first. Nothing is preempted. The default is 0."""
+    """Placements with a higher priority are offered room first. The default is 0."""
     requests: Requests | None = None
     """What the placement needs on each chosen cluster, such as cpu, memory or nvidia.com/gpu."""
     reservation: ReservationPolicy | None = None
     gang: ObjectName | None = None
     """A PlacementGang, whose members are placed together or not at all."""
+    preemption: Literal["Never", "LowerPriority"] | None = None
+    """With LowerPriority, requests that fit nowhere displace placements of a lower priority. The default is Never."""
+    replicas: ReplicaDivision | None = None
     groups: Annotated[list[ObjectName], Field(max_length=16)] | None = None
     """PlacementGroups, whose rules on sharing clusters the placement keeps."""
 
@@ -80,6 +84,28 @@ class RetainedFrom(Model):
     """The binding that it had there."""
 
 
+class Victim(Model):
+    placement: str
+    """The placement that is displaced."""
+    namespace: str | None = None
+    """Of that placement."""
+    binding: str
+    """The binding that must go."""
+    binding_uid: str = Field(alias="bindingUID")
+    """Its UID."""
+
+
+class Preemption(Model):
+    """The copies whose room this is to take over. Set by Fleet."""
+
+    placement: str
+    """The placement that displaces them."""
+    policy_snapshot: str
+    """The policy under which it does."""
+    victims: list[Victim]
+    """The reservation is Pending until they have gone."""
+
+
 class CapacityReservationSpec(Model):
     cluster_name: ObjectName
     """The member cluster."""
@@ -92,6 +118,7 @@ class CapacityReservationSpec(Model):
     ttl_seconds: Positive | None = None
     """How long it lasts, from its creation. The default is the hub's."""
     retained_from: RetainedFrom | None = None
+    preemption: Preemption | None = None
 
     rules = (Rule("self == oldSelf", "the spec of a reservation cannot be changed; create another"),)
 

@@ -38,8 +38,8 @@ class ApplyStrategy(Model):
 class ReportBackStrategy(Model):
     """Whether the status of applied objects is brought back to the hub."""
 
-    type: Literal["Disabled", "Mirror"] = "Disabled"
-    """Mirror copies each status to the destination."""
+    type: Literal["Disabled", "Mirror", "Aggregate"] = "Disabled"
+    """Mirror copies each status to the destination. Aggregate sums the clusters' counts in the hub's workloads."""
     destination: Literal["OriginalResource", "WorkAPI"] | None = None
     """The hub's copy of each object, or the status of its Work."""
 

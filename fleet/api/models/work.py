@@ -8,6 +8,7 @@ from pydantic import Field
 from fleet.api import names
 from fleet.api.models.base import Column, Manifest, Model, Object
 from fleet.api.models.common import Condition
+from fleet.api.models.replicas import Unschedulable
 from fleet.api.models.reports import Diff, Drift
 from fleet.api.models.strategy import ApplyStrategy, ReportBackStrategy
 
@@ -53,6 +54,7 @@ class ManifestCondition(Model):
     drift_details: DriftDetails | None = None
     diff_details: DiffDetails | None = None
     back_reported_status: BackReportedStatus | None = None
+    unschedulable: Unschedulable | None = None
 
 
 class WorkStatus(Model):

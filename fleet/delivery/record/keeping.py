@@ -1,6 +1,6 @@
 """What a placement's record must become. Store it, read the state again, and ask until it stays the same."""
 
-from fleet.delivery.record import pipeline, requests, rolling
+from fleet.delivery.record import dividing, pipeline, requests, rolling
 from fleet.delivery.state import PlacementState
 from fleet.model.views.rollout import RolloutRecord
 
@@ -12,16 +12,20 @@ def next_record(state: PlacementState) -> tuple[RolloutRecord, float | None]:
         return stored, None
     record = stored._replace(paused=placement.is_paused)
     if placement.is_manual:
-        record = RolloutRecord(paused=record.paused, runs=record.runs, answered=record.answered, refusal=record.refusal)
+        record = record._replace(attempts=(), rejected=False, blocked="")
     elif record.rejected and _has_changed(state):
         record = record._replace(rejected=False)
     if record != stored:
         return record, None
     if (request := placement.request) and (state.edition or placement.is_manual):
         return requests.answer(request, state), None
-    if placement.pipeline:
-        return pipeline.advance(state)
-    return (record, None) if placement.external else rolling.judge(state)
+    division, of_shares = dividing.advance(state)
+    if division != record.division:
+        return record._replace(division=division), None
+    if placement.is_manual:
+        return record, of_shares
+    record, of_release = pipeline.advance(state) if placement.pipeline else rolling.judge(state)
+    return record, min(filter(None, (of_shares, of_release)), default=None)
 
 
 def _has_changed(state: PlacementState) -> bool:

@@ -78,18 +78,20 @@ def _has_new_witness(run: Run, state: PlacementState) -> bool:
     progressing = run.progress.get("Progressing") if run.progress else None
     if run.progress is None or progressing is None or progressing.reason != UNPROVEN:
         return False
-    waiting = next(each.name for each in run.progress.stages if not each.finished)
+    waiting = next(each for each in run.progress.stages if not each.finished)
+    tried = {each.name for each in waiting.clusters if each.passed}
     try:
         afresh = plan_in(state.fleet, run)
     except (Absent, Unfit):
         return False
-    return any(each.name == waiting and each.clusters for each in afresh.stages)
+    return any(x.name not in tried for each in afresh.stages if each.name == waiting.name for x in each.clusters)
 
 
 def _is_rolled_out(state: PlacementState, placement: Placement) -> bool:
     desired = state.desired
     return desired is not None and all(
-        was_passed_over(copy, state)
+        copy.silent
+        or was_passed_over(copy, state)
         or (copy.release.satisfies(desired(copy.cluster)) and copy.strategy == placement.apply_strategy)
         for copy in state.running
     )

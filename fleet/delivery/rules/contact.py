@@ -3,6 +3,7 @@
 from fleet.delivery.intents import Action, Granted, Hold, Intent
 from fleet.delivery.state import PlacementState
 from fleet.model.health import Health
+from fleet.model.views.holds import AWAITING_REPORT, UNREACHABLE
 
 
 def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
@@ -10,7 +11,7 @@ def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | Non
     if intent.action is Action.REMOVE or not (copy.has_run or intent.release):
         return None
     if copy.silent:
-        return Hold("ClusterUnreachable", "the cluster has missed its heartbeats, and takes its turn when it is back")
+        return Hold(UNREACHABLE, "the cluster has missed its heartbeats, and takes its turn when it is back")
     if intent.action is Action.UPDATE and copy.health is Health.UNKNOWN:
-        return Hold("AwaitingReport", "the member has yet to report on what it was last sent")
+        return Hold(AWAITING_REPORT, "the member has yet to report on what it was last sent")
     return None

@@ -7,7 +7,8 @@ from fleet.delivery.state import PlacementState
 
 
 def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
-    if intent.action is not Action.BIND:
+    # Divided replicas leave a cluster only once the new ones have them all, so it cannot be emptied first.
+    if intent.action is not Action.BIND or (state.placement and state.placement.division):
         return None
     surge = state.limits.max_surge
     if state.derived(_occupied) + granted.count(_binds) < state.wanted + scaled(surge, state.wanted):

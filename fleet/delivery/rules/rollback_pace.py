@@ -21,4 +21,6 @@ def _disturbs(intent: Intent) -> bool:
 
 def _returning(state: PlacementState) -> int:
     starting = (each for each in state.running if each.on_trial and not each.silent)
+    if not state.record.rejected:  # A newer release is on its way, and shares the budget.
+        return sum(not state.rollback.must_leave(x.cluster, x.release, x.provenance) for x in starting)
     return sum(each.provenance is not None and each.provenance.fallback == each.release for each in starting)

@@ -40,7 +40,7 @@ def _judge_once(state: PlacementState) -> Callable[[tuple[int, ...]], Hold | Non
 
 
 def _judge(windows: Sequence[Window], now: float) -> Hold | None:
-    if broken := next((each for each in windows if each.fault), None):
+    if broken := next((each for each in windows if each.fault and now < each.until), None):
         return Hold(OUTSIDE_WINDOW, f"the maintenance window {broken.meta.name} is not valid: {broken.fault}")
     at = now
     for _ in range(_MOST_SPANS):

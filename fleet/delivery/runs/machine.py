@@ -14,6 +14,7 @@ from fleet.delivery.runs.step import Abort, Step, Verdict
 from fleet.delivery.runs.surroundings import Surroundings, invalidation_reason, is_current, obstacle, superseded_by
 from fleet.delivery.runs.tasks import Tasks
 from fleet.model.views.binding import BOUND, Binding, Release
+from fleet.model.views.holds import OUT_OF_CONTACT
 from fleet.model.views.run import AFTER, BEFORE, INITIALIZE, STOP, SUPERSEDED, UNPROVEN, UPDATED_BY, Run
 from fleet.model.views.run_status import ANALYSIS, SKIPPED, ClusterProgress, Part, RunProgress, StageProgress
 
@@ -27,6 +28,11 @@ Gate = Callable[[Binding, Release | None], Hold | None]
 def advance(run: Run, progress: RunProgress, around: Surroundings, now: float, gate: Gate = lambda *_: None) -> Step:
     """Go as far as the fleet allows. A step whose status is lost is taken again, without a write being repeated."""
     return _Pass(run, progress.copy(), around, now, gate).take()
+
+
+def _latest_news(stage: StageProgress) -> float:
+    """Nothing records when a held cluster's turn came, but it was no later than this."""
+    return max(condition.since for each in (stage, *stage.clusters) for condition in each.conditions)
 
 
 class _Pass:
@@ -79,15 +85,19 @@ class _Pass:
 
     def _proves(self, stage: StageProgress, tasks: Tasks) -> bool:
         """Whether the stage's clusters can speak for the release. Whoever starts a run by hand judges that alone."""
-        if any(each.type == ANALYSIS and not each.finished for each in stage.after):
+        guards_others = stage is not [each for each in self._progress.stages if each.clusters][-1]
+        is_idle = tasks.has_only_idle_clusters()
+        if any(each.type == ANALYSIS and not each.finished for each in stage.after) or (is_idle and guards_others):
             proves = bool(tasks.witnesses())
         else:
             proves = not self._run.is_automatic or any(each.passed for each in stage.clusters)
         if not proves:
             way_on = command("rollout retry", *self._run.placement) if self._run.is_automatic else "a new run"
-            message = (
-                f"Stage {stage.name} proves nothing, as {listed([each.name for each in stage.clusters])} no longer "
-                f"run the placement. Give the stage a cluster, or go on without one with {way_on}"
+            clusters = listed([each.name for each in stage.clusters])
+            message = f"Stage {stage.name} proves nothing: " + (
+                f"the share of {clusters} is zero. Give it a min in policy.replicas"
+                if is_idle
+                else f"the placement has left {clusters}. Give the stage a cluster, or go on without one with {way_on}"
             )
             self._set(stage, "Progressing", FALSE, "StageUpdatingUnproven", message)
             self._set(self._progress, "Progressing", FALSE, UNPROVEN, message)
@@ -106,7 +116,10 @@ class _Pass:
             self._start(cluster)
             hold = self._waiting.get(cluster.name)
             free -= not cluster.finished and not (hold and hold.is_planned)
+        failures = sum(each.failed for each in stage.clusters)
         self._follow_deadline(stage, spec)
+        if sum(each.failed for each in stage.clusters) > failures:
+            self._wake(self._now)  # Its slot is free.
         self._report_run(stage, TRUE, "UpdateRunProgressing", f"Updating stage {stage.name}{self._holds_in_words()}")
         return all(each.finished for each in stage.clusters)
 
@@ -141,14 +154,17 @@ class _Pass:
     def _follow_deadline(self, stage: StageProgress, spec: Json) -> None:
         if (allowed := deadline_of(spec)) is None:
             return
-        for cluster in stage.clusters:
-            if not (cluster.in_flight and (started := cluster.get("Started"))):
+        for cluster in (each for each in stage.clusters if not each.finished):
+            hold, started = self._waiting.get(cluster.name), cluster.get("Started")
+            if not started and not (hold and hold.reason in OUT_OF_CONTACT):
                 continue
             # The stamp is rounded down to a second.
-            if (due := overdue_at(started.since + 1, allowed, self._around.listening_since)) > self._now:
+            since = 1 + (started.since if started else _latest_news(stage))
+            if (due := overdue_at(since, allowed, self._around.listening_since)) > self._now:
                 self._wake(due)
                 continue
-            why = obstacle(self._around.selected(cluster.name)).rstrip(".")
+            why = self._obstacle(cluster.name).rstrip(".")
+            self._waiting.pop(cluster.name, None)
             cause = f"{cluster.name} was not available within {format_duration(allowed)} ({why})"
             self._set(cluster, "Succeeded", FALSE, "ClusterUpdatingFailed", cause)
             failures = sum(each.failed for each in stage.clusters)
@@ -235,10 +251,8 @@ class _Pass:
         since = {}
         if stage is not self._progress.deletion:
             since = {x.name: started.since for x in stage.clusters if x.in_flight and (started := x.get("Started"))}
-        if self._waiting:
-            # Nothing records when a held cluster's turn came, but it was no later than the stage's latest news.
-            news = [condition.since for each in (stage, *stage.clusters) for condition in each.conditions]
-            since |= {name: max(news) for name, hold in self._waiting.items() if not hold.is_planned}
+        if held := [name for name, hold in self._waiting.items() if not hold.is_planned]:
+            since |= dict.fromkeys(held, _latest_news(stage))
         overdue = [name for name, at in since.items() if at + STUCK_SECONDS <= self._now]
         for name in since.keys() - overdue:
             self._wake(since[name] + STUCK_SECONDS)

@@ -86,6 +86,8 @@ def superseded_by(run: Run, progress: RunProgress, around: Surroundings) -> str 
         return None if run.is_automatic else "the placement's pipeline"
     # A run that is only planned may be kept ready, to go back with.
     began = min((each.since for stage in progress.stages for each in stage.conditions), default=math.inf)
+    # Stamps are in whole seconds. One that was started later than it was made may have begun after the other ended.
+    began += run.meta.generation > 1
     done = (each for each in around.runs if each.ending and each.ending.is_true and each.ending.since >= began)
     return next((f"the run {x.meta.name}, which is newer and has finished" for x in done if x.order > run.order), None)
 

@@ -11,7 +11,7 @@ _CAUSES = {Outcome.ROLLED_BACK: Cause.ROLLBACK, Outcome.UNDONE: Cause.UNDO}
 
 
 def propose(state: PlacementState) -> Iterator[Intent]:
-    rejection = state.record.rejection
+    rejection = state.record.recalled
     if rejection is None or (cause := _CAUSES.get(rejection.outcome)) is None:
         return
     for copy in sorted(state.running, key=lambda each: each.serves):

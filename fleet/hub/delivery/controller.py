@@ -86,7 +86,7 @@ class DeliveryController:
         behind = {
             intent.copy.name: LeftBehind(bindings[intent.copy.name].meta.generation, hold.message)
             for intent, hold in plan.held
-            if intent.action is not Action.REMOVE
+            if intent.action in (Action.BIND, Action.UPDATE)
         }
         decided = state.desired is not None and state.fulfilled is not None
         previous = hub.left_behind.get(key)

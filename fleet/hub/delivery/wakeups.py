@@ -50,8 +50,10 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
         ):
             wake_all_on(new.meta.name)
         elif old and new and old.meta.labels != new.meta.labels:
-            for key in (each.placement for each in state.bindings_on[new.meta.name]):
-                if hub.descheduled.get(key) or ((placement := state.placements.get(key)) and placement.pipeline):
+            for key in (binding.placement for binding in state.bindings_on[new.meta.name]):
+                if hub.descheduled.get(key) or (
+                    (each := state.placements.get(key)) and (each.pipeline or each.division)
+                ):
                     soon(key)
 
     def strategy_changed(old: View | None, new: View | None) -> None:
@@ -105,6 +107,7 @@ def wake_on_changes(hub: Hub, wake: Callable[[Key], None]) -> None:
     state.bindings.on_change(lambda old, new: wake_related(each.placement) if (each := new or old) else None)
     on_cluster_departure(hub, lambda binding: soon(binding.placement))
     hub.descheduled.on_change(lambda placement, _old, _new: wake(placement))
+    hub.dead.on_change(lambda placement, _old, _new: wake(placement))
     hub.installation.changed.subscribe(wake_all)
     hub.namespaces.on_change(namespace_changed)
     state.placements.on_change(placement_changed)

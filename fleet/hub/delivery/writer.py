@@ -10,11 +10,13 @@ from fleet.api.meta import EMPTY, Json, Key, Meta
 from fleet.delivery.intents import Action, Cause, Intent
 from fleet.delivery.provenance import provenance_after
 from fleet.delivery.rules.scheduler_consent import objection
+from fleet.delivery.shares.division import shares_after
 from fleet.delivery.sparing import to_spare
 from fleet.delivery.state import PlacementState
 from fleet.hub.context import Hub
 from fleet.hub.informers import Informers, TwinInformers
 from fleet.model.views.binding import BOUND, SCHEDULED, Binding, Release
+from fleet.model.views.shares import write_shares
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Conflict
 from fleet.scheduler import binding as scheduled
@@ -46,6 +48,8 @@ class DeliveryWriter:
                 return
             if intent.action is Action.REMOVE:
                 await self._remove(binding, intent, state)
+            elif intent.action is Action.SCALE:
+                await self._bindings.patch(binding, {"spec": {"shares": write_shares(intent.shares)}})
             else:
                 await self._change(binding, intent, state, annotations)
 
@@ -74,6 +78,8 @@ class DeliveryWriter:
         if why := objection(intent.copy, state):
             raise Conflict(409, f"The binding {binding.meta.key} has lost the scheduler's consent: {why}.")
         patch["spec"] |= {"state": BOUND, **_release_fields(binding, intent.release)}
+        if (shares := shares_after(intent.copy, intent.release, state)) != binding.shares:
+            patch["spec"]["shares"] = write_shares(shares)
         # The finalizer rides along, which saves a write. Once managedFields is reset, the API server stops working out
         # who owns each field at every write.
         patch["metadata"] = {"finalizers": binding.meta.finalizers_with(names.WORK_FINALIZER), "managedFields": [{}]}

@@ -72,7 +72,7 @@ class Descheduler:
         self._wakeups.touch(self._view.placements)
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
-        if self._rounds.policies and old and new and old.meta.labels != new.meta.labels:
+        if self._rounds.policies and old and new and (old.meta.labels, old.division) != (new.meta.labels, new.division):
             self._wakeups.touch([new.meta.key])
 
     async def _reconcile(self, _: str) -> None:

@@ -13,6 +13,7 @@ from fleet.api.meta import Key
 from fleet.descheduling.case import Action, Case, Review, Verb
 from fleet.descheduling.consent import hold_on_removal
 from fleet.descheduling.contact import Contact, Pulse
+from fleet.descheduling.dead import dead_among
 from fleet.descheduling.findings import Finding, age_of
 from fleet.descheduling.journal import Journal
 from fleet.descheduling.moves import Mark, Phase
@@ -26,7 +27,7 @@ from fleet.runtime import clock
 from fleet.runtime.errors import Conflict, NotFound
 from fleet.scheduler.annotations import REPLACE
 from fleet.scheduler.binding import Change
-from fleet.scheduler.policy import Placement
+from fleet.scheduler.policy import PICK_N, Placement
 
 log = structlog.get_logger()
 
@@ -45,11 +46,12 @@ class Rounds:
         self._hub, self._view, self._wakeups, self._journal = hub, hub.state.scheduler_view, wakeups, journal
         self._listened = 0.0
         self._due: dict[Key, float] = {}
+        self._shares_due: dict[Key, float] = {}
         self._proposed: dict[Key, list[Change]] = {}
 
     @property
     def next_due(self) -> float:
-        return min(self.contact.changes_at, min(self._due.values(), default=math.inf))
+        return min([self.contact.changes_at, *self._due.values(), *self._shares_due.values()])
 
     @property
     def is_idle(self) -> bool:
@@ -63,6 +65,8 @@ class Rounds:
         self._listen()
         began = clock.now()
         keys = self._wakeups.take() | {key for key, due in self._due.items() if due <= began}
+        for key in keys | {key for key, due in self._shares_due.items() if due <= began}:
+            self._fail_shares_over(key, began)
         troubled = [(rank, key) async for key in _giving_way(keys) if (rank := self._urgency(key))]
         async for _, key in _giving_way(sorted(troubled, reverse=True)):
             try:
@@ -70,6 +74,16 @@ class Rounds:
                     pass
             except Exception as error:
                 self._failed(key, error)
+
+    def _fail_shares_over(self, key: Key, now: float) -> None:
+        self._shares_due.pop(key, None)
+        if (placement := self._hub.placements.get(key)) is None or placement.division is None:
+            return
+        policy = governing(self.policies.values(), placement.meta.labels, PICK_N).get(Trigger.UNREACHABLE)
+        dead, due = dead_among((each.cluster for each in self._view.bindings_of(key)), policy, self.contact, now)
+        self._hub.dead.set(key, frozenset(dead))
+        if due < math.inf:
+            self._shares_due[key] = due
 
     def _listen(self) -> None:
         liveness, now, before = self._hub.state.liveness, clock.now(), self.contact

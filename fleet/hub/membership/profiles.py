@@ -111,7 +111,9 @@ def profile_status(cluster: MemberCluster, profile: Whole, threshold: float, now
             "server": values.get("k8s.io/cluster-entrypoint", ""),
             **without_empty({"certificate-authority-data": authority}),
         }
-        status["accessProviders"] = [{"name": _MANAGER, "cluster": access}]
+        status.pop("accessProviders", None)
+        if access["server"]:
+            status["accessProviders"] = [{"name": _MANAGER, "cluster": access}]
         if version := values.get("k8s.io/k8s-version"):
             status["version"] = {"kubernetes": version}
     health = Condition(

@@ -117,6 +117,7 @@ class PlacementController:
         verdict = verdict._replace(
             unmatched=tuple(selection.unmatched), uncertain=self._revisions.selections.blind_spot(selection)
         )
+        await self._revisions.note_totals(placement, selection.entries)
         if placement.is_manual:
             await self._revisions.tidy(key)
             unreleased = not self._revisions.is_current(key, selection.entries)

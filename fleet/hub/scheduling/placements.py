@@ -10,7 +10,9 @@ from prometheus_client import Histogram
 from fleet.api import names
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
+from fleet.descheduling.preemption import missing_clusters
 from fleet.hub.context import Hub
+from fleet.hub.scheduling.preemptions import RECHECK_SECONDS, preempt
 from fleet.hub.scheduling.queue import Kind, SchedulingQueue
 from fleet.model.views import binding as binding_view
 from fleet.model.views.snapshots import PolicySnapshot
@@ -38,6 +40,7 @@ _CYCLES = Histogram(
 class PlacementScheduler:
     def __init__(self, hub: Hub, queue: SchedulingQueue) -> None:
         self._hub, self._view, self._queue = hub, hub.state.scheduler_view, queue
+        self._preempting = False
 
     async def reconcile(self, key: Key) -> float | None:
         if any(has_unrecorded_claim(each, self._view) for each in self._view.bindings_of(key)):
@@ -78,6 +81,9 @@ class PlacementScheduler:
         if snapshot is None or self._hub.state.scheduler_cache.is_assumed(Gang, Key("", placement.policy.gang)):
             return None
         outcome = self._decide(placement)
+        is_short = placement.policy.preempts and missing_clusters(placement, self._view) > 0
+        if is_short and await self._preempt(placement, outcome):
+            return 0
         informed = key in queue.informed
         queue.informed.discard(key)
         try:
@@ -87,7 +93,21 @@ class PlacementScheduler:
             if informed:
                 queue.informed.add(key)
             raise
-        return outcome.retry_after
+        # Only a cycle that changes nothing goes on to preempt.
+        return outcome.retry_after or (None if not is_short else 0.1 if outcome.changes else RECHECK_SECONDS)
+
+    async def _preempt(self, placement: Placement, outcome: Outcome) -> bool:
+        """One at a time, or two placements would count on the same victim."""
+        if self._preempting:
+            return False
+        self._preempting = True
+        try:
+            has_begun = await preempt(self._hub, placement, outcome)
+        finally:
+            self._preempting = False
+        if has_begun:
+            self._queue.informed.add(placement.key)
+        return has_begun
 
     def _decide(self, placement: Placement) -> Outcome:
         key, now = placement.key, clock.now()

@@ -1,11 +1,13 @@
 """Takes a reservation through its phases, and deletes it an hour after the last."""
 
+import math
 from contextlib import nullcontext
 from dataclasses import replace
 
 from fleet.api.meta import Key, without_empty
 from fleet.api.times import format_time, parse_time
 from fleet.hub.context import Hub
+from fleet.hub.scheduling.preemptions import follow_preemption
 from fleet.runtime import clock
 from fleet.scheduler.binding import Binding
 from fleet.scheduler.booking import standing_of
@@ -13,9 +15,11 @@ from fleet.scheduler.reservation import AVAILABLE, CONSUMED, EXPIRED, PENDING
 
 _KEPT_SECONDS = 3600
 _UNDECIDED_SECONDS = 0.1
+_VICTIMS_SECONDS = 0.5
 
 
 async def reconcile_reservation(hub: Hub, key: Key) -> float | None:
+    await follow_preemption(hub, key.name)
     cache, now = hub.state.scheduler_cache, clock.now()
     cached, reservation = hub.reservations.get(key), cache.view.reservations.get(key.name)
     if cached is None or reservation is None:
@@ -41,4 +45,4 @@ async def reconcile_reservation(hub: Hub, key: Key) -> float | None:
         admitted = (reservation.phase, phase) == (PENDING, AVAILABLE)
         with cache.assuming(reservation, lambda x: x and replace(x, phase=phase)) if admitted else nullcontext():
             await hub.reservations.write_status(cached, without_empty(status))
-    return max(reservation.expires - now, 0)
+    return min(max(reservation.expires - now, 0), _VICTIMS_SECONDS if reservation.preemption else math.inf)

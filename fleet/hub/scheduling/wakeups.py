@@ -8,6 +8,7 @@ from fleet.hub.scheduling.queue import Kind, SchedulingQueue
 from fleet.model.scheduler_cache import Observer
 from fleet.model.views.snapshots import PolicySnapshot
 from fleet.runtime import clock
+from fleet.scheduler.annotations import PREEMPTED
 from fleet.scheduler.binding import SCHEDULED, Binding
 from fleet.scheduler.cluster import Cluster
 from fleet.scheduler.gang import Gang
@@ -41,6 +42,9 @@ class Wakeups(Observer):
             wake(Kind.PLACEMENT, key)
         for reservation in view.reservations.values():
             self.reservation_changed(None, reservation)
+        for name in {each.meta.annotations.get(PREEMPTED) for each in hub.state.bindings.values()}:
+            if name:
+                wake(Kind.RESERVATION, name)
         for kind, informer in (
             (Kind.GANG, hub.gangs),
             (Kind.GROUP, hub.groups),
@@ -168,8 +172,10 @@ class Wakeups(Observer):
             self._pending_reservations.discard(old.name)
         if new is not None and new.phase == PENDING:
             self._pending_reservations.add(new.name)
-        if new is not None:
-            self._queue.wake(Kind.RESERVATION, new.name)
+        if reservation := new or old:
+            self._queue.wake(Kind.RESERVATION, reservation.name)
+            for victim in reservation.preemption.victims if reservation.preemption else ():
+                self.reconsider(victim.placement)
 
     def gang_changed(self, old: Gang | None, new: Gang | None) -> None:
         if (gang := new or old) is None or self._hub.state.scheduler_cache.is_assumed(Gang, Key("", gang.name)):

@@ -1,10 +1,10 @@
 """Selects from the hub as it is now, and refuses to answer when the answer could be short."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fleet.api.catalog import Catalog
-from fleet.api.envelopes import ENVELOPES
+from fleet.api.envelopes import ENVELOPES, is_envelope
 from fleet.api.errors import FleetError
 from fleet.api.kinds import NAMESPACE
 from fleet.api.meta import Key, Meta
@@ -13,6 +13,8 @@ from fleet.api.wording import listed
 from fleet.hub.context import Hub
 from fleet.hub.selection.repacking import homes_of, identities_in
 from fleet.hub.selection.watches import Watches
+from fleet.model.replicas.totals import Totals, totals_of
+from fleet.model.replicas.workloads import may_be_divided
 from fleet.model.selection.inventory import Entry
 from fleet.model.selection.select import Interest, Selection, interests_in, select
 from fleet.model.views.placement import Placement
@@ -52,6 +54,14 @@ class LiveSelections:
             if selection.incomplete:
                 raise Doubtful(f"No new revision is made while {selection.incomplete}")
         return selection
+
+    async def totals(self, entries: list[Entry], latest: Revision | None, kept: Iterable[Revision]) -> Totals:
+        """The replicas that the hub's objects ask for now. Raises NotYet."""
+        paths = self._watches.scale_paths
+        holders = [each for each in entries if is_envelope(each.id) or may_be_divided(each.id, paths)]
+        if (bodies := await self.bodies.of(holders, latest)) is None:
+            raise NotYet("A selected object is changing.")
+        return totals_of({each.id: body for each, body in zip(holders, bodies, strict=True)}, paths, latest, kept)
 
     def blind_spot(self, selection: Selection) -> str:
         """Why a namespace that it selects whole may hold more. Empty if all that is there can be seen."""

@@ -17,6 +17,7 @@ from fleet.api.kinds import CRD, NAMESPACE
 from fleet.api.meta import Json, Meta, Resource
 from fleet.api.signal import Signal
 from fleet.hub.selection.bodies import Bodies
+from fleet.model.replicas.workloads import ScalePaths, scale_paths_of
 from fleet.model.selection.inventory import Entry, Inventory
 from fleet.model.selection.rules import PropagationRules
 from fleet.runtime import clock
@@ -43,6 +44,7 @@ class _Definition:
     group: str
     kind: str
     served: frozenset[str]
+    scale_paths: ScalePaths
 
     @classmethod
     def of(cls, obj: Json) -> Self:
@@ -50,7 +52,7 @@ class _Definition:
         conditions = (obj.get("status") or {}).get("conditions") or ()
         refused = any(each["type"] == "NamesAccepted" and each["status"] == "False" for each in conditions)
         served = frozenset(each["name"] for each in spec["versions"] if each["served"] and not refused)
-        return cls(meta, spec["group"], spec["names"]["kind"], served)
+        return cls(meta, spec["group"], spec["names"]["kind"], served, scale_paths_of(obj))
 
 
 class Watches:
@@ -59,6 +61,7 @@ class Watches:
         self.inventory = Inventory()
         self.bodies = Bodies(client)
         self.entry_changed = Signal[Entry]()
+        self.generation_changed = Signal[Entry]()
         self.kinds_changed = Signal[Catalog]()
         self._client, self._rules = client, rules
         self._informers: dict[Resource, tuple[Informer[Entry], asyncio.Task[None]]] = {}
@@ -72,6 +75,10 @@ class Watches:
         manager.add_task(self._run, on_standby=True)
         manager.add_task(self._look_for_blind_spots, on_standby=True)
         manager.add_catch_up(self._take_over)
+
+    @property
+    def scale_paths(self) -> ScalePaths:
+        return {kind: path for each in self._definitions.values() for kind, path in each.scale_paths.items()}
 
     def watch_also(self, resources: Iterable[Resource]) -> None:
         """Selectors may name a version other than the preferred one."""
@@ -149,6 +156,8 @@ class Watches:
         }
 
     def _definition_changed(self, old: _Definition | None, new: _Definition | None) -> None:
+        if old and new and old.scale_paths != new.scale_paths:
+            self.kinds_changed.send(self.catalog)
         if old is None or new is None or old.served != new.served:
             self._definitions_changed_at = clock.monotonic()
             self._rediscover.set()
@@ -202,3 +211,5 @@ class Watches:
             self.inventory.remove(old.resource, old.meta.key)
         if (entry := new or old) and (old and (old.digest, old.controller)) != (new and (new.digest, new.controller)):
             self.entry_changed.send(entry)
+        if old and new and old.meta.generation != new.meta.generation:
+            self.generation_changed.send(new)

@@ -43,8 +43,8 @@ class Renderer:
         name = binding.release.snapshot
         if (revision := self._hub.state.revision(binding.placement, name)) is None:
             raise SnapshotMissing(f"the resource snapshot {name or '(none)'} is gone, incomplete or edited by hand")
-        to = Destination(binding.cluster, self.labels_for(binding), self._overrides(binding))
-        if to.overrides:
+        to = Destination(binding.cluster, self.labels_for(binding), self._overrides(binding), binding.shares)
+        if to.overrides or to.shares:
             return revision, render(revision, to, self._watches.catalog.is_cluster_scoped)
         identity = tuple(each.meta.uid for each in revision.snapshots)
         if identity not in self._plain:

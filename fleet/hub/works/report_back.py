@@ -63,4 +63,8 @@ class ReportBack:
 def _reports_to_originals(placement: Placement) -> bool:
     policy = placement.policy or {}
     one_cluster = policy.get("numberOfClusters") == 1 or len(policy.get("clusterNames") or ()) == 1
-    return one_cluster and (placement.report_back or {}).get("destination") == "OriginalResource"
+    return (
+        one_cluster
+        and not placement.aggregates
+        and (placement.report_back or {}).get("destination") == "OriginalResource"
+    )

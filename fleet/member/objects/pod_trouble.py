@@ -48,3 +48,15 @@ def _is_between_crashes(container: Json, now: float) -> bool:
     ended = ((container.get("lastState") or {}).get("terminated") or {}).get("finishedAt")
     lately = ended is not None and now - parse_time(ended) < _RECENT_SECONDS
     return lately and container.get("restartCount", 0) > 1 and not container.get("ready")
+
+
+def unschedulable_among(pods: Iterable[Json]) -> tuple[int, str] | None:
+    """How many fit on no node, and since when one has not."""
+    staying = (pod.get("status") or {} for pod in pods if not pod["metadata"].get("deletionTimestamp"))
+    conditions = (each for status in staying for each in status.get("conditions") or ())
+    times = [
+        each["lastTransitionTime"]
+        for each in conditions
+        if each.get("reason") == "Unschedulable" and each.get("lastTransitionTime")
+    ]
+    return (len(times), min(times)) if times else None

@@ -107,7 +107,8 @@ class Applier:
             if diagnosis and diagnosis.trouble:
                 state = state._replace(message=f"{state.message} {diagnosis.trouble}")
             warning = reverts.warning or outcome.warning or unmatched_pointers(self._desired.manifest, live)
-            outcome = replace(outcome, availability=state, mirrored=mirrored, warning=warning)
+            stuck = diagnosis.unschedulable if diagnosis else None
+            outcome = replace(outcome, availability=state, mirrored=mirrored, warning=warning, unschedulable=stuck)
         memo = replace(memo, version=version_of(live), content=_content_digest(live), outcome=outcome)
         return replace(memo, corrections=corrections, diagnosis=diagnosis, reverts=reverts)
 

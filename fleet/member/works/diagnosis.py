@@ -6,7 +6,7 @@ import structlog
 
 from fleet.api.kinds import POD
 from fleet.api.meta import Json, Key
-from fleet.member.objects.pod_trouble import pod_selector, pod_trouble
+from fleet.member.objects.pod_trouble import pod_selector, pod_trouble, unschedulable_among
 from fleet.runtime import clock
 from fleet.runtime.client import Client, path_of
 from fleet.runtime.errors import RequestFailed
@@ -21,6 +21,7 @@ class Diagnosis(NamedTuple):
     since: float
     due: float
     trouble: str = ""
+    unschedulable: tuple[int, str] | None = None
 
 
 async def diagnose(client: Client, unavailable: Json, last: Diagnosis | None, *, is_new: bool) -> Diagnosis | None:
@@ -33,10 +34,11 @@ async def diagnose(client: Client, unavailable: Json, last: Diagnosis | None, *,
         return last
     path = path_of(POD, unavailable["metadata"]["namespace"])
     try:
-        pods = await client.request("GET", path, params={"labelSelector": selector, "limit": _MOST_PODS})
-        trouble = pod_trouble(pods.get("items") or (), client.server_time())
+        answer = await client.request("GET", path, params={"labelSelector": selector, "limit": _MOST_PODS})
+        pods = answer.get("items") or []
     except RequestFailed as error:
         log.warning("Cannot read a workload's pods", object=str(Key.of(unavailable)), error=str(error))
-        trouble = ""
+        pods = []
     now = clock.monotonic()
-    return Diagnosis(last.since, now + min(max((now - last.since) / 2, _SHORTEST_PAUSE), _LONGEST_PAUSE), trouble)
+    due = now + min(max((now - last.since) / 2, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+    return Diagnosis(last.since, due, pod_trouble(pods, client.server_time()), unschedulable_among(pods))

@@ -33,6 +33,8 @@ class Outcome:
     generation: int | None = None
     availability: Availability | None = None
     mirrored: Json | None = None
+    unschedulable: tuple[int, str] | None = None
+    """How many of its pods fit on no node, and since when."""
 
     @property
     def applied(self) -> bool:

@@ -54,6 +54,8 @@ def _entry(work: Work, manifest: Manifest, outcome: Outcome, old: Json, now: flo
     for field, found in (("driftDetails", outcome.drifts), ("diffDetails", outcome.diffs)):
         if found:
             entry[field] = _details(field, found, outcome.generation, old.get(field) or {}, now)
+    if outcome.unschedulable:
+        entry["unschedulable"] = dict(zip(("count", "since"), outcome.unschedulable, strict=True))
     if outcome.mirrored is not None:
         before = old.get("backReportedStatus") or {}
         fresh = {"observationTime": format_time(now), "observedStatus": outcome.mirrored}

@@ -11,6 +11,7 @@ _OWN_KINDS_THAT_TRAVEL = ("ResourceEnvelope", "ClusterResourceEnvelope", "Bundle
 _SKIPPED_GROUPS = ("events.k8s.io", "coordination.k8s.io", "metrics.k8s.io")
 _SKIPPED_KINDS = {
     "": ("Pod", "Node", "Event"),
+    "multicluster.x-k8s.io": ("PlacementDecision",),
     "networking.fleet.azure.com": ("ServiceImport", "TrafficManagerProfile", "TrafficManagerBackend"),
 }
 

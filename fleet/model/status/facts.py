@@ -9,6 +9,7 @@ from fleet.api.meta import Key, ObjectId
 from fleet.model.affinity import misplaced
 from fleet.model.dependencies import cycle_from, depends_on
 from fleet.model.editions import latest_edition
+from fleet.model.replicas.totals import Totals
 from fleet.model.rollback import Rollback
 from fleet.model.state import FleetState
 from fleet.model.status.stages import APPLY_STAGES, DIFF_STAGES, Stage
@@ -63,6 +64,7 @@ class Facts:
     """The latest, if it is known."""
     rollback: Rollback | None = None
     runs: Sequence[Run] = ()
+    totals: Totals | None = None
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -95,6 +97,7 @@ def read_facts(
         edition=latest_edition(state, placement) if known else None,
         rollback=Rollback(state, placement, placement.rollout) if placement.rollout.rejected else None,
         runs=state.runs_of[key],
+        totals=Totals.on(state.newest_master(key)) if placement.division else None,
         cycle=cycle_from(key, depends_on(state)),
         being_emptied=state.being_emptied(key),
         misplaced=misplaced(state.scheduler_view, key, (each.cluster for each in bindings if each.is_selected)),

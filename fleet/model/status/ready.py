@@ -27,7 +27,8 @@ def summary_of(facts: Facts, progress: Sequence[ClusterStatus]) -> Json:
 
 def ready_condition(facts: Facts, progress: Sequence[ClusterStatus]) -> Condition:
     blocker = _brake(facts) or _deletion(facts) or _selection(facts) or _cycle(facts) or rollout.rejection(facts)
-    blocker = blocker or _scheduling(facts, progress) or _delivery(facts, progress) or _remainder(facts)
+    blocker = blocker or _scheduling(facts, progress) or rollout.undividable(facts) or _delivery(facts, progress)
+    blocker = blocker or _remainder(facts) or rollout.scaling(facts)
     if blocker is not None:
         return Condition("Ready", FALSE, *blocker)
     if not progress:

@@ -1,4 +1,4 @@
-"""What a placement's status says of rejected releases, pauses and staged runs. Pure."""
+"""What a placement's status says of rejected releases, pauses, staged runs and shares. Pure."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from fleet.model.views.provenance import Provenance
 from fleet.model.views.rollout import Attempt, Outcome, RolloutRecord
 from fleet.model.views.run import STOP, UNPROVEN, UPDATED_BY, Run
 from fleet.model.views.run_status import APPROVAL
+from fleet.model.views.shares import replicas_in, workload_id
 from fleet.model.views.snapshots import index_in
 
 ROLLED_BACK, ROLLOUT_FAILED = "RolledBack", "RolloutFailed"
@@ -24,6 +25,9 @@ def rejection(facts: Facts) -> Blocker | None:
     key, safe = placement.meta.key, placement.rollout.safe
     if placement.request:
         return "RolloutInProgress", "The hub has yet to take up a request for an undo or a retry"
+    if safe and safe.edition.differs_only_in_strategy(rejected.edition):
+        why = f"The change of the apply strategy has failed: {rejected.cause}"
+        return ROLLOUT_FAILED, f"{why}. It is not rolled back; edit it, or run {command('rollout retry', *key)}"
     same_revision = safe and safe.edition.revision == rejected.edition.revision and safe.edition != rejected.edition
     what = f"{'The change of overrides to revision' if same_revision else 'Revision'} {rejected.edition.revision}"
     advice = f"Change it, or run {command('rollout retry', *key)}"
@@ -32,13 +36,19 @@ def rejection(facts: Facts) -> Blocker | None:
         return ROLLOUT_FAILED, f"{what} has failed and goes no further: {rejected.cause}. {advice} or {undo}"
     going, staying = facts.rollback.sort(facts.bindings) if facts.rollback else ([], [])
     parts = [f"{what} was undone" if rejected.outcome is Outcome.UNDONE else f"{what} has failed: {rejected.cause}"]
-    running = {index_in(x.release.snapshot) for x in facts.bindings if x.has_run and x.cluster not in going + staying}
+    others = [x for x in facts.bindings if x.has_run and x.is_selected and x.cluster not in going + staying]
+    given = {x.cluster: Provenance.among(x.meta.annotations) for x in others if placement.pipeline and safe}
+    unproven = sorted(name for name, each in given.items() if each and each.time > placement.rollout.safe_until)
+    running = {index_in(each.release.snapshot) for each in others if each.cluster not in unproven}
     if going:
         parts.append(
             f"It is being rolled back{f' to revision {safe.edition.revision}' if safe else ''} on {listed(going)}"
         )
     elif running:
         parts.append(f"The fleet is back on revision {' and '.join(map(str, sorted(running)))}")
+    if unproven:
+        undo = command("rollout undo", *key)
+        parts.append(f"An earlier release that never passed all stages stays on {listed(unproven)}, until {undo}")
     if staying:
         parts.append(f"The failed copy stays on {listed(staying)}, where there is no earlier release to go back to")
     return ROLLED_BACK, ". ".join([*parts, advice])
@@ -114,3 +124,25 @@ def with_success(facts: Facts, progress: Sequence[ClusterStatus], now: float) ->
 def time_of_success(facts: Facts, now: float) -> float:
     given = filter(None, (Provenance.among(each.meta.annotations) for each in facts.bindings))
     return max([facts.placement.rollout.after(now), *(each.time for each in given)])
+
+
+def undividable(facts: Facts) -> Blocker | None:
+    if not (problem := facts.placement.rollout.division.problem):
+        return None
+    return "DivisionFailed", f"The replicas stay as they are: {problem}"
+
+
+def scaling(facts: Facts) -> Blocker | None:
+    if facts.placement.division is None:
+        return None
+    if facts.placement.request or facts.placement.rollout.division.rebalancing or facts.totals is None:
+        return "Scaling", "The hub is working out the shares"
+    running = [each.shares for each in facts.bindings if each.has_run and each.is_selected]
+    for workload in facts.totals.workloads if running else ():
+        given = [replicas_in(each, workload.name) for each in running]
+        # An autoscaler has at least one replica on each cluster.
+        slack = 0 if workload.max_replicas is None else len(running)
+        if None in given or not 0 <= sum(filter(None, given)) - (workload.replicas or 0) <= slack:
+            why = next((f": {each.message}" for each in facts.holds if each.action == "Scale"), "")
+            return "Scaling", f"The shares of {workload_id(workload.name)} are changing{why}"
+    return None

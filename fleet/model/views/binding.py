@@ -11,6 +11,7 @@ from fleet.api.canonical import canonical_json, fingerprint
 from fleet.api.conditions import Condition, Conditions, find, read_conditions
 from fleet.api.meta import Json, Key, Meta
 from fleet.api.strategy import ApplyStrategy
+from fleet.model.views.shares import Shares, read_shares, write_shares
 from fleet.model.views.snapshots import parent_of
 from fleet.scheduler.amounts import NOTHING, Amounts, read_reported
 from fleet.scheduler.annotations import REPLACE
@@ -101,18 +102,23 @@ class History(NamedTuple):
     release: str
     """A `release_digest`."""
     availability: Availability
+    shares: Shares = ()
+    """Those that it was last available with."""
 
     @staticmethod
     def from_wire(raw: Json | None) -> "History | None":
-        return _shared_history(raw.get("release", ""), raw.get("availability", "")) if raw else None
+        if not raw:
+            return None
+        return _shared_history(raw.get("release", ""), raw.get("availability", ""), read_shares(raw.get("shares")))
 
     def to_wire(self) -> Json:
-        return {"release": self.release, "availability": self.availability.value}
+        wire = {"release": self.release, "availability": self.availability.value}
+        return wire | {"shares": write_shares(self.shares)} if self.shares else wire
 
 
 @lru_cache(maxsize=4096)
-def _shared_history(release: str, availability: str) -> History | None:
-    return History(release, Availability(availability)) if availability in list(Availability) else None
+def _shared_history(release: str, availability: str, shares: Shares) -> History | None:
+    return History(release, Availability(availability), shares) if availability in list(Availability) else None
 
 
 @dataclass(slots=True)
@@ -131,6 +137,7 @@ class Binding:
     """Those of PROBLEM_LISTS that are not empty."""
     history: History | None = None
     """As stored. Read it through `fleet.model.health`."""
+    shares: Shares = ()
 
     @classmethod
     def of(cls, obj: Json) -> Self:
@@ -149,6 +156,7 @@ class Binding:
             conditions=read_conditions(status),
             problems={name: status[name] for name in PROBLEM_LISTS if status.get(name)} or None,
             history=History.from_wire(status.get("history")),
+            shares=read_shares(spec.get("shares")),
         )
 
     def fresh(self, condition_type: str) -> Condition | None:
@@ -162,6 +170,19 @@ class Binding:
     @property
     def is_available(self) -> bool:
         return self.has("Available") or self.has("DiffReported")
+
+    @property
+    def served_shares(self) -> Shares:
+        """Those that it was last available with."""
+        return self.shares if self.is_available else self.lasting_shares
+
+    @property
+    def lasting_shares(self) -> Shares:
+        """Those of its history, less the replicas that it has been told to give up since."""
+        if not (self.history and self.history.shares):
+            return ()
+        now = {each.workload: each.replicas for each in self.shares}
+        return tuple(x._replace(replicas=min(x.replicas, now.get(x.workload, x.replicas))) for x in self.history.shares)
 
     @property
     def is_selected(self) -> bool:

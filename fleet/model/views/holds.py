@@ -6,6 +6,7 @@ from fleet.api.meta import Json, without_empty
 
 OUTSIDE_WINDOW = "OutsideWindow"
 PAUSED, RELEASE_REJECTED = "Paused", "ReleaseRejected"
+UNREACHABLE, AWAITING_REPORT = OUT_OF_CONTACT = "ClusterUnreachable", "AwaitingReport"
 WAITING_FOR_DEPENDENCY = "WaitingForDependency"
 REMOVAL_HELD = "RemovalHeld"
 """The reason of every hold that waits for a person to confirm it."""
@@ -35,6 +36,8 @@ class HeldChange(NamedTuple):
     def in_words(self) -> str:
         if self.action == "Remove":
             return "Its drain is held" if self.cause == "Drain" else "Its removal is held"
+        if self.action == "Scale":
+            return "Its replicas stay"
         if self.cause in ("Rollback", "Undo"):
             return "Its rollback is held"
         return "Its first release is held" if self.action == "Bind" else "Its update is held"

@@ -12,6 +12,10 @@ from fleet.model.views.holds import HeldChange
 from fleet.model.views.losses import RecentLosses
 from fleet.model.views.packed import Packed
 from fleet.model.views.rollout import NO_RECORD, Request, RolloutRecord
+from fleet.model.views.shares import DivisionPolicy
+
+_TO_THE_HUB = {"type": "Mirror", "destination": "OriginalResource"}
+"""What an agent is asked for when the hub is to sum the statuses. KubeFleet's agents know it too."""
 
 
 @dataclass(slots=True)
@@ -35,6 +39,8 @@ class Placement:
     depends_on: tuple[Key, ...] = ()
     pipeline: Pipeline | None = None
     rollout: RolloutRecord = NO_RECORD
+    division: DivisionPolicy | None = None
+    aggregates: bool = False
 
     @classmethod
     def of(cls, obj: Json) -> Self:
@@ -53,7 +59,7 @@ class Placement:
             rolling_update=RollingUpdate.from_wire(strategy.get("rollingUpdate")),
             apply_strategy=ApplyStrategy.from_wire(strategy.get("applyStrategy")),
             abandons=abandon or (meta.terminating and meta.annotations.get(names.ABANDON) == "true"),
-            report_back=report_back if report_back.get("type") == "Mirror" else None,
+            report_back={"Mirror": report_back, "Aggregate": _TO_THE_HUB}.get(report_back.get("type", "")),
             history_limit=spec.get("revisionHistoryLimit") or 10,
             copies_status=spec.get("statusReportingScope") == "NamespaceAccessible" and not meta.namespace,
             conditions=read_conditions(status),
@@ -62,6 +68,8 @@ class Placement:
             depends_on=dependencies_in(spec, meta.namespace),
             pipeline=Pipeline.from_wire(strategy.get("pipeline")),
             rollout=RolloutRecord.from_wire(status.get("rollout")),
+            division=DivisionPolicy.from_wire((spec.get("policy") or {}).get("replicas")),
+            aggregates=report_back.get("type") == "Aggregate",
         )
 
     @property
@@ -72,7 +80,7 @@ class Placement:
     @property
     def keeps_fallbacks(self) -> bool:
         """Whether the snapshots that a rollback needs outlast the history limit and their overrides."""
-        return bool(self.pipeline or self.rolling_update.progress_deadline or self.rollout.rejected)
+        return bool(self.pipeline or self.rolling_update.progress_deadline or self.rollout.recalled)
 
     @property
     def is_paused(self) -> bool:

@@ -7,9 +7,10 @@ import orjson
 
 from fleet.api.meta import Json, Key
 from fleet.api.times import format_micro_time, parse_time
+from fleet.model.views.shares import DivisionRecord
 
 _ATTEMPTS_KEPT = 10
-UNDO, RETRY = "undo", "retry"
+UNDO, RETRY, REBALANCE = "undo", "retry", "rebalance"
 
 
 class Edition(NamedTuple):
@@ -21,6 +22,10 @@ class Edition(NamedTuple):
     overrides_digest: str
     digest: str
     """Of the content, and of the apply strategy. It stays the same if only the snapshots are made again."""
+
+    def differs_only_in_strategy(self, other: "Edition") -> bool:
+        is_alike = (self.revision, self.overrides_digest) == (other.revision, other.overrides_digest)
+        return is_alike and self.digest != other.digest
 
 
 class Outcome(StrEnum):
@@ -86,6 +91,7 @@ class RolloutRecord(NamedTuple):
     retried_at: float = 0.0
     answered: str = ""
     refusal: str = ""
+    division: DivisionRecord = DivisionRecord()
 
     @classmethod
     def from_wire(cls, raw: Json | None) -> "RolloutRecord":
@@ -101,12 +107,14 @@ class RolloutRecord(NamedTuple):
             round(parse_time(raw["retriedAt"]), 3) if "retriedAt" in raw else 0.0,
             raw.get("answered", ""),
             raw.get("refusal", ""),
+            DivisionRecord.from_wire(raw.get("division") or {}),
         )
 
     def to_wire(self) -> Json:
         fields = self._asdict() | {"attempts": [each.to_wire() for each in self.attempts]}
+        others = {"division": self.division.to_wire()}
         del fields["retried_at"]
-        return _given(fields | {"retriedAt": self.retried_at and format_micro_time(self.retried_at)})
+        return _given(fields | others | {"retriedAt": self.retried_at and format_micro_time(self.retried_at)})
 
     @property
     def last(self) -> Attempt | None:
@@ -120,6 +128,15 @@ class RolloutRecord(NamedTuple):
     @property
     def rejection(self) -> Attempt | None:
         return self.last if self.rejected else None
+
+    @property
+    def recalled(self) -> Attempt | None:
+        """What clusters must leave. That goes on after the content has changed, until something succeeds."""
+        if self.rejected:
+            return self.last
+        newest = next((each for each in reversed(self.attempts) if each.is_bad or each.is_safe), None)
+        is_taken_back = newest and newest.outcome in (Outcome.ROLLED_BACK, Outcome.UNDONE)
+        return newest if newest and is_taken_back and self.retried_at < newest.time else None
 
     @property
     def safe(self) -> Attempt | None:
@@ -175,7 +192,7 @@ class Request(NamedTuple):
         except (ValueError, TypeError):
             return None
         is_sound = request and isinstance(request.id, str) and isinstance(request.revision, int | None)
-        return request if request and is_sound and request.verb in (UNDO, RETRY) else None
+        return request if request and is_sound and request.verb in (UNDO, RETRY, REBALANCE) else None
 
     def to_annotation(self) -> str:
         return orjson.dumps(self._asdict()).decode()

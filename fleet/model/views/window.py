@@ -23,23 +23,25 @@ class Window:
     start: float = -math.inf
     until: float = math.inf
     fault: str = ""
-    """Why it cannot be read. It then denies for ever, since its author meant to hold something back."""
+    """Why it cannot be read. It then denies until it ends, since its author meant to hold something back."""
 
     @classmethod
     def of(cls, obj: Json) -> Self:
         spec = obj["spec"]
-        window = cls(Meta.of(obj), spec.get("type") == "Deny")
+        selectors = [spec.get(each) or {} for each in ("clusterSelector", "placementSelector")]
+        clusters, placements = map(LabelSelector.readable_part, selectors)
+        window = cls(Meta.of(obj), spec.get("type") == "Deny", clusters, placements)
         try:
-            window.clusters = LabelSelector.from_wire(spec.get("clusterSelector") or {})
-            window.placements = LabelSelector.from_wire(spec.get("placementSelector") or {})
             if "schedule" in spec:
                 (schedule := Schedule(spec["schedule"], spec.get("timeZone") or "UTC")).next_after(0)
                 window.schedule, window.duration = schedule, parse_duration(spec["duration"])
             else:
                 window.until = parse_time(spec["until"])
                 window.start = parse_time(spec["from"]) if "from" in spec else -math.inf
+            for each in selectors:
+                LabelSelector.from_wire(each)
         except ValueError as error:
-            window.denies, window.fault, window.until = True, str(error), math.inf
+            window.denies, window.fault = True, str(error)
         return window
 
     def next_span(self, at: float) -> tuple[float, float]:

@@ -103,4 +103,10 @@ def _problems(manifests: list[Json] | tuple[()]) -> list[Json]:
 
 def _mirrored(manifests: list[Json] | tuple[()]) -> list[tuple[Json, Json]]:
     statuses = [(each, (each.get("backReportedStatus") or {}).get("observedStatus") or {}) for each in manifests]
-    return [(each["identifier"], observed["status"]) for each, observed in statuses if observed.get("status")]
+    return [(x["identifier"] | _standing(x), observed["status"]) for x, observed in statuses if observed.get("status")]
+
+
+def _standing(manifest: Json) -> Json:
+    """The object's generation on the member, and whether it is available there."""
+    available = find(read_conditions(manifest), "Available")
+    return {"generation": available.generation, "available": available.is_true} if available else {}

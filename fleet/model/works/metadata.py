@@ -14,7 +14,7 @@ def inputs_digest(binding: Binding, labels: Mapping[str, str]) -> str:
     """Changes whenever the binding would render differently. It holds no UID, so it survives a restore."""
     release = binding.release
     inputs = [binding.meta.name, release.to_wire() if release.has_overrides else release.snapshot, dict(labels)]
-    return fingerprint(canonical_json(inputs))[:16]
+    return fingerprint(canonical_json([*inputs, *map(list, binding.shares)]))[:16]
 
 
 @lru_cache(maxsize=1024)

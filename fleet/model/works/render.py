@@ -14,9 +14,11 @@ from fleet.api.meta import Json, Key, ObjectId
 from fleet.model.overrides.matching import labels_read_by
 from fleet.model.overrides.patching import overridden
 from fleet.model.views.override import OverrideSnapshot
+from fleet.model.views.shares import Shares
 from fleet.model.views.snapshots import ResourceSnapshot, Revision
 from fleet.model.views.work import MAX_MANIFEST_BYTES
 from fleet.model.works import restarts
+from fleet.model.works.shares import check_override, give_shares
 
 Manifest = tuple[ObjectId, bytes]
 
@@ -40,6 +42,7 @@ class Destination(NamedTuple):
     labels: Mapping[str, str]
     overrides: Sequence[OverrideSnapshot]
     """In the order in which they apply."""
+    shares: Shares = ()
 
 
 def base_name(placement: Key) -> str:
@@ -64,6 +67,7 @@ def render(
                     raise CannotRender(f"{source} holds {id_}, which would land outside the namespace {confined_to}")
             suffix = f"-envelope-{_envelope_hash(envelope)}" if envelope else ""
             groups[name + suffix, envelope] = list(_patched(manifests, revision, to))
+    give_shares(list(groups.values()), to.shares)
     has_waves = _follow_directives(list(groups.values()), revision, to)
     texts = ((name, envelope, _joined(manifests, to.cluster)) for (name, envelope), manifests in groups.items())
     return [Rendered(name, envelope, text, fingerprint(text), has_waves) for name, envelope, text in texts]
@@ -118,6 +122,7 @@ def _patched(manifests: list[Manifest], revision: Revision, to: Destination) -> 
         if not (overrides := _hitting(id_, revision, to)):
             yield id_, body
         elif (obj := overridden(orjson.loads(body), overrides, to.cluster, to.labels)) is not None:
+            check_override(body, obj, to.shares)
             yield id_, canonical_json(obj)
 
 

@@ -25,6 +25,8 @@ class ClusterAffinity(Plugin):
         for term in self._required:
             if term.matches(cluster):
                 return None
+        if cluster.name in self.cycle.incumbents and any(term.is_in_doubt(cluster) for term in self._required):
+            return None
         return "cluster does not match with any of the required cluster affinity terms" if self._required else None
 
     def explain(self, cluster: Cluster) -> str:
@@ -33,7 +35,7 @@ class ClusterAffinity(Plugin):
     def score(self, cluster: Cluster) -> int:
         total = 0
         for preference, points in self._preferred:
-            if preference.labels.first_unmet(cluster.labels) is None:
+            if preference.matches(cluster):
                 total += preference.weight if points is None else points.get(cluster.name, 0)
         return total
 

@@ -8,6 +8,7 @@ from tests.delivery.stored import Stored, maps
 from tests.insight.builders import NOW, member
 
 HOUR = 3600
+TYPO, OTHERS = {"matchExpressions": [{"key": "env", "operator": "in"}]}, {"matchLabels": {"a": "b"}}
 
 
 def window(name="w", **spec):
@@ -40,7 +41,10 @@ CASES = {
     "and swallows the next": ([once(1, 2), once(4, 5, "later"), freeze(-1, 3)], "ab", 4),
     "freezes that overlap": ([freeze(-1, 2), freeze(1, 3, "second")], "ab", 3),
     "some clusters": ([freeze(-1, 1, clusterSelector={"matchLabels": {"zone": "b"}})], "b", 1),
-    "other placements": ([freeze(-1, 1, placementSelector={"matchLabels": {"a": "b"}})], "", None),
+    "a typo in one requirement": ([freeze(-1, 1, clusterSelector=TYPO | {"matchLabels": {"zone": "b"}})], "b", None),
+    "a typo in a window that has ended": ([freeze(-2, -1, clusterSelector=TYPO)], "", None),
+    "a typo, for other placements": ([freeze(-1, 1, clusterSelector=TYPO, placementSelector=OTHERS)], "", None),
+    "other placements": ([freeze(-1, 1, placementSelector=OTHERS)], "", None),
     "a schedule that is always open": ([window(schedule="* * * * *", duration="2m")], "", None),
     "one that never comes": ([window(schedule="0 0 30 2 *", duration="1h")], "ab", None),
 }

@@ -8,11 +8,13 @@ from fleet.delivery.intents import Action
 from fleet.delivery.provenance import provenance_after
 from fleet.delivery.reading import Circumstances, read_placement
 from fleet.delivery.runs.surroundings import Surroundings
+from fleet.delivery.shares.division import shares_after
 from fleet.delivery.standing import brake_memory, plan_delivery
 from fleet.delivery.strategies.eviction import judge
 from fleet.delivery.strategies.staged_run import take_step
 from fleet.model.views.binding import BOUND
 from fleet.model.views.run import UPDATED_BY
+from fleet.model.views.shares import write_shares
 from fleet.model.views.snapshots import index_in
 from fleet.model.works.status import BindingStatus
 from tests.simulation.hub.records import keep_record, keep_runs
@@ -101,12 +103,13 @@ def _read(world, placement):
 def _carry_out(world, placement, intents, state, run=""):
     """Returns whether every write landed."""
     landing = [each for each in intents if not world.mishap(_LOST)]
-    for intent in landing:
-        _write(world, placement, intent, state, run)
+    shares = [shares_after(each.copy, each.release, state) if each.release else each.shares for each in landing]
+    for intent, given in zip(landing, shares, strict=True):
+        _write(world, placement, intent, state, run, given)
     return len(landing) == len(intents)
 
 
-def _write(world, placement, intent, state, run):
+def _write(world, placement, intent, state, run, shares):
     namespace, copy = placement.key.namespace, placement.copies[intent.copy.name]
     kind, key = family_of(namespace).binding, Key(namespace, copy.name)
     if intent.action is Action.REMOVE:
@@ -116,17 +119,26 @@ def _write(world, placement, intent, state, run):
         world.api.delete(kind, key)
         follow(world, placement, copy.name)
         return
+    share = shares[0].replicas if shares else None
+    if intent.action is Action.SCALE:
+        world.check(Change("Scale", intent.cause.value, placement, copy, share=share))
+        copy.scale(share)
+        world.api.patch(kind, key, {"spec": {"shares": write_shares(shares)}})
+        return
     patch = {"spec": {"applyStrategy": intent.strategy.to_patch()}}
     if intent.release:
         finalizers = world.fleet.bindings.get(key).meta.finalizers_with(names.WORK_FINALIZER)
-        patch["spec"] |= {"state": BOUND, **intent.release.to_wire()}
+        patch["spec"] |= {"state": BOUND, "shares": write_shares(shares), **intent.release.to_wire()}
         notes = {names.PROVENANCE: provenance_after(intent, state)} | ({UPDATED_BY: run} if run else {})
         patch["metadata"] = {"finalizers": finalizers, "annotations": notes}
     if intent.release or copy.given:  # Otherwise nothing reaches the member.
         revision = placement.revisions[index_in(intent.release.snapshot)] if intent.release else copy.given.revision
         version = Version(revision, intent.strategy.type)
-        world.check(Change(intent.action.value, intent.cause.value, placement, copy, version))
-        copy.is_returning = intent.cause in ("Rollback", "Undo") and copy.proven and copy.serves(world.truth.now)
+        world.check(Change(intent.action.value, intent.cause.value, placement, copy, version, share))
+        if intent.release:
+            copy.scale(share)
+        disturbs = copy.proven and copy.serves(world.truth.now) and version != copy.sent
+        copy.is_returning = intent.cause in ("Rollback", "Undo") and disturbs
         copy.give(version, world.truth.now, run)
     world.api.patch(kind, key, patch)
     follow(world, placement, copy.name)

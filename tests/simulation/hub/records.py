@@ -37,6 +37,7 @@ def _store(world, placement, record):
     if record.rejection and record.rejection != before.rejection:
         check_verdict(placement, record.rejection.outcome.value)
     placement.rejected = record.rejection and placement.revisions[record.rejection.edition.revision]
+    placement.recalled |= {each.edition.revision for each in record.attempts if each.is_bad}
     placement.succeeded |= {each.edition.revision for each in record.attempts if each.is_safe}
     if record.open:
         placement.run = record.open.run

@@ -4,7 +4,7 @@ from fleet.api import names
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.scheduler import cycle
-from fleet.scheduler.annotations import REPLACE, REPLACES
+from fleet.scheduler.annotations import PREEMPTED, REPLACE, REPLACES
 from fleet.scheduler.binding import UNSCHEDULED
 from fleet.scheduler.status import SnapshotStatus, next_status
 from tests.simulation.truth import Copy
@@ -67,5 +67,6 @@ def follow(world, placement, name):
     if not copy.dropped:
         copy.dropped_by_typo = placement.has_typo
     copy.dropped, copy.going = spec["state"] == UNSCHEDULED, "deletionTimestamp" in metadata
+    copy.preempted = PREEMPTED in metadata.get("annotations", ())
     copy.replaces = REPLACES in metadata.get("annotations", ())
     copy.marked, copy.cpus = REPLACE in metadata.get("annotations", ()), int(spec.get("requests", {}).get("cpu", 0))

@@ -51,23 +51,23 @@ def _reconcile(world, placement, binding):
     if status.differs_from(binding):
         world.api.write_status(family_of(placement.key.namespace).binding, binding.meta.key, status.to_wire())
     work = _own_work(world, binding)
-    copy.hear(work and work.version, work and work.answer, world.truth.now)
+    copy.hear(work and work.version, work and work.answer, world.truth.now, work and work.share)
     if copy.answered:
         world.note(placement, f"{binding.cluster}: {work and work.answer}{', override fails' * synced.failed}")
 
 
 def _sync(world, binding, version):
-    work = _own_work(world, binding)
+    work, share = _own_work(world, binding), binding.shares[0].replicas if binding.shares else None
     if version.revision.on(binding.cluster) == BAD_OVERRIDE:
         return Synced([world.fleet.works.get(work.key)] if work else [], override_error="no such field")
     if work is None:
         if (binding.placement, binding.cluster) in world.works:
             return Synced(waiting="The member is still removing the objects of the earlier Work")
         key = Key(names.member_namespace(binding.cluster), f"{binding.placement.name}-work")
-        work = world.works[binding.placement, binding.cluster] = Work(key, binding.meta.name, version)
+        work = world.works[binding.placement, binding.cluster] = Work(key, binding.meta.name, version, share=share)
         _store(world, binding, work)
-    elif work.version != version:
-        work.version, work.answer = version, None
+    elif (work.version, work.share) != (version, share):
+        work.version, work.share, work.answer = version, share, None
         _store(world, binding, work)
     return Synced([world.fleet.works.get(work.key)])
 
@@ -79,7 +79,7 @@ def _store(world, binding, work):
         names.PARENT_BINDING: binding.meta.name,
     }
     spec = {
-        "workload": {"manifests": [{"revision": work.version.revision.index}]},
+        "workload": {"manifests": [{"revision": work.version.revision.index, "replicas": work.share}]},
         "applyStrategy": {"type": work.version.apply_strategy},
     }
     metadata = {"labels": labels, "finalizers": [names.WORK_FINALIZER]}

@@ -1,0 +1,226 @@
+"""Chooses the copies that make room for a placement of a higher priority. Pure: the view is left as it was."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+
+from fleet.api.kinds import CAPACITY_RESERVATION
+from fleet.api.meta import Json, Key, without_empty
+from fleet.descheduling.contact import Contact
+from fleet.descheduling.trial import try_move
+from fleet.scheduler.amounts import Amounts, add_to, beyond, covers, write_amounts
+from fleet.scheduler.binding import BOUND, Binding, Change
+from fleet.scheduler.cycle import schedule
+from fleet.scheduler.ledger import Shortfall
+from fleet.scheduler.outcome import Outcome
+from fleet.scheduler.policy import PICK_ALL, PICK_N, Placement
+from fleet.scheduler.reservation import Preemption, Reservation, Victim
+from fleet.scheduler.view import FleetView
+
+_TTL_SECONDS = 900
+MOVE_SECONDS = 300
+"""A victim whose replacement is not available by then is removed all the same, if its budget allows."""
+
+MayRemove = Callable[[Key, Sequence[str]], bool]
+"""Whether a placement's budgets let these bindings go."""
+Victims = Mapping[str, Sequence[Binding]]
+"""By the cluster on which their going makes room."""
+
+
+def choose_victims(
+    placement: Placement, outcome: Outcome, fleet: FleetView, now: float, silent: Collection[str], may_remove: MayRemove
+) -> Victims:
+    """Empty unless the placement then has all the clusters that it asks for."""
+    under_way = [each for each in fleet.reservations_for(placement) if each.awaits_victims]
+    needed = missing_clusters(placement, fleet) - len(under_way)
+    if not placement.policy.preempts or outcome.framework is None or outcome.changes or needed <= 0:
+        return {}
+    full = {name for name, each in outcome.framework.rejected.items() if isinstance(each.reason, Shortfall)}
+    search = _Search(placement, fleet, now, silent, may_remove, under_way)
+    # Budgets are costly to ask, so they are asked only about those who would be chosen.
+    candidates = {
+        name: found
+        for name in sorted(full - {x.cluster for x in under_way} - set(silent))
+        if (found := search.on(name))
+    }
+    while len(candidates) >= needed:
+        mildest = sorted(candidates, key=lambda name: _harm(candidates[name], fleet))
+        picked = search.picks({name: candidates[name] for name in mildest[:needed]}) or search.picks(candidates)
+        chosen = {name: candidates[name] for name in mildest if name in picked}
+        chosen = dict(list(chosen.items())[:needed])
+        if not (refused := search.refuse(chosen)):
+            return chosen
+        for name in [name for name, victims in candidates.items() if not refused.isdisjoint(x.uid for x in victims)]:
+            del candidates[name]
+            if found := search.on(name):
+                candidates[name] = found
+        if search.has_given_up:
+            break
+    return {}
+
+
+def missing_clusters(placement: Placement, fleet: FleetView) -> int:
+    """PickAll asks for no number, so it preempts only to run at all."""
+    policy = placement.policy
+    wanted = {PICK_ALL: 1, PICK_N: placement.count}.get(policy.type, len(policy.cluster_names))
+    return wanted - sum(not each.released for each in fleet.bindings_of(placement.key))
+
+
+def is_needless(reservation: Reservation, fleet: FleetView) -> bool:
+    """Its placement is gone, has changed, or has found room elsewhere."""
+    if reservation.preemption is None:
+        return False
+    placement = fleet.placements.get(reservation.preemption.placement)
+    if placement is None or placement.snapshot != reservation.preemption.snapshot:
+        return True
+    return missing_clusters(placement, fleet) <= 0
+
+
+def can_move(victim: Binding, fleet: FleetView, now: float, silent: Collection[str]) -> bool:
+    owner = fleet.placements.get(victim.placement)
+    if owner is None or owner.policy.type != PICK_N or owner.policy.gang or victim.state != BOUND:
+        return False
+    return not try_move(victim, owner, fleet, Contact(silent=silent), now).obstacle
+
+
+def reservation_for(placement: Placement, cluster: str, victims: Sequence[Binding], now: float) -> Json:
+    """The one write that records a preemption. Everything else follows from it."""
+    suffix = hashlib.sha256(f"{placement.uid} {cluster} {now}".encode()).hexdigest()[:8]
+    named = tuple(Victim(each.placement, each.name, each.uid) for each in victims)
+    spec = {
+        "clusterName": cluster,
+        "requests": write_amounts(placement.policy.requests),
+        "key": placement.reservation_key,
+        "ownerNamespace": placement.key.namespace,
+        "ttlSeconds": _TTL_SECONDS,
+        "preemption": Preemption(placement.key, placement.snapshot, named).to_wire(),
+    }
+    return CAPACITY_RESERVATION.new(Key("", f"{placement.key.name}-preempts-{suffix}"), spec=without_empty(spec))
+
+
+class _Search:
+    _MOST_ROUNDS = 8
+
+    def __init__(
+        self,
+        placement: Placement,
+        fleet: FleetView,
+        now: float,
+        silent: Collection[str],
+        may_remove: MayRemove,
+        under_way: Sequence[Reservation],
+    ) -> None:
+        self._placement, self._fleet, self._now, self._silent = placement, fleet, now, silent
+        self._may_remove, self._under_way = may_remove, under_way
+        self._spared = {
+            x.uid for each in fleet.reservations.values() if each.awaits_victims for x in fleet.victims_of(each)
+        }
+        self._gang, self._rounds = cache(self._bindings_of_gang), 0
+
+    @property
+    def has_given_up(self) -> bool:
+        return self._rounds >= self._MOST_ROUNDS
+
+    def on(self, cluster: str) -> list[Binding]:
+        """The lowest priority first and then the newest, less any that turn out not to be needed."""
+        balance, requests = self._fleet.balance(cluster), self._placement.policy.requests
+        if not requests.keys() <= balance.free.keys():
+            return []
+        lacking = beyond(requests, balance.free)
+        taken: list[list[Binding]] = []
+        for unit in self._units(cluster):
+            if covers(_freed(taken, cluster), lacking):
+                break
+            taken.append(unit)
+        if not covers(_freed(taken, cluster), lacking):
+            return []
+        for unit in reversed(list(taken)):
+            if covers(_freed(rest := [each for each in taken if each is not unit], cluster), lacking):
+                taken = rest
+        return [binding for unit in taken for binding in unit]
+
+    def picks(self, victims: Victims) -> set[str]:
+        """The clusters among these that the scheduler would pick. Empty unless that meets the policy."""
+        earlier = {each.cluster: self._fleet.victims_of(each) for each in self._under_way}
+        with _supposing_gone(
+            self._fleet, [x for each in (*earlier.values(), *victims.values()) for x in each], self._under_way
+        ):
+            outcome = schedule(self._placement, self._fleet, self._now)
+        outcome.abandon()
+        return outcome.selected.keys() & victims.keys() if outcome.fulfilled else set()
+
+    def refuse(self, chosen: Victims) -> set[str]:
+        """Returns the UIDs of those that their budgets protect, and passes them over from now on."""
+        by_placement: dict[Key, dict[str, Binding]] = defaultdict(dict)
+        for victim in (each for victims in chosen.values() for each in victims):
+            by_placement[victim.placement][victim.name] = victim
+        refused: set[str] = set()
+        for key, victims in by_placement.items():
+            if self._may_remove(key, list(victims)):
+                continue
+            staying = [each for each in victims.values() if not can_move(each, self._fleet, self._now, self._silent)]
+            if staying and not self._may_remove(key, [each.name for each in staying]):
+                alone = len(staying) == 1 or not self._may_remove(key, [staying[0].name])
+                refused |= {each.uid for each in (staying if alone else staying[-1:])}
+        self._spared |= refused
+        self._rounds += 1
+        return refused
+
+    def _units(self, cluster: str) -> Iterator[list[Binding]]:
+        """Those that go together: one copy, or all the copies of a gang."""
+        placements, priority = self._fleet.placements, self._placement.policy.priority
+        lower = [
+            (owner.policy.priority, -owner.created, binding.name, owner.policy.gang, binding)
+            for binding in self._fleet.charged_on(cluster)
+            if (owner := placements.get(binding.placement)) and owner.policy.priority < priority
+            if binding.uid and not (binding.released or binding.marked)
+        ]
+        seen = set()
+        for *_, gang, binding in sorted(lower, key=lambda each: each[:3]):
+            unit = self._gang(gang) if gang else [binding]
+            if unit and gang not in seen and self._spared.isdisjoint(each.uid for each in unit):
+                yield unit
+            seen |= {gang} - {""}
+
+    def _bindings_of_gang(self, gang: str) -> list[Binding]:
+        members = self._fleet.gang_members(gang)
+        if any(each.policy.priority >= self._placement.policy.priority for each in members):
+            return []
+        return [each for member in members for each in self._fleet.bindings_of(member.key) if not each.deleting]
+
+
+def _freed(units: Iterable[list[Binding]], cluster: str) -> Amounts:
+    total: dict[str, int] = {}
+    for binding in (each for unit in units for each in unit if each.cluster == cluster):
+        add_to(total, binding.requests)
+    return total
+
+
+def _harm(victims: Sequence[Binding], fleet: FleetView) -> tuple[int, int, float]:
+    owners = [fleet.placements[each.placement] for each in victims]
+    return max(each.policy.priority for each in owners), len(victims), -min(each.created for each in owners)
+
+
+@contextmanager
+def _supposing_gone(fleet: FleetView, victims: list[Binding], reservations: Sequence[Reservation]) -> Iterator[None]:
+    """Each gives back to its cluster what it was charged."""
+    unique = list({each.key: each for each in victims}.values())
+    clusters = {each.cluster: fleet.clusters[each.cluster] for each in unique if each.cluster in fleet.clusters}
+    for victim in (each for each in unique if each.cluster in clusters and each.available_since is not None):
+        cluster = fleet.clusters[victim.cluster]
+        if cluster.sampled > (victim.available_since or 0):
+            available = {name: amount + victim.requests.get(name, 0) for name, amount in cluster.available.items()}
+            fleet.set_cluster(cluster.name, replace(cluster, available=available))
+    for each in reservations:
+        fleet.set_reservation(each.name, None)
+    try:
+        with fleet.supposing([Change(each, None) for each in unique]):
+            yield
+    finally:
+        for each in reservations:
+            fleet.set_reservation(each.name, each)
+        for name, cluster in clusters.items():
+            fleet.set_cluster(name, cluster)

@@ -1,0 +1,51 @@
+"""Records a preemption in a reservation, and passes it on to the victims."""
+
+from fleet.api.kinds import family_of
+from fleet.api.meta import Key
+from fleet.descheduling.preemption import choose_victims, is_needless, reservation_for
+from fleet.descheduling.victims import budgets_allow, next_notes
+from fleet.hub.context import Hub
+from fleet.runtime import clock
+from fleet.scheduler.outcome import Outcome
+from fleet.scheduler.policy import Placement
+from fleet.scheduler.reservation import AVAILABLE, PENDING
+
+RECHECK_SECONDS = 5.0
+"""A budget that protects a victim can come to have room with no news for the scheduler."""
+
+
+async def preempt(hub: Hub, placement: Placement, outcome: Outcome) -> bool:
+    """Call it straight after the cycle. Returns whether it has begun to displace anyone."""
+    state, now = hub.state, clock.now()
+    chosen = choose_victims(
+        placement,
+        outcome,
+        state.scheduler_view,
+        now,
+        state.liveness.silent(now),
+        lambda key, bindings: budgets_allow(hub.read_placement(key), bindings),
+    )
+    for cluster, victims in chosen.items():
+        await hub.reservations.create(reservation_for(placement, cluster, victims, now))
+        for victim in victims:
+            _announce(hub, placement.key, "Preempting", f"It displaces {victim.placement} on {victim.cluster}")
+            why = f"{placement.key}, of priority {placement.policy.priority}, displaces it on {victim.cluster}"
+            _announce(hub, victim.placement, "Preempted", why)
+    return bool(chosen)
+
+
+async def follow_preemption(hub: Hub, name: str) -> None:
+    view = hub.state.scheduler_view
+    reservation, cached = view.reservations.get(name), hub.reservations.get(Key("", name))
+    if reservation and cached and reservation.phase in (PENDING, AVAILABLE) and is_needless(reservation, view):
+        is_claimed = any(each.claimed == reservation.uid for each in view.charged_on(reservation.cluster))
+        if not is_claimed:
+            await hub.reservations.delete(cached)
+    for binding, notes in next_notes(hub.state, name, clock.now()):
+        await hub.bindings.annotate(binding, notes)
+
+
+def _announce(hub: Hub, key: Key, reason: str, message: str) -> None:
+    if placement := hub.placements.get(key):
+        record = hub.events.warning if reason == "Preempted" else hub.events.normal
+        record(family_of(key.namespace).placement, placement.meta, reason, message)

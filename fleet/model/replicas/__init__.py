@@ -1,0 +1,1 @@
+"""Dividing workloads' replicas among clusters, and summing their status. Pure."""

@@ -1,0 +1,38 @@
+import pytest
+
+from fleet.descheduling.preemption import choose_victims
+from fleet.scheduler.cycle import schedule
+from tests.scheduler.builders import NOW, binding, cluster, fleet_of, placement
+
+
+def running(name, on, cpu, priority=0, created=0, **policy):
+    owner = placement(len(on), name=name, cpu=str(cpu), priority=priority, created=created, **policy)
+    return [owner, *(binding(each, of=name, cpu=str(cpu)) for each in on)]
+
+
+def victims(*others, cpu=2, pick=1, protected=(), preemption="LowerPriority"):
+    urgent = placement(pick, name="urgent", cpu=str(cpu), priority=5, preemption=preemption)
+    fleet = fleet_of(cluster("a", cpu="4"), cluster("b", cpu="4"), urgent, *(x for each in others for x in each))
+    chosen = choose_victims(urgent, schedule(urgent, fleet, NOW), fleet, NOW, (), lambda x, _: x.name not in protected)
+    return sorted({each.name for found in chosen.values() for each in found})
+
+
+FULL_B = running("top", "b", 4, priority=9)
+CASES = {
+    "the lowest priority": ([FULL_B, running("x", "a", 2, 1), running("y", "a", 2, 2)], {}, ["x-a"]),
+    "then the newest": ([FULL_B, running("x", "a", 2), running("y", "a", 2, created=9)], {}, ["y-a"]),
+    "no more than needed": ([FULL_B, running("x", "a", 1), running("y", "a", 3, 1)], {}, ["y-a"]),
+    "the milder cluster": ([running("x", "a", 4, 3), running("y", "b", 4, 1)], {}, ["y-b"]),
+    "never an equal": ([FULL_B, running("x", "a", 4, 5)], {}, []),
+    "only when asked": ([FULL_B, running("x", "a", 4)], {"preemption": "Never"}, []),
+    "nobody if it would still not fit": ([FULL_B, running("x", "a", 1), running("y", "a", 3, 9)], {}, []),
+    "nobody unless it gets all its clusters": ([FULL_B, running("x", "a", 4)], {"pick": 2}, []),
+    "past a budget": ([FULL_B, running("x", "a", 2), running("y", "a", 2, 1)], {"protected": "x"}, ["y-a"]),
+    "a gang goes whole": ([running("x", "a", 4, gang="g"), running("y", "b", 4, gang="g")], {}, ["x-a", "y-b"]),
+    "or not at all": ([running("x", "a", 4, gang="g"), running("y", "b", 4, gang="g")], {"protected": "y"}, []),
+}
+
+
+@pytest.mark.parametrize(("others", "options", "expected"), CASES.values(), ids=CASES)
+def test_who_is_displaced(others, options, expected):
+    assert victims(*others, **options) == expected
