@@ -54,7 +54,7 @@ async def run_hub(client: Client, manager: Manager, settings: Settings) -> None:
     OrphanedWorks(hub, manager)
     ReportBack(hub, manager, watches)
     Aggregation(hub, manager, watches)
-    Decisions(hub, manager, informers, watches)
+    Decisions(hub, manager, watches)
     StatusController(hub, manager)
     StateMetrics(hub, manager)
     publish_about(hub, manager)

@@ -69,6 +69,7 @@ class Hub:
         self.profiles = informers.open(kinds.SCHEDULER_PROFILE, Whole.of)
         self.reservations = informers.open(kinds.CAPACITY_RESERVATION, Whole.of)
         self.gangs = informers.open(kinds.GANG, Whole.of)
+        self.cluster_decisions = informers.open(kinds.CLUSTER_DECISION, Whole.of)
         self.groups = informers.open(kinds.GROUP, Whole.of)
 
         self.contact = ContactWatch(self.state, self.clusters, manager)

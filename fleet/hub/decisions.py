@@ -5,7 +5,6 @@ from fleet.api.kinds import family_of
 from fleet.api.meta import Json, Key, without_empty
 from fleet.api.store import Whole
 from fleet.hub.context import Hub
-from fleet.hub.informers import Informers
 from fleet.hub.selection.watches import Watches
 from fleet.hub.triggers import on_cluster_departure, on_parts_change
 from fleet.model.decisions import clusters_to_publish, sliced
@@ -21,10 +20,10 @@ _GATHER_SECONDS, _RETRY_SECONDS = 0.1, 5.0
 
 
 class Decisions:
-    def __init__(self, hub: Hub, manager: Manager, informers: Informers, watches: Watches) -> None:
+    def __init__(self, hub: Hub, manager: Manager, watches: Watches) -> None:
         self._hub, self._watches = hub, watches
         self._queue = WorkQueue[Key]("decisions")
-        self._decisions = informers.open(kinds.CLUSTER_DECISION, Whole.of)
+        self._decisions = hub.cluster_decisions
         self._of = self._decisions.index(lambda each: [_placement_of(each)])
         self._sliced: dict[Key, list[str]] = {}
         """By decision, what its slices are known to say."""

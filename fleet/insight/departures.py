@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from fleet.api.meta import Key
 from fleet.delivery.intents import Action
+from fleet.delivery.leaving import why_it_stays
 from fleet.delivery.reading import namespaces_brought
-from fleet.delivery.strategies.drain import why_it_stays
 from fleet.model.state import FleetState
 from fleet.model.views.binding import Binding
 

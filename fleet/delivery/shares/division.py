@@ -5,10 +5,9 @@ from functools import cache, cached_property
 
 from fleet.delivery.copies import Copy
 from fleet.delivery.drops import Drops
+from fleet.delivery.leaving import must_make_room, why_it_stays
 from fleet.delivery.shares.capacities import Capacities
 from fleet.delivery.state import PlacementState
-from fleet.delivery.strategies.drain import why_it_stays
-from fleet.delivery.strategies.preemption import must_make_room
 from fleet.model.replicas import arithmetic
 from fleet.model.replicas.arithmetic import Seat
 from fleet.model.replicas.totals import Totals

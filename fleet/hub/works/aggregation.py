@@ -4,9 +4,9 @@ from fleet.api.meta import Json, Key, ObjectId, Resource
 from fleet.hub.context import Hub
 from fleet.hub.selection.watches import Watches
 from fleet.hub.triggers import on_contact_change, on_parts_change
-from fleet.model.replicas.reports import Reports
 from fleet.model.replicas.summing import is_aggregated, is_summed, summed_status
 from fleet.model.selection.inventory import Entry
+from fleet.model.status.workloads import Reports
 from fleet.model.views.placement import Placement
 from fleet.runtime import clock
 from fleet.runtime.controller import for_each

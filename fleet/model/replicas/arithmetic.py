@@ -5,7 +5,8 @@ import heapq
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-UNLIMITED = 2**31 - 1
+from fleet.model.views.shares import UNLIMITED
+
 _ONE_BY_ONE = 16
 """Up to this many replicas for each cluster are handed out singly. More start with a search for the divisor."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fleet.model.replicas.arithmetic import UNLIMITED
+from fleet.model.views.shares import UNLIMITED
 from fleet.scheduler.amounts import UNIT, Amounts
 from fleet.scheduler.cluster import Cluster
 

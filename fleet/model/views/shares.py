@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 from fleet.api.meta import Json, ObjectId, without_empty
 from fleet.api.selectors import InvalidSelector, LabelSelector
 from fleet.api.times import format_time, parse_duration, parse_time
-from fleet.model.replicas.arithmetic import UNLIMITED
 
 WEIGHTED, BY_CAPACITY, PACKED = "Weighted", "ByCapacity", "Packed"
+UNLIMITED = 2**31 - 1
 
 
 def workload_name(id_: ObjectId) -> str:
