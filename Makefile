@@ -61,14 +61,16 @@ lint: $(ENV) ## Check style, types, import layers and generated files
 	$(BIN)/lint-imports
 	$(BIN)/python -m fleet.api.crds --check
 	$(BIN)/python -m tools.reference --check
+	$(BIN)/python -m tools.authors --check
 	$(BIN)/python -m tools.charts --check
 
 format: $(ENV) ## Format the code and apply ruff's fixes
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-generate: $(ENV) ## Generate the CRDs, the JSON schemas, docs/reference and the Helm charts
+generate: $(ENV) ## Generate the CRDs, the JSON schemas, the authors' policy, docs/reference and the Helm charts
 	$(BIN)/python -m fleet.api.crds
+	$(BIN)/python -m tools.authors
 	$(BIN)/python -m tools.reference
 	$(BIN)/python -m tools.charts
 

@@ -4,7 +4,9 @@ resources:
   - ../apis/crds
   - namespace.yaml
   - rbac.yaml
+  - team-roles.yaml
   - deployment.yaml
   - validation.yaml
+  - authors.yaml
   - guard-rails.yaml
   - no-workloads.yaml

@@ -14,6 +14,7 @@ spec:
         operations: [CREATE, UPDATE]
         resources: [clusterresourceplacements, resourceplacements, clusterresourceoverrides, resourceoverrides]
       - {apiGroups: [delivery.fleetctl.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [maintenancewindows]}
+      - {apiGroups: [scheduling.fleetctl.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [tenants]}
   matchConditions:
     # So that an object which is already invalid still accepts labels and finalizers, and can be deleted.
     - name: spec-is-new
@@ -52,6 +53,7 @@ spec:
           [dyn('resource selector'), dyn(object).spec.?clusterResourceSelectors.orValue([])],
           [dyn('cluster selector'), dyn(variables.requiredTerms)],
           [dyn('clusterSelector'), dyn([{'labelSelector': dyn(object).spec.?clusterSelector.orValue({})}])],
+          [dyn('namespaceSelector'), dyn([{'labelSelector': dyn(object).spec.?namespaceSelector.orValue({})}])],
           [dyn('placementSelector'), dyn([{'labelSelector': dyn(object).spec.?placementSelector.orValue({})}])],
           [dyn('replicas selector'), dyn(variables.policy.?replicas.?clusters.orValue([]).map(entry,
             {'labelSelector': entry.?selector.orValue({})}

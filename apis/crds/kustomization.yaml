@@ -38,4 +38,5 @@ resources:
 - schedulingpolicysnapshots.placement.kubernetes-fleet.io.yaml
 - stagedupdateruns.placement.kubernetes-fleet.io.yaml
 - stagedupdatestrategies.placement.kubernetes-fleet.io.yaml
+- tenants.scheduling.fleetctl.dev.yaml
 - works.placement.kubernetes-fleet.io.yaml

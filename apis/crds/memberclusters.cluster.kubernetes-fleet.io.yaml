@@ -301,6 +301,10 @@ spec:
                 - uid
                 - lastSeen
                 type: object
+              tokenExpiresAt:
+                format: date-time
+                type: string
+                description: When the agent's token for the hub runs out, unless it is renewed.
               conditions:
                 items:
                   properties:

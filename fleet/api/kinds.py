@@ -72,6 +72,7 @@ CAPACITY_RESERVATION = Resource(SCHEDULING_GROUP, "v1alpha1", "CapacityReservati
 GANG = Resource(SCHEDULING_GROUP, "v1alpha1", "PlacementGang", "placementgangs", False)
 GROUP = Resource(SCHEDULING_GROUP, "v1alpha1", "PlacementGroup", "placementgroups", False)
 DESCHEDULING_POLICY = Resource(SCHEDULING_GROUP, "v1alpha1", "DeschedulingPolicy", "deschedulingpolicies", False)
+TENANT = Resource(SCHEDULING_GROUP, "v1alpha1", "Tenant", "tenants", False)
 
 BUNDLE = Resource(DELIVERY_GROUP, "v1alpha1", "Bundle", "bundles", False)
 HEALTH_RULE = Resource(DELIVERY_GROUP, "v1alpha1", "HealthRule", "healthrules", False)

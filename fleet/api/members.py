@@ -6,6 +6,8 @@ from fleet.api.meta import Json
 
 MEMBER_AGENT = "MemberAgent"
 NODE_COUNT = "kubernetes-fleet.io/node-count"
+AGENT_VERSION = "fleetctl.dev/agent-version"
+"""A property that neither KubeFleet's agent nor that of 0.1.0 reports."""
 MAX_KEPT = 200
 """How many kept objects a member's status lists."""
 MAX_NAME = 50

@@ -63,6 +63,17 @@ def _expiry(row: Json, now: float) -> Cell:
     return age(left) if left > 0 and row["phase"] in ("Pending", "Available") else None
 
 
+def _token(row: Json, now: float) -> Cell:
+    """How long it has left."""
+    if not row["tokenExpires"]:
+        return None
+    return age(left) if (left := parse_time(row["tokenExpires"]) - now) > 0 else Tinted("Expired", "red")
+
+
+def _use(row: Json, _: float) -> Cell:
+    return ", ".join(f"{name} {row['used'].get(name, 0)}/{quota}" for name, quota in row["quota"].items())
+
+
 def _readiness(row: Json, _: float) -> Cell:
     return Tinted(row["reason"], "green" if row["ready"] else "yellow")
 
@@ -76,6 +87,7 @@ COLUMNS = {
         _field("nodes"),
         _room("cpu"),
         _room("memory"),
+        Column("TOKEN", _token),
         _since("created", "AGE"),
         *(_field(name, wide=True) for name in ("labels", "taints", "message")),
     ),
@@ -119,6 +131,14 @@ COLUMNS = {
         _field("bindings"),
         _field("members", "PLACEMENTS", wide=True),
         Column("VIOLATIONS", lambda row, _: Tinted("; ".join(row["violations"]), "red" if row["violations"] else "")),
+    ),
+    "tenants": (
+        _field("name"),
+        Column("NAMESPACES", lambda row, _: listed(row["namespaces"])),
+        _field("placements"),
+        Column("USED/QUOTA", _use),
+        *(_field(name, wide=True) for name in ("clusters", "account")),
+        Column("PROBLEMS", lambda row, _: Tinted("; ".join(row["problems"]), "red" if row["problems"] else "")),
     ),
     "moves": (
         *map(_field, ("placement", "from", "to")),

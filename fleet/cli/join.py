@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fleet.cli import flags, setup_flags
-from fleet.cli.output import note
+from fleet.cli.output import emit, note
 
 
 def join(
@@ -30,7 +30,13 @@ def join(
     agent_flag: Annotated[
         list[str] | None, typer.Option(metavar="FLAG=VALUE", help="Passed to `fleetctl member`. Repeatable.")
     ] = None,
-    rotate: Annotated[bool, typer.Option("--rotate", help="Give the agent a new token, and revoke the old.")] = False,
+    rotate: Annotated[bool, typer.Option("--rotate", help="Revoke the agent's tokens, and issue another.")] = False,
+    token_ttl: Annotated[
+        float | None, flags.duration("How long a token lasts. The agent renews it halfway. 720h for a new one.", 600)
+    ] = None,
+    print_manifests: Annotated[
+        bool, typer.Option("--print", help="Print the member's manifests, token included, instead of applying them.")
+    ] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Take the name over from another cluster, or the cluster from another hub.")
     ] = False,
@@ -43,11 +49,13 @@ def join(
 
     Run it again to change labels, upgrade the agent or rotate the token. What you leave out stays as it is.
     """
+    import yaml
+
     from fleet.cli.connection import connect, run
     from fleet.cli.progress import ProgressDisplay
     from fleet.setup.authorities import SYSTEM_ROOTS, read_authority
     from fleet.setup.cluster import Cluster
-    from fleet.setup.join import JoinOptions, check_name
+    from fleet.setup.join import JoinOptions, check_name, manifests_for
     from fleet.setup.join import join as join_member
 
     check_name(name)
@@ -56,7 +64,7 @@ def join(
         raise typer.BadParameter("give it or --hub-system-roots, not both", param_hint="--hub-ca")
     authority = read_authority(hub_ca) if hub_ca else SYSTEM_ROOTS if hub_system_roots else None
     options = JoinOptions(
-        name, labels, image, hub_server, heartbeat_seconds, agent_flags, rotate, force, wait, authority
+        name, labels, image, hub_server, heartbeat_seconds, agent_flags, rotate, force, wait, authority, token_ttl
     )
 
     async def work() -> None:
@@ -68,6 +76,15 @@ def join(
                 clusters = await Cluster.open(hub, timeout), await Cluster.open(member, timeout)
                 await join_member(*clusters, options, progress.step)
 
+    async def print_only() -> None:
+        async with await connect(kubeconfig, context) as hub:
+            manifests = await manifests_for(await Cluster.open(hub, timeout), options, note)
+        emit(yaml.safe_dump_all(manifests, sort_keys=False).rstrip())
+
+    if print_manifests:
+        run(print_only())
+        note(f"{name} joins once these are applied to it. They hold its token, so keep them secret.")
+        return
     run(work())
     note(f"{name} has joined." if wait else f"{name} joins once its agent runs; see `fleetctl get clusters`.")
 

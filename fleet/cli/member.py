@@ -22,6 +22,9 @@ def member(
     leader_retry_period: process_flags.RetryPeriod = 2,
     watch_timeout: process_flags.WatchTimeout = 60,
     max_retry_delay: Annotated[float, duration("The longest wait before a failed apply is retried.", 1)] = 8,
+    renew_token_after: Annotated[
+        float, duration("The longest that a token from `join` is used. It is also renewed at half its life.", 1)
+    ] = 360 * 3600,
     property_provider: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A plugin that reports more properties. Repeatable.")
     ] = None,
@@ -49,6 +52,7 @@ def member(
         retry_period=leader_retry_period,
         watch_timeout=watch_timeout,
         max_retry_delay=max_retry_delay,
+        renew_token_after=renew_token_after,
         providers=tuple(property_provider or ()),
     )
     serve(lambda: run(settings), verbose=verbose)

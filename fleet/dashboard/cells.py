@@ -5,7 +5,7 @@ from dataclasses import replace
 from sys import intern
 
 from fleet.api.meta import Json, Key
-from fleet.insight.status import State, deliveries, facts_of
+from fleet.insight.status import State, deliveries, facts_of, latest_revision
 from fleet.model.state import FleetState
 from fleet.model.status.facts import Facts
 from fleet.model.views.binding import Binding
@@ -56,7 +56,7 @@ class Cells:
         # A cluster may have a binding that is going beside one that stays. The latter is what runs there.
         for each in sorted(delivered, key=lambda each: each["state"] == State.REMOVING):
             cells.setdefault(each["cluster"], _cell(each))
-        return {"latest": facts.revision and facts.revision.index, "cells": cells}
+        return {"latest": latest_revision(facts), "cells": cells}
 
     def _note_silence(self, now: float) -> None:
         silent = self._fleet.liveness.silent(now)

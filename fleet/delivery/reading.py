@@ -72,7 +72,7 @@ def read_placement(fleet: FleetState, key: Key, now: float, given: Circumstances
         deleted=placement.meta.terminating,
         budget=fleet.disruption_budgets.get(key),
         draining=draining,
-        tenants=_tenants(fleet, placement, draining),
+        residents=_residents(fleet, placement, draining),
         brake=given.brake and placement.has_brake,
         descheduled=given.descheduled,
         dead=given.dead,
@@ -104,7 +104,7 @@ def _unconfirmed(placement: Placement, policy: PolicySnapshot | None, copies: Se
     return set() if policy.verdict else {each.name for each in copies if each.policy_snapshot != policy.meta.name}
 
 
-def _tenants(fleet: FleetState, placement: Placement, draining: Collection[str]) -> dict[str, Key]:
+def _residents(fleet: FleetState, placement: Placement, draining: Collection[str]) -> dict[str, Key]:
     if not draining or placement.meta.namespace:
         return {}
     brought = namespaces_brought(placement)

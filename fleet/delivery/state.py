@@ -50,7 +50,7 @@ class PlacementState:
     budget: DisruptionBudget | None = None
     draining: Collection[str] = ()
     """The clusters, among those of its copies, that someone has asked to empty."""
-    tenants: Mapping[str, Key] = field(default_factory=dict)
+    residents: Mapping[str, Key] = field(default_factory=dict)
     """By draining cluster, a ResourcePlacement that is still there in a namespace that this placement brings."""
     descheduled: Collection[str] = ()
     """The bindings that the descheduler asks to remove."""

@@ -98,7 +98,10 @@ def reservation_for(placement: Placement, cluster: str, victims: Sequence[Bindin
         "ttlSeconds": _TTL_SECONDS,
         "preemption": Preemption(placement.key, placement.snapshot, named).to_wire(),
     }
-    return CAPACITY_RESERVATION.new(Key("", f"{placement.key.name}-preempts-{suffix}"), spec=without_empty(spec))
+    # The victims' bindings get this name.
+    is_public = all(each.placement.namespace in ("", placement.key.namespace) for each in victims)
+    name = f"{placement.key.name if is_public else 'another'}-preempts-{suffix}"
+    return CAPACITY_RESERVATION.new(Key("", name), spec=without_empty(spec))
 
 
 class _Search:
@@ -173,9 +176,9 @@ class _Search:
         """Those that go together: one copy, or all the copies of a gang."""
         placements, priority = self._fleet.placements, self._placement.policy.priority
         lower = [
-            (owner.policy.priority, -owner.created, binding.name, owner.policy.gang, binding)
+            (self._fleet.priority_of(owner), -owner.created, binding.name, owner.policy.gang, binding)
             for binding in self._fleet.charged_on(cluster)
-            if (owner := placements.get(binding.placement)) and owner.policy.priority < priority
+            if (owner := placements.get(binding.placement)) and self._fleet.priority_of(owner) < priority
             if binding.uid and not (binding.released or binding.marked)
         ]
         seen = set()
@@ -187,7 +190,7 @@ class _Search:
 
     def _bindings_of_gang(self, gang: str) -> list[Binding]:
         members = self._fleet.gang_members(gang)
-        if any(each.policy.priority >= self._placement.policy.priority for each in members):
+        if any(self._fleet.priority_of(each) >= self._placement.policy.priority for each in members):
             return []
         return [each for member in members for each in self._fleet.bindings_of(member.key) if not each.deleting]
 
@@ -201,7 +204,7 @@ def _freed(units: Iterable[list[Binding]], cluster: str) -> Amounts:
 
 def _harm(victims: Sequence[Binding], fleet: FleetView) -> tuple[int, int, float]:
     owners = [fleet.placements[each.placement] for each in victims]
-    return max(each.policy.priority for each in owners), len(victims), -min(each.created for each in owners)
+    return max(map(fleet.priority_of, owners)), len(victims), -min(each.created for each in owners)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from fleet.hub.selection.watches import Watches
 from fleet.hub.settings import Settings
 from fleet.hub.staged.controller import RunController
 from fleet.hub.status.controller import StatusController
+from fleet.hub.tenants import TenantController
 from fleet.hub.works.aggregation import Aggregation
 from fleet.hub.works.controller import WorkController
 from fleet.hub.works.orphans import OrphanedWorks
@@ -55,6 +56,7 @@ async def run_hub(client: Client, manager: Manager, settings: Settings) -> None:
     ReportBack(hub, manager, watches)
     Aggregation(hub, manager, watches)
     Decisions(hub, manager, watches)
+    TenantController(hub, manager)
     StatusController(hub, manager)
     StateMetrics(hub, manager)
     publish_about(hub, manager)

@@ -70,12 +70,15 @@ class Hub:
         self.reservations = informers.open(kinds.CAPACITY_RESERVATION, Whole.of)
         self.gangs = informers.open(kinds.GANG, Whole.of)
         self.cluster_decisions = informers.open(kinds.CLUSTER_DECISION, Whole.of)
+        self.tenants = informers.open(kinds.TENANT, Whole.of)
         self.groups = informers.open(kinds.GROUP, Whole.of)
 
         self.contact = ContactWatch(self.state, self.clusters, manager)
         self.installation = Installation(client, manager)
         self.reschedule = Signal[Key]()
         """Asks the scheduler for a cycle."""
+        self.tenancy_changed = Signal[Key]()
+        """Sent with a placement whose tenant has come, gone or changed."""
         self.snapshotted = Conclusions[Snapshotted]()
         self.holds = Conclusions[tuple[HeldChange, ...]]()
         self.left_behind = Conclusions[Mapping[str, LeftBehind]]()

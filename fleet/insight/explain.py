@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
+from fleet.api.conditions import find
 from fleet.api.meta import Json, Key
 from fleet.insight.status import URGENCY, State, deliveries, facts_of, headline
 from fleet.model.state import FleetState
@@ -30,6 +31,8 @@ def explain(fleet: FleetState, key: Key, now: float) -> Json:
 
 def _verdicts(fleet: FleetState, key: Key, now: float) -> tuple[str, dict[str, Verdict]]:
     view, stored = fleet.scheduler_view, fleet.latest_policy(key)
+    if fleet.is_partial:
+        return _as_reported(fleet, key)
     if (placement := view.placements.get(key)) is None:
         return "The scheduler has not been given this placement.", {}
     profile, verdict = view.profiles.get(placement.policy.profile), stored and stored.verdict
@@ -40,6 +43,15 @@ def _verdicts(fleet: FleetState, key: Key, now: float) -> tuple[str, dict[str, V
         return f"{verdict.message} {note}", recorded
     outcome = schedule(placement, view, now, silent=fleet.liveness.silent(now), explain=True)
     return outcome.message, {each.cluster: each for each in outcome.verdicts}
+
+
+def _as_reported(fleet: FleetState, key: Key) -> tuple[str, dict[str, Verdict]]:
+    placement, stored = fleet.placement(key), fleet.latest_policy(key)
+    scheduled = find(placement.conditions, f"{placement.condition_prefix}Scheduled")
+    verdicts = (
+        {x.cluster: Verdict(x.cluster, x.selected, "Recorded", x.reason) for x in stored.decisions} if stored else {}
+    )
+    return scheduled.message if scheduled else "The scheduler has yet to decide.", verdicts
 
 
 def _with_binding(delivery: Json, verdict: Verdict | None) -> Json:

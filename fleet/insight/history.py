@@ -18,7 +18,7 @@ from fleet.model.views.snapshots import Revision, index_in
 def sources(key: Key, _: FleetState) -> Iterator[Source]:
     scope = needs.Scope(*key)
     yield from scope.placements()
-    yield from scope.children(lambda family: family.resource_snapshot)
+    yield from scope.if_allowed(scope.children(lambda family: family.resource_snapshot))
     yield from scope.children(lambda family: family.binding)
     yield from scope.sources(lambda family: family.run)
 
@@ -31,7 +31,8 @@ def history_of(fleet: FleetState, key: Key) -> list[Json]:
     for run in sorted(fleet.runs_of[key], key=lambda each: each.order):
         runs[run.status.unpack().get("resourceSnapshotIndexUsed")].append(run)
     rows = []
-    for index in sorted((masters.keys() | clusters.keys()) - {-1}):
+    recorded = {each.edition.revision for each in placement.rollout.attempts if fleet.is_partial}
+    for index in sorted((masters.keys() | clusters.keys() | recorded) - {-1}):
         master, before = masters.get(index), masters.get(index - 1)
         new, old = (fleet.revision(key, each.meta.name) if each else None for each in (master, before))
         outcome, why = _outcome(placement, index, runs[str(index)], bool(master and master.latest))

@@ -29,7 +29,7 @@ def image_sources(scope: Scope, fleet: FleetState) -> Iterator[Source]:
         revision = f"{names.RESOURCE_INDEX}={index_in(snapshot)}"
         yield from Scope(*placement).children(lambda family: family.resource_snapshot, revision)
     if any(each.release.has_overrides for each in fleet.bindings.values()):
-        yield Source(CLUSTER_SCOPED.override_snapshot)
+        yield from scope.if_allowed([Source(CLUSTER_SCOPED.override_snapshot)])
         yield Source(NAMESPACED.override_snapshot, "" if scope.everywhere else scope.namespace)
 
 

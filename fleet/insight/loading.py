@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
+from fleet.api.kinds import TENANT
 from fleet.api.meta import Key
 from fleet.api.store import View
 from fleet.insight.sources import Source
@@ -12,6 +13,7 @@ from fleet.model.objects import is_heeded
 from fleet.model.state import FleetState
 from fleet.model.stores import Stores
 from fleet.runtime.client import Client
+from fleet.runtime.errors import Forbidden, NotFound
 from fleet.runtime.informer import Informer
 
 Needs = Callable[[FleetState], Iterable[Source]]
@@ -36,6 +38,10 @@ async def follow(client: Client, needs: Needs) -> AsyncIterator["Live"]:
         await live.close()
 
 
+def _is_closed(source: Source, feed: Informer[View]) -> bool:
+    return source.is_optional and isinstance(feed.error, Forbidden | NotFound)
+
+
 class Live:
     def __init__(self, client: Client, needs: Needs) -> None:
         self._stores = Stores()
@@ -44,6 +50,7 @@ class Live:
         """When the state was last known to be current."""
         self._client, self._needs = client, needs
         self._feeds: dict[Source, tuple[Informer[View], asyncio.Task[None]]] = {}
+        self._closed: set[Source] = set()
         self._changed = asyncio.Event()
 
     @property
@@ -70,10 +77,11 @@ class Live:
 
     async def fill(self, *, strict: bool = True) -> None:
         while True:
-            needed = set(self._needs(self.fleet))
+            needed = set(self._needs(self.fleet)) - self._closed
             for source in needed - self._feeds.keys():
                 self._start(source)
-            if not await self._first_lists(strict):
+            waited = await self._first_lists(strict)
+            if not (self._give_up_on_forbidden() or waited):
                 break
         for source in self._feeds.keys() - needed:
             self._stop(source)
@@ -90,14 +98,22 @@ class Live:
     async def _first_lists(self, strict: bool) -> bool:
         """Returns whether there were any to wait for."""
         waited = False
-        for feed, _ in self._feeds.values():
+        for source, (feed, _) in self._feeds.items():
             while not feed.synced.is_set() and feed.error is None:
                 waited = True
                 with suppress(TimeoutError):  # An informer announces success alone.
                     await asyncio.wait_for(feed.synced.wait(), 0.05)
-            if strict and not feed.synced.is_set() and feed.error:
+            if strict and not feed.synced.is_set() and feed.error and not _is_closed(source, feed):
                 raise feed.error
         return waited
+
+    def _give_up_on_forbidden(self) -> bool:
+        closed = {source for source, (feed, _) in self._feeds.items() if _is_closed(source, feed)}
+        for source in closed:
+            self._stop(source)
+            self.fleet.is_partial |= source.resource != TENANT
+        self._closed |= closed
+        return bool(closed)
 
     def _start(self, source: Source) -> None:
         feed = Informer(

@@ -1,6 +1,6 @@
 """What each question needs from the hub, and no more."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from fleet.api import kinds, names
@@ -10,6 +10,7 @@ from fleet.insight.sources import Source
 from fleet.model.state import FleetState
 
 CLUSTERS = Source(kinds.MEMBER_CLUSTER)
+TENANTS = Source(kinds.TENANT, is_optional=True)
 _LATEST = f"{names.IS_LATEST}=true"
 
 
@@ -32,21 +33,29 @@ class Scope(NamedTuple):
         parent = self.name and f"{names.PARENT_PLACEMENT}={names.label_value(self.name)}"
         return self.sources(kind, ",".join(filter(None, (parent, labels))))
 
+    def if_allowed(self, sources: Iterable[Source]) -> list[Source]:
+        """A team has rights in its namespace alone, and perhaps not to its snapshots."""
+        is_teams = bool(self.namespace) and not self.everywhere
+        return [each._replace(is_optional=is_teams) for each in sources]
+
 
 EVERYWHERE = Scope(everywhere=True)
 
 
 def decisions(scope: Scope) -> Iterator[Source]:
     """The clusters, and the placements with their policies and bindings."""
-    yield CLUSTERS
     yield from scope.placements()
-    yield from scope.children(lambda family: family.policy_snapshot, _LATEST)
+    yield from scope.if_allowed([CLUSTERS, *scope.children(lambda family: family.policy_snapshot, _LATEST)])
     yield from scope.children(lambda family: family.binding)
 
 
 def delivery(scope: Scope, fleet: FleetState) -> Iterator[Source]:
     """For `status_of` and `deliveries`."""
     yield from decisions(scope)
+    yield from scope.if_allowed(_releases(scope, fleet))
+
+
+def _releases(scope: Scope, fleet: FleetState) -> Iterator[Source]:
     yield from scope.children(lambda family: family.resource_snapshot, _LATEST)
     for master in fleet.resource_snapshots.values():
         if master.latest and master.announced_size > 1:
@@ -60,7 +69,7 @@ def delivery(scope: Scope, fleet: FleetState) -> Iterator[Source]:
 
 def scheduling(fleet: FleetState) -> Iterator[Source]:
     """All that the scheduler's view is made of."""
-    yield from decisions(EVERYWHERE)
+    yield from (*decisions(EVERYWHERE), TENANTS)
     yield from map(Source, (kinds.SCHEDULER_PROFILE, kinds.CAPACITY_RESERVATION, kinds.GANG, kinds.GROUP))
     # Works are large, and matter only for telling whether a member's usage includes a charge yet.
     for name in {each.placement.name for each in fleet.bindings.values() if each.requests}:
@@ -70,14 +79,16 @@ def scheduling(fleet: FleetState) -> Iterator[Source]:
 def explanation(key: Key, fleet: FleetState) -> Iterator[Source]:
     """For `explain`. Other placements matter only to one that shares room, a gang or a group with them."""
     yield from delivery(Scope(*key), fleet)
-    if (placement := fleet.scheduler_view.placements.get(key)) and placement.policy.extended:
+    if key.namespace:
+        yield TENANTS
+    if (placement := fleet.scheduler_view.placements.get(key)) and placement.policy.extended and not fleet.is_partial:
         yield from scheduling(fleet)
 
 
 def readiness(key: Key, fleet: FleetState) -> Iterator[Source]:
     """For `wait`, which also asks whether the scheduler or the descheduler is about to act."""
     yield from explanation(key, fleet)
-    yield Source(kinds.DESCHEDULING_POLICY)
+    yield from Scope(*key).if_allowed([Source(kinds.DESCHEDULING_POLICY)])
 
 
 def everything(fleet: FleetState) -> Iterator[Source]:

@@ -15,7 +15,7 @@ from fleet.model.state import FleetState
 from fleet.model.status.clusters import cluster_statuses
 from fleet.model.status.facts import Facts, Snapshotted
 from fleet.model.status.ready import ready_condition
-from fleet.model.status.rollout import ROLLED_BACK, ROLLOUT_FAILED
+from fleet.model.status.rollout import ROLLED_BACK, ROLLOUT_FAILED, scaling
 from fleet.model.views.placement import Placement
 from fleet.model.views.snapshots import Revision
 from fleet.scheduler.cycle import schedule
@@ -42,11 +42,16 @@ def readiness(fleet: FleetState, key: Key, selected: Selected | None, now: float
     """Ready only if the hub says so, and its own rules agree given `selected` and the overrides in the fleet."""
     placement = fleet.placement(key)
     revision, stored = fleet.latest_revision(key), stored_ready(placement)
+    if fleet.is_partial and revision is None and stored.is_true and not placement.is_manual:
+        raise FleetError(f"Cannot tell whether {key} is up to date without the right to list resourcesnapshots.")
     snapshotted = _snapshotted(placement, revision, selected) if selected else None
     facts = facts_of(fleet, placement, now, snapshotted)
     verdict, is_rejected = stored, False
     if stored.is_true and selected is None:
         verdict = Condition("Ready", "False", "NotCompared", "The hub's objects have yet to be compared with it")
+    elif snapshotted and fleet.is_partial and stored.reason not in _SETTLED:
+        verdict = _behind_the_hub(facts) or stored
+        is_rejected = verdict is stored and not placement.request
     elif selected is not None and stored.reason not in _SETTLED:
         computed = ready_condition(facts, cluster_statuses(facts))
         # Of runs and earlier releases the hub knows more than what was loaded here.
@@ -55,7 +60,7 @@ def readiness(fleet: FleetState, key: Key, selected: Selected | None, now: float
         keep = computed.is_true or stored.reason == "NotObserved" or (says_the_same and not is_stale)
         verdict = stored if keep else computed
         is_rejected = computed.reason in _REJECTED
-    if verdict.is_true and (unseen := _unseen_by_hub(fleet, placement, facts, now)):
+    if verdict.is_true and not fleet.is_partial and (unseen := _unseen_by_hub(fleet, placement, facts, now)):
         verdict = Condition("Ready", "False", "SchedulePending", unseen)
     return identity_of(key) | {
         "ready": verdict.is_true,
@@ -66,6 +71,22 @@ def readiness(fleet: FleetState, key: Key, selected: Selected | None, now: float
         "unchecked": sorted(map(str, selected.forbidden)) if selected else [],
         "clusters": [each for each in deliveries(fleet, facts) if each["state"] != State.READY],
     }
+
+
+def _behind_the_hub(facts: Facts) -> Condition | None:
+    """For a reader who cannot work out `Ready`: whether the stored one may be about earlier objects or overrides."""
+    placement, revision, record = facts.placement, facts.revision, facts.placement.rollout
+    if facts.snapshotted.pending:
+        return Condition("Ready", "False", *facts.snapshotted.pending)
+    if (stored := stored_ready(placement)).is_true or stored.reason in _REJECTED:
+        # The record is of the edition that the status speaks of. The overrides of other scopes cannot be compared.
+        edition = record.last.edition if record.last else None
+        own = {key for key in edition.overrides if key.namespace} if edition else None
+        is_same = not edition or (revision and edition.revision == revision.index)
+        is_same = is_same and not facts.overrides_pending and not placement.request and not scaling(facts)
+        if not is_same or (own is not None and facts.edition and own != set(facts.edition.overrides)):
+            return Condition("Ready", "False", "RolloutInProgress", "The hub has yet to report on the latest change")
+    return None
 
 
 def _unseen_by_hub(fleet: FleetState, placement: Placement, facts: Facts, now: float) -> str:

@@ -33,6 +33,8 @@ def revision_pair(
 ) -> tuple[Contents, Contents]:
     """By default the latest revision and the one before it or, on a cluster, the last change of its overrides."""
     record = fleet.placement(key).rollout
+    if cluster and fleet.is_partial:
+        raise FleetError("--cluster needs the right to list memberclusters and clusterresourceoverrides; leave it out.")
     if cluster and fleet.cluster(cluster) is None:
         raise FleetError(f"The fleet has no cluster {cluster}; see `fleetctl get clusters`.")
     if not (kept := sorted(each.index or 0 for each in fleet.masters(key))):

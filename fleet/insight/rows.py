@@ -3,7 +3,7 @@
 from fleet.api.members import NODE_COUNT
 from fleet.api.meta import Json
 from fleet.api.times import format_time
-from fleet.insight.status import deliveries, facts_of, headline
+from fleet.insight.status import deliveries, facts_of, headline, reported_revision
 from fleet.model.state import FleetState
 from fleet.model.views.cluster import CORDON, MemberCluster
 from fleet.model.views.placement import Placement
@@ -20,12 +20,15 @@ def _cluster_row(member: MemberCluster, silent: bool, now: float) -> Json:
     cluster = member.scheduling
     nodes = cluster.properties.get(NODE_COUNT, "")
     state, message = _health(member, silent, now)
+    if silent and member.token_expires and member.token_expires <= now:
+        message = f"Its token expired at {format_time(member.token_expires)}; run `fleetctl join {cluster.name}`"
     return {
         "name": cluster.name,
         "state": state,
         "message": message,
         "cordoned": CORDON in cluster.taints,
         "heartbeat": format_time(member.heartbeat) if member.heartbeat else None,
+        "tokenExpires": format_time(member.token_expires) if member.token_expires else None,
         "nodes": int(nodes) if nodes.isascii() and nodes.isdigit() and len(nodes) < 10 else None,
         "allocatable": write_amounts(cluster.allocatable),
         "available": write_amounts(cluster.available),
@@ -58,12 +61,12 @@ def placement_rows(fleet: FleetState) -> list[Json]:
 
 def placement_row(placement: Placement) -> Json:
     status = placement.status.unpack()
-    summary, revision = status.get("summary") or {}, status.get("observedResourceIndex", "")
+    summary = status.get("summary") or {}
     return headline(placement) | {
         "policy": placement.placement_type,
         "strategy": "Pipeline" if placement.pipeline else "External" if placement.external else "RollingUpdate",
         **{count: summary.get(count) for count in ("desired", "selected", "updated", "available")},
-        "revision": int(revision) if revision.isascii() and revision.isdigit() else None,
+        "revision": reported_revision(placement, status),
         "labels": dict(placement.meta.labels),
         "created": format_time(placement.meta.created),
     }

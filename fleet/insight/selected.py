@@ -1,6 +1,7 @@
 """Reads what a placement selects on the hub at this moment."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from fleet.api.catalog import Catalog
@@ -24,7 +25,9 @@ class Selected(NamedTuple):
 
 
 async def read_propagation_rules(client: Client) -> PropagationRules:
-    home = await client.find(NAMESPACE, HOME)
+    home = None
+    with suppress(Forbidden):  # A team may not read it, and gets the defaults.
+        home = await client.find(NAMESPACE, HOME)
     return read_rules((home and home["metadata"].get("annotations")) or {})
 
 

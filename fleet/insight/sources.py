@@ -12,3 +12,5 @@ class Source(NamedTuple):
     namespace: str = ""
     labels: str = ""
     name: str = ""
+    is_optional: bool = False
+    """A reader who may not list it gets an answer all the same."""

@@ -55,6 +55,11 @@ def stored_ready(placement: Placement) -> Condition:
     return find(placement.conditions, "Ready", placement.meta.generation) or unseen
 
 
+def reported_revision(placement: Placement, status: Json | None = None) -> int | None:
+    index = (placement.status.unpack() if status is None else status).get("observedResourceIndex", "")
+    return int(index) if index.isascii() and index.isdigit() else None
+
+
 def identity_of(key: Key) -> Json:
     return {"kind": family_of(key.namespace).placement.kind, "namespace": key.namespace, "name": key.name}
 
@@ -64,12 +69,16 @@ def headline(placement: Placement) -> Json:
     return identity_of(placement.meta.key) | {"ready": ready.is_true, "reason": ready.reason, "message": ready.message}
 
 
+def latest_revision(facts: Facts) -> int | None:
+    return facts.revision.index if facts.revision else reported_revision(facts.placement) if facts.is_partial else None
+
+
 def status_of(fleet: FleetState, key: Key, now: float) -> Json:
     placement = fleet.placement(key)
     facts = facts_of(fleet, placement, now)
     clusters = deliveries(fleet, facts)
     return headline(placement) | {
-        "revision": facts.revision and facts.revision.index,
+        "revision": latest_revision(facts),
         "objects": facts.revision and len(facts.revision.ids),
         "misplaced": list(facts.misplaced),
         "paused": placement.is_paused,

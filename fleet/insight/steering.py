@@ -13,7 +13,7 @@ from fleet.insight.loading import Live, follow
 from fleet.insight.status import identity_of
 from fleet.model.editions import latest_edition
 from fleet.model.views.placement import Placement
-from fleet.model.views.rollout import UNDO, Request
+from fleet.model.views.rollout import UNDO, Request, of_revision
 from fleet.runtime.client import Client
 
 _ANSWER_SECONDS = 10.0
@@ -48,6 +48,8 @@ async def ask(client: Client, key: Key, verb: str, revision: int | None = None, 
 
 
 def _latest_digest(live: Live, placement: Placement) -> str:
+    if live.fleet.is_partial and (revision := live.fleet.latest_revision(placement.meta.key)):
+        return of_revision(revision.index)
     return edition.digest if (edition := latest_edition(live.fleet, placement)) else ""
 
 

@@ -1,7 +1,7 @@
 """The member agent's process: its connections, caches and controllers."""
 
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fleet.api import kinds, names
 from fleet.api.errors import FleetError
@@ -11,6 +11,7 @@ from fleet.api.store import Whole
 from fleet.member.membership.heartbeat import Heartbeat, Inventory
 from fleet.member.membership.namespaces import Namespace
 from fleet.member.membership.providers import Collector, load_providers
+from fleet.member.membership.token import TokenKeeper
 from fleet.member.membership.usage import RUNNING_PODS, Node, Pod
 from fleet.member.memory import SmallPageClient, return_freed_memory
 from fleet.member.objects.managed_fields import FIELD_MANAGER
@@ -43,6 +44,7 @@ class Settings:
     retry_period: float
     watch_timeout: float
     max_retry_delay: float
+    renew_token_after: float
     providers: tuple[str, ...]
 
 
@@ -57,7 +59,10 @@ async def run(settings: Settings) -> None:
 
         # Each TLS connection holds buffers of several hundred kilobytes.
         member = await connect(settings.member, max_in_flight=20)
-        hub = await connect(settings.hub, max_in_flight=4, max_page=2)
+        # Heartbeats and tokens must not queue behind a thousand applies.
+        prober = await connect(settings.member)
+        keeper = TokenKeeper(prober, settings.name, settings.renew_token_after)
+        hub = await connect(replace(settings.hub, newest_token=keeper.newest), max_in_flight=4, max_page=2)
         await require(member, [kinds.APPLIED_WORK], "install it with `kubectl apply -k member-manifests`")
         await require(hub, [kinds.INTERNAL_MEMBER_CLUSTER, kinds.WORK], "check that --hub-kubeconfig is the hub's")
         election = None
@@ -70,8 +75,7 @@ async def run(settings: Settings) -> None:
                 retry=settings.retry_period,
             )
         manager = Manager(election, metrics_address=settings.metrics_address, probe_address=settings.probe_address)
-        # Heartbeats must not queue behind a thousand applies.
-        prober = await connect(settings.member)
+        manager.add_task(lambda: keeper.run(hub))
         manager.fence(member, hub, prober)
         _assemble(manager, settings, hub, member, prober, Collector(prober, providers))
         await manager.run()

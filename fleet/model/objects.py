@@ -83,6 +83,7 @@ class FleetObjects:
         self.profiles = one(kinds.SCHEDULER_PROFILE, Whole.of)
         self.reservations = one(kinds.CAPACITY_RESERVATION, Whole.of)
         self.gangs = one(kinds.GANG, Whole.of)
+        self.tenants = one(kinds.TENANT, Whole.of)
         self.groups = one(kinds.GROUP, Whole.of)
 
         self.dependents_of = self.placements.index(lambda each: set(each.depends_on))

@@ -19,6 +19,7 @@ from fleet.scheduler.ledger import Balance
 from fleet.scheduler.policy import Placement, Policy
 from fleet.scheduler.profiles import BUILT_IN_PROFILES, compile_profile, installed_plugins
 from fleet.scheduler.reservation import Reservation
+from fleet.scheduler.tenant import Tenant
 from fleet.scheduler.view import FleetView
 
 Assumption = Callable[[Any], Any]
@@ -64,6 +65,7 @@ class SchedulerCache:
         objects.gangs.on_change(_each(lambda each: self._sync_gang(each.meta.key)))
         objects.groups.on_change(self._sync_group)
         objects.profiles.on_change(self._sync_profile)
+        objects.tenants.on_change(self._sync_tenant)
 
     def subscribe(self, observer: Observer) -> None:
         if observer not in self._observers:
@@ -215,6 +217,10 @@ class SchedulerCache:
             self.view.set_group(name, Group.from_wire(new.body) if new else None)
             for observer in self._observers:
                 observer.group_changed(name)
+
+    def _sync_tenant(self, old: Whole | None, new: Whole | None) -> None:
+        if changed := new or old:
+            self.view.set_tenant(changed.meta.name, Tenant.from_wire(new.body) if new else None)
 
     def _sync_profile(self, old: Whole | None, new: Whole | None) -> None:
         if name := _respecified(old, new):

@@ -7,6 +7,7 @@ from fleet.model.health import Health, health_of
 from fleet.model.liveness import Liveness
 from fleet.model.objects import FleetObjects, Supplier
 from fleet.model.overrides.releases import Releases
+from fleet.model.quota.charges import FleetCharges
 from fleet.model.scheduler_cache import SchedulerCache
 from fleet.model.views.binding import Binding
 from fleet.scheduler.reservation import DEFAULT_TTL
@@ -34,6 +35,9 @@ class FleetState(FleetObjects):
         self.releases = Releases(self)
         self.scheduler_cache = SchedulerCache(self, reservation_ttl, follows=scheduler_view is None)
         self.scheduler_view = scheduler_view or self.scheduler_cache.view
+        self.scheduler_view.charges = self.charges = FleetCharges(self, self.releases, self.scheduler_view)
+        self.is_partial = False
+        """Its reader may not see the clusters or the snapshots, and must take the hub's word."""
 
     def health(self, binding: Binding, now: float) -> Health:
         return health_of(binding, silent=self.liveness.is_silent(binding.cluster, now))

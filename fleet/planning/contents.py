@@ -96,7 +96,7 @@ class Contents:
         )
         bodies = [side.bodies[entry.digest] for entry in self.selection.entries]
         self.totals: Totals | None = None
-        if placement.division:
+        if placement.division and not side.hub_copy.only_namespace:
             bodies = self._divide(bodies)
         earlier = side.earlier.contents(self._key) if side.earlier else None
         note = note_secret_revisions(earlier.revision if earlier else None, bodies, index=int(earlier is not None))

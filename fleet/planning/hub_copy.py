@@ -40,6 +40,8 @@ class HubCopy:
     """Kinds whose objects are missing here because they could not be listed."""
     salt: str = ""
     """Set if secret values have been replaced by digests."""
+    only_namespace: str = ""
+    """Set if nothing outside it could be read."""
 
     def to_wire(self) -> Json:
         served = sorted(self.catalog.served.values(), key=lambda each: each not in self.catalog.preferred.values())

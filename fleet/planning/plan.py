@@ -24,6 +24,10 @@ from fleet.planning.hub_copy import HubCopy
 from fleet.planning.settling import Landing, landings
 
 _NOTHING = Delivered({})
+_ONE_NAMESPACE = (
+    "You may not list the clusters, so this shows changes to objects on the present clusters. "
+    "It leaves out scheduling, quota, holds, and overrides that depend on a cluster's labels."
+)
 
 
 def make_plan(hub_copy: HubCopy, edits: Edits) -> Json:
@@ -38,6 +42,8 @@ def make_plan(hub_copy: HubCopy, edits: Edits) -> Json:
     unreadable = [f"Left out, as they could not be listed: {', '.join(hub_copy.unreadable)}."] * bool(
         hub_copy.unreadable
     )
+    if hub_copy.only_namespace:
+        unreadable = [_ONE_NAMESPACE]
     return {"changed": bool(hub), "placements": placements, "hub": hub, "notes": edits.notes + unreadable}
 
 

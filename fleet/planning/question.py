@@ -41,7 +41,7 @@ class Question:
 
     async def online(self, client: Client) -> Json:
         versions = [each.id for each in self.documents] + selected_kinds(each.obj for each in self.documents)
-        hub_copy = await capture(client, versions)
+        hub_copy = await capture(client, versions, self.namespace)
         edits = self._edits(hub_copy, client.credentials.namespace)
         await refine(client, hub_copy, edits)
         return make_plan(hub_copy, edits)

@@ -54,6 +54,10 @@ class Scheduling:
                 fleet.set_reservation(name, edited.reservations.get(name))
             case kinds.GANG.kind:
                 fleet.set_gang(name, edited.gangs.get(name))
+            case kinds.TENANT.kind:
+                fleet.set_tenant(name, edited.tenants.get(name))
+            case kinds.NAMESPACE.kind:
+                fleet.set_namespace(name, edited.namespace_labels.get(name))
             case kinds.GROUP.kind:
                 fleet.set_group(name, edited.groups.get(name))
 
@@ -86,7 +90,7 @@ class Scheduling:
 
 
 def _is_scheduled_with(id_: ObjectId) -> bool:
-    return is_among(id_, (*PLACEMENTS, *SCHEDULING))
+    return is_among(id_, (*PLACEMENTS, *SCHEDULING, kinds.NAMESPACE))
 
 
 def _policy_hash(placement: Json | None) -> str:

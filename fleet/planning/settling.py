@@ -53,6 +53,8 @@ def landings(
     hub_copy: HubCopy, edits: Edits, before: Side, after: Side
 ) -> tuple[dict[Key, Landing], dict[Key, Landing]]:
     """Without the edits, and with them. While a placement's selectors are invalid, the hub does not take it up."""
+    if hub_copy.only_namespace:
+        return _where_they_are(hub_copy, before), _where_they_are(hub_copy, after)
     invalid, still_invalid = (set(map(id_of_placement, side.invalid_placements())) for side in (before, after))
     scheduled = {id_of_placement(parent_of(Meta.of(obj))) for obj in hub_copy.bookkeeping} if invalid else set()
     settling = _Settling(hub_copy, before, invalid - scheduled)
@@ -62,6 +64,12 @@ def landings(
     settling.fleet.deleted_namespaces = edits.deleted_namespaces
     settling.fleet.take_up(after, still_invalid)
     return was, settling.settle(after)
+
+
+def _where_they_are(hub_copy: HubCopy, side: Side) -> dict[Key, Landing]:
+    chosen = [each for each in read_bindings(hub_copy.bookkeeping) if each.is_selected]
+    clusters = {key: [each.cluster for each in chosen if each.placement == key] for key in side.placements}
+    return {key: Landing(frozenset(names or ["(its clusters)"])) for key, names in clusters.items()}
 
 
 class _Settling:
@@ -92,11 +100,11 @@ class _Settling:
         for key in sorted(due - self._view.placements.keys()):
             self._deliver(key, moving)
         self._come_to_rest(due, moving)
-        tenants, acted = {key for key in self._view.placements if key.namespace}, True
+        namespaced, acted = {key for key in self._view.placements if key.namespace}, True
         displacements: list[Displacement] = []
         while acted:
-            if acted := bool(tenants) and self.scheduling.report_namespaces(side.namespaces_of):
-                self._come_to_rest(set(tenants), moving)
+            if acted := bool(namespaced) and self.scheduling.report_namespaces(side.namespaces_of):
+                self._come_to_rest(set(namespaced), moving)
             for key in moving.round():
                 self._come_to_rest({key}, moving)
                 acted = True

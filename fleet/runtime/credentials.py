@@ -2,8 +2,9 @@
 
 import os
 import ssl
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fleet.api.errors import FleetError
@@ -42,8 +43,17 @@ class Kubeconfig:
 
     path: str | Path | None = None
     context: str | None = None
+    newest_token: Callable[[str], Awaitable[str]] | None = None
+    """Is given the file's token, for a process that renews that itself."""
 
     async def load(self) -> Credentials:
+        credentials = await self._read()
+        if self.newest_token is None or not credentials.token:
+            return credentials
+        token = await self.newest_token(credentials.token)
+        return credentials if token == credentials.token else replace(credentials, token=token, rotates=True)
+
+    async def _read(self) -> Credentials:
         # Only one source is tried, so that a bad kubeconfig never falls back to another cluster.
         files = self._files()
         try:

@@ -1,6 +1,7 @@
 """The connection to one API server: credentials, the bound on requests in flight, retries and errors."""
 
 import asyncio
+import copy
 import random
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
@@ -53,6 +54,7 @@ class Transport:
         self.may_write: Callable[[], bool] = lambda: True
         """Asked just before each write is sent."""
         self.watch_timeout = watch_timeout
+        self._writer: dict[str, str] = {}
         self._field_manager = field_manager
         self._last_date: tuple[str | None, float] = (None, 0.0)
         self._host = urlsplit(credentials.server).netloc.rpartition("@")[2]
@@ -83,6 +85,15 @@ class Transport:
     @property
     def credentials(self) -> Credentials:
         return self._renewal.credentials
+
+    def writing_as(self, user: str) -> Self:
+        """Shares this connection, and impersonates `user` in its writes."""
+        other = copy.copy(self)
+        other._writer = {"Impersonate-User": user}
+        return other
+
+    async def reload_credentials(self) -> None:
+        await self._renewal.renew(self.credentials)
 
     @property
     def saturated(self) -> bool:
@@ -155,6 +166,8 @@ class Transport:
         used = self.credentials
         if used.token:
             headers = headers | {"Authorization": f"Bearer {used.token}"}
+        if self._writer and method != "GET":
+            headers = headers | self._writer
         response = await self._session.request(
             method,
             URL(used.server + path, encoded=True),

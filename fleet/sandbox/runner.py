@@ -14,6 +14,7 @@ from pathlib import Path
 from fleet.api import kinds
 from fleet.api.meta import Json, Key
 from fleet.api.names import FLEET_NAMESPACE
+from fleet.api.secrets import decoded
 from fleet.api.store import Whole
 from fleet.runtime.client import Client, path_of
 from fleet.runtime.credentials import Kubeconfig
@@ -24,7 +25,7 @@ from fleet.runtime.queue import WorkQueue
 from fleet.sandbox.credentials import LIFETIME, Access, write_kubeconfig
 from fleet.sandbox.processes import start_guard
 from fleet.sandbox.state import Folder, write_private
-from fleet.setup.objects import AGENT, AGENT_SECRET, DEPLOYMENT, HUB, container_of, decoded
+from fleet.setup.objects import AGENT, AGENT_SECRET, DEPLOYMENT, HUB, container_of
 
 _RESTART_SECONDS = 2.0
 

@@ -10,6 +10,7 @@ from fleet.api.conditions import is_true, read_conditions
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
 from fleet.api.names import FLEET_NAMESPACE
+from fleet.api.tokens import agent_account
 from fleet.sandbox.binaries import find_binaries, kubernetes_bundle
 from fleet.sandbox.clusters import Clusters
 from fleet.sandbox.credentials import Access, write_kubeconfig
@@ -20,7 +21,7 @@ from fleet.sandbox.processes import Process, Supervisor
 from fleet.sandbox.real import requirements
 from fleet.sandbox.real.reaching import load_images
 from fleet.sandbox.state import Folder, ProcessRecord, State
-from fleet.setup.objects import agent_account, agent_identity
+from fleet.setup.objects import agent_identity
 
 _HUB_PROCESS = "fleet-hub"
 

@@ -37,6 +37,9 @@ def standing_of(reservation: Reservation, fleet: FleetView, now: float) -> Stand
         return Standing(PENDING, f'cluster "{reservation.cluster}" is not found')
     if problem := cluster.why_ineligible(now) or fleet.balance(cluster.name).shortfall(reservation.requests):
         return Standing(PENDING, str(problem))
+    for tenant in fleet.tenants_of(reservation.owner_namespace):
+        if why := tenant.why_not_on(cluster) or tenant.shortfall(reservation.requests, fleet.charges.used_by(tenant)):
+            return Standing(PENDING, why)
     return Standing(AVAILABLE)
 
 

@@ -1,9 +1,10 @@
 """One scheduling cycle for one placement."""
 
 from collections.abc import Collection
+from functools import partial
 from itertools import islice
 
-from fleet.api.wording import listed
+from fleet.api.wording import listed, named_for
 from fleet.scheduler.binding import Binding
 from fleet.scheduler.classes import classify, incumbents, left_by_moves, scale_down_order
 from fleet.scheduler.decision import Decision
@@ -80,8 +81,9 @@ def missing_prerequisite(placement: Placement, fleet: FleetView) -> str | None:
 def _preemptions(placement: Placement, fleet: FleetView) -> list[str]:
     """In words: whom it is displacing, and who is displacing it."""
     own = (each for each in fleet.reservations_for(placement) if each.awaits_victims and each.preemption)
-    victims = {f"{x.placement} on {each.cluster}" for each in own if each.preemption for x in each.preemption.victims}
-    rivals = {str(each.preemption.placement) for each in fleet.displacing(placement.key) if each.preemption}
+    named = partial(named_for, placement.key)
+    victims = {f"{named(x.placement)} on {y.cluster}" for y in own if y.preemption for x in y.preemption.victims}
+    rivals = {named(each.preemption.placement) for each in fleet.displacing(placement.key) if each.preemption}
     return [
         f"It {how} {listed(sorted(whom))}" for how, whom in (("preempts", victims), ("is preempted by", rivals)) if whom
     ]

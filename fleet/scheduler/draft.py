@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from fleet.scheduler.amounts import covers
+from fleet.scheduler.amounts import add_to, beyond, covers
 from fleet.scheduler.annotations import Raise, Retention
 from fleet.scheduler.binding import BOUND, UNSCHEDULED, Binding, Change, binding_name
 from fleet.scheduler.classes import Classes
 from fleet.scheduler.gang import Pick
-from fleet.scheduler.ledger import Shortfall, open_raise
-from fleet.scheduler.plugin import Cycle
+from fleet.scheduler.ledger import open_raise
+from fleet.scheduler.plugin import Cycle, Refusal
 
 
 class Draft:
@@ -19,8 +19,10 @@ class Draft:
         """By cluster, the bindings that count towards the policy, as they will be."""
         self.added: list[str] = []
         """The clusters that the placement was not on."""
-        self.shortfalls: dict[str, Shortfall] = {}
+        self.shortfalls: dict[str, Refusal] = {}
         """By cluster, why a running binding cannot grow to its new requests."""
+        self._raised: dict[str, int] = {}
+        """What the bindings have grown by so far."""
 
     @property
     def changes(self) -> list[Change]:
@@ -99,11 +101,22 @@ class Draft:
     def _fits(self, binding: Binding) -> bool:
         cycle, cluster = self._cycle, binding.cluster
         requests = cycle.placement.policy.requests
-        if requests and (
-            shortfall := cycle.fleet.balance(cluster).shortfall(requests, binding.placement, cycle.claims.get(cluster))
-        ):
-            self.shortfalls[cluster] = shortfall
+        if not requests:
+            return True
+        shortfall = cycle.fleet.balance(cluster).shortfall(requests, binding.placement, cycle.claims.get(cluster))
+        if refusal := shortfall or self._take_quota(binding):
+            self.shortfalls[cluster] = refusal
         return cluster not in self.shortfalls
+
+    def _take_quota(self, binding: Binding) -> str | None:
+        fleet, placement = self._cycle.fleet, self._cycle.placement
+        for tenant in (each for each in fleet.tenants_of(placement.key.namespace) if each.quota):
+            needed = beyond(placement.policy.requests, fleet.charges.of_bindings(placement.key, [binding.name]))
+            add_to(used := dict(fleet.charges.used_by(tenant)), self._raised)
+            if why := tenant.shortfall(needed, used):
+                return why
+            add_to(self._raised, needed)
+        return None
 
     def _retention(self) -> Retention | None:
         placement, fleet = self._cycle.placement, self._cycle.fleet

@@ -58,7 +58,7 @@ class Balance:
                 ceiling -= sum(each.reservation.requests.get(resource, 0) for each in self.holds if each is not hold)
             room = min(max(free, 0) + own.get(resource, 0) + claimed.get(resource, 0), ceiling)
             if amount > room:
-                return Shortfall(self, resource, amount, max(room, 0))
+                return Shortfall(self, resource, amount, max(room, 0), placement.namespace if placement else "")
         return None
 
 
@@ -69,6 +69,8 @@ class Shortfall(NamedTuple):
     resource: str
     needed: int
     room: int | None
+    namespace: str = ""
+    """The asker's. A ResourcePlacement is told of no other namespace's reservations."""
 
     def __str__(self) -> str:
         balance, resource = self.balance, self.resource
@@ -78,8 +80,9 @@ class Shortfall(NamedTuple):
         placed, reserved = balance.placed.get(resource, 0), balance.reserved.get(resource, 0)
         parts = [f"{show(resource, placed)} placed"]
         if reserved:
-            holders = sorted(hold.reservation.name for hold in balance.holds if resource in hold.charge)
-            parts.append(f"{show(resource, reserved)} reserved by {listed(holders)}")
+            held = (hold.reservation for hold in balance.holds if resource in hold.charge)
+            holders = {x.name if self.namespace in ("", x.owner_namespace) else "others" for x in held}
+            parts.append(f"{show(resource, reserved)} reserved by {listed(sorted(holders))}")
         if other := balance.cluster.allocatable[resource] - placed - reserved - balance.free[resource]:
             parts.append(f"{show(resource, other)} in other use")
         return f"{needs}, {show(resource, self.room)} free ({', '.join(parts)})"

@@ -18,6 +18,7 @@ from fleet.scheduler.outcome import Outcome
 from fleet.scheduler.policy import Placement, Policy
 from fleet.scheduler.profiles import BUILT_IN_PROFILES, Registry, compile_profile, installed_plugins
 from fleet.scheduler.reservation import DEFAULT_TTL, Reservation, retained_reservation
+from fleet.scheduler.tenant import Tenant
 from fleet.scheduler.view import FleetView
 
 
@@ -26,7 +27,8 @@ def load_fleet(
 ) -> FleetView:
     """A view of API objects of any kinds. Those that have not been created yet, and so lack a UID, date from `now`.
 
-    It reads member clusters, placements, policy snapshots, profiles, reservations, gangs and groups, and no bindings.
+    It reads member clusters, placements, policy snapshots, profiles, reservations, gangs, groups, tenants and
+    namespaces, and no bindings.
     A placement whose policy is not that of its latest snapshot is treated as just edited.
     """
     fleet = FleetView(BUILT_IN_PROFILES, reservation_ttl)
@@ -51,6 +53,10 @@ def load_fleet(
         fleet.set_gang(gang.name, gang)
     for group in map(Group.from_wire, by_kind.get("PlacementGroup", ())):
         fleet.set_group(group.name, group)
+    for tenant in map(Tenant.from_wire, by_kind.get("Tenant", ())):
+        fleet.set_tenant(tenant.name, tenant)
+    for meta in map(Meta.of, by_kind.get("Namespace", ())):
+        fleet.set_namespace(meta.name, meta.labels)
     return fleet
 
 

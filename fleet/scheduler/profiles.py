@@ -12,6 +12,7 @@ from fleet.scheduler.plugins.gangs import Gangs
 from fleet.scheduler.plugins.groups import Groups
 from fleet.scheduler.plugins.spread import TopologySpread
 from fleet.scheduler.plugins.standing import ClusterEligibility, NamespaceAffinity, TaintToleration
+from fleet.scheduler.plugins.tenancy import Tenancy
 from fleet.scheduler.profile import Entry, Profile
 
 ENTRY_POINT_GROUP = "fleet.scheduler.plugins"
@@ -21,13 +22,14 @@ _DEFAULT = (
     ClusterEligibility,
     NamespaceAffinity,
     TaintToleration,
+    Tenancy,
     Capacity,
     TopologySpread,
     Groups,
     Gangs,
 )
 _BUILT_IN: Mapping[str, type[Plugin]] = {each.name: each for each in (*_DEFAULT, LeastFree, MostFree)}
-_MANDATORY = frozenset(each.name for each in (ClusterEligibility, Capacity, Groups, Gangs))
+_MANDATORY = frozenset(each.name for each in (ClusterEligibility, Tenancy, Capacity, Groups, Gangs))
 
 Registry = Mapping[str, type[Plugin] | EntryPoint]
 

@@ -14,6 +14,7 @@ from fleet.scheduler.ledger import Balance, balance_of
 from fleet.scheduler.policy import Placement
 from fleet.scheduler.profile import Profile
 from fleet.scheduler.reservation import DEFAULT_TTL, Reservation
+from fleet.scheduler.tenant import Charges, Tenant
 
 B = TypeVar("B", bound=Hashable)
 V = TypeVar("V")
@@ -48,6 +49,10 @@ class FleetView:
         self.reservations: dict[str, Reservation] = {}
         self.gangs: dict[str, Gang] = {}
         self.groups: dict[str, Group] = {}
+        self.tenants: dict[str, Tenant] = {}
+        self.namespace_labels: dict[str, Mapping[str, str]] = {}
+        """Of all the hub's namespaces, or else empty."""
+        self.charges = Charges()
         self.profiles = dict(profiles)
         self.reservation_ttl = reservation_ttl
         self._bindings = _Buckets[Key, Binding]()
@@ -60,6 +65,23 @@ class FleetView:
         self._grouped = _Buckets[str, Binding]()
         self._displacing = _Buckets[Key, Reservation]()
         self._balances: dict[str, Balance] = {}
+
+    def tenants_of(self, namespace: str) -> list[Tenant]:
+        """More than one is a mistake."""
+        if not (namespace and self.tenants):
+            return []
+        if (labels := self.namespace_labels.get(namespace)) is None:
+            return [each for each in self.tenants.values() if namespace in each.reported_namespaces]
+        return [each for each in self.tenants.values() if each.namespaces.matches(labels)]
+
+    def namespaces_of(self, tenant: Tenant) -> set[str]:
+        return {name for name, labels in self.namespace_labels.items() if tenant.namespaces.matches(labels)}
+
+    def has_quota(self, namespace: str) -> bool:
+        return any(each.quota for each in self.tenants_of(namespace))
+
+    def priority_of(self, placement: Placement) -> int:
+        return min([placement.policy.priority, *(x.max_priority for x in self.tenants_of(placement.key.namespace))])
 
     def bindings_of(self, placement: Key) -> Collection[Binding]:
         return self._bindings[placement]
@@ -179,6 +201,12 @@ class FleetView:
 
     def set_group(self, name: str, group: Group | None) -> None:
         _set(self.groups, name, group)
+
+    def set_tenant(self, name: str, tenant: Tenant | None) -> None:
+        _set(self.tenants, name, tenant)
+
+    def set_namespace(self, name: str, labels: Mapping[str, str] | None) -> None:
+        _set(self.namespace_labels, name, labels)
 
     def set_profile(self, name: str, profile: Profile | None) -> None:
         _set(self.profiles, name, profile)

@@ -11,13 +11,15 @@ from fleet.api.conditions import is_true
 from fleet.api.errors import FleetError
 from fleet.api.members import is_member_name
 from fleet.api.meta import Json, Key, without_empty
+from fleet.api.secrets import decoded
+from fleet.api.tokens import DEFAULT_TTL, RENEWED, Claims, newest_token
 from fleet.model.views.cluster import MemberCluster
 from fleet.setup import objects
 from fleet.setup.cluster import Cluster, Step, is_rolled_out
 from fleet.setup.disowning import is_being_left
 from fleet.setup.hub_address import HubAddress, choose_authority, choose_server
-from fleet.setup.objects import AGENT, AGENT_SECRET, CLUSTER_UID, DEPLOYMENT, HUB, container_of, decoded
-from fleet.setup.tokens import account_of, issue_token, tokens_of
+from fleet.setup.objects import AGENT, AGENT_SECRET, CLUSTER_UID, DEPLOYMENT, HUB, container_of
+from fleet.setup.tokens import credentials_of, issue_token, lasting_tokens
 
 _ROOT_CA = Key("kube-system", "kube-root-ca.crt")
 
@@ -37,6 +39,7 @@ class JoinOptions:
     wait: bool = True
     hub_authority: str | None = None
     """PEM certificates, or `SYSTEM_ROOTS`."""
+    token_ttl: float | None = None
 
 
 class Link(NamedTuple):
@@ -76,36 +79,80 @@ def check_name(name: str) -> None:
 async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) -> None:
     name = options.name
     step("Checking both clusters")
+    registered, link = await _registration(hub, name), await link_of(member)
+    _refuse_mix_ups(hub, member, link, registered, options)
+    if await is_being_left(member):
+        raise _still_leaving(name)
+    address = await _hub_address(hub, member.server, link, options, step)
+
+    step(f"Registering {name} on the hub")
+    # Another cluster's agent could go on renewing its token for ever.
+    takes_over = registered is not None and cluster_uid(registered) not in ("", member.uid)
+    account_uid = await _register(hub, member.uid, registered, options, revokes=options.rotate or takes_over)
+    token = link.token
+    if not _serves(newest_token(token, await member.client.find(kinds.SECRET, RENEWED)), account_uid, hub, options):
+        token = await issue_token(hub, name, options.token_ttl or _lifetime(token))
+
+    step(f"Installing the agent on {name}")
+    agent = await member.client.find(DEPLOYMENT, AGENT)
+    image, flags = await _agent_settings(hub, agent, options)
+    await member.apply(objects.member_objects(image, flags, objects.agent_secret(name, hub.uid, address, token)))
+    if options.wait:
+        step(f"Waiting for a heartbeat from {name}")
+        await _wait_until_joined(hub, member, name, address.server, agent)
+    if superseded := await lasting_tokens(hub, name):
+        step("Revoking the earlier token")
+        await hub.delete(superseded)
+
+
+async def manifests_for(hub: Cluster, options: JoinOptions, step: Step) -> list[Json]:
+    """Registers a member that cannot be reached from here, and returns what to apply there."""
+    registered = await _registration(hub, options.name)
+    if registered and not options.force and not _has_our_identity(registered, options.name):
+        raise _name_is_taken(options.name)
+    address = await _hub_address(hub, "", Link("", "", {}, ""), options, step)
+    await _register(hub, "", registered, options, revokes=options.rotate)
+    token = await issue_token(hub, options.name, options.token_ttl or DEFAULT_TTL)
+    image, flags = await _agent_settings(hub, None, options)
+    return objects.member_objects(image, flags, objects.agent_secret(options.name, hub.uid, address, token))
+
+
+async def _registration(hub: Cluster, name: str) -> Json | None:
     check_name(name)
     if not hub.serves(kinds.MEMBER_CLUSTER):
         raise FleetError(
             f"The cluster at {hub.server} is no hub; choose one with --context, or run `fleetctl install`."
         )
-    link, registered = await link_of(member), await hub.client.find(kinds.MEMBER_CLUSTER, Key("", name))
-    _refuse_mix_ups(hub, member, link, registered, options)
-    is_deregistering = registered is not None and "deletionTimestamp" in registered["metadata"]
-    if is_deregistering or await is_being_left(member):
-        raise FleetError(f"{name} is still leaving; finish that with `fleetctl leave {name}`, then join again.")
-    address = await _hub_address(hub, member, link, options, step)
+    registered = await hub.client.find(kinds.MEMBER_CLUSTER, Key("", name))
+    if registered and "deletionTimestamp" in registered["metadata"]:
+        raise _still_leaving(name)
+    return registered
 
-    step(f"Registering {name} on the hub")
-    await _register(hub, member, registered, options)
-    await hub.apply([account_of(name)])
-    earlier = await tokens_of(hub, name)
-    in_use = [each for each in earlier if link.token and decoded(each, "token") == link.token]
-    token = in_use[0] if in_use and not options.rotate else await issue_token(hub, name)
 
-    step(f"Installing the agent on {name}")
-    secret = objects.agent_secret(name, hub.uid, address, decoded(token, "token"))
-    agent = await member.client.find(DEPLOYMENT, AGENT)
-    image, flags = await _agent_settings(hub, agent, options)
-    await member.apply(objects.member_objects(image, flags, secret, Key.of(token).name))
-    if options.wait:
-        step(f"Waiting for a heartbeat from {name}")
-        await _wait_until_joined(hub, member, name, address.server, agent)
-    if superseded := [each for each in earlier if Key.of(each) != Key.of(token)]:
-        step("Revoking the earlier token")
-        await hub.delete(superseded)
+def _still_leaving(name: str) -> FleetError:
+    return FleetError(f"{name} is still leaving; finish that with `fleetctl leave {name}`, then join again.")
+
+
+def _name_is_taken(name: str) -> FleetError:
+    return FleetError(
+        f"The hub's member {name} is another cluster, or has other credentials; "
+        "choose another name, or add --force to take its place."
+    )
+
+
+def _has_our_identity(registered: Json, name: str) -> bool:
+    return without_empty(registered["spec"]["identity"]) == without_empty(objects.agent_identity(name))
+
+
+def _serves(token: str, account_uid: str, hub: Cluster, options: JoinOptions) -> bool:
+    claims = Claims.of(token)
+    if claims is None or claims.account_uid != account_uid or options.token_ttl not in (None, claims.lifetime):
+        return False
+    return claims.expires - claims.lifetime / 4 > hub.client.server_time()
+
+
+def _lifetime(earlier: str) -> float:
+    return claims.lifetime if (claims := Claims.of(earlier)) else DEFAULT_TTL
 
 
 def _refuse_mix_ups(hub: Cluster, member: Cluster, link: Link, registered: Json | None, options: JoinOptions) -> None:
@@ -117,19 +164,16 @@ def _refuse_mix_ups(hub: Cluster, member: Cluster, link: Link, registered: Json 
     if link.name not in ("", name) or (link.hub_uid not in ("", hub.uid) and not options.force):
         where = "" if link.hub_uid in ("", hub.uid) else " of another hub"
         raise FleetError(f"The cluster at {member.server} is the member {link.name}{where}; `fleetctl leave` it first.")
-    if registered is None or "deletionTimestamp" in registered["metadata"]:
-        return
-    same_identity = without_empty(registered["spec"]["identity"]) == without_empty(objects.agent_identity(name))
-    if not options.force and not (same_identity and cluster_uid(registered) in ("", member.uid)):
-        raise FleetError(
-            f"The hub's member {name} is another cluster, or has other credentials; "
-            "choose another name, or add --force to take its place."
-        )
+    is_ours = registered is None or (
+        _has_our_identity(registered, name) and cluster_uid(registered) in ("", member.uid)
+    )
+    if not (is_ours or options.force):
+        raise _name_is_taken(name)
 
 
-async def _hub_address(hub: Cluster, member: Cluster, link: Link, options: JoinOptions, step: Step) -> HubAddress:
+async def _hub_address(hub: Cluster, member_server: str, link: Link, options: JoinOptions, step: Step) -> HubAddress:
     ours, earlier = hub.client.credentials, link.address if link.hub_uid == hub.uid else None
-    server = choose_server(options.hub_server, earlier, ours, member.server)
+    server = choose_server(options.hub_server, earlier, ours, member_server)
     cluster_ca = ((await hub.client.find(kinds.CONFIG_MAP, _ROOT_CA) or {}).get("data") or {}).get("ca.crt", "")
     address, is_checked = await choose_authority(
         server, options.hub_authority, earlier, ours, cluster_ca, force=options.force
@@ -139,16 +183,21 @@ async def _hub_address(hub: Cluster, member: Cluster, link: Link, options: JoinO
     return address
 
 
-async def _register(hub: Cluster, member: Cluster, registered: Json | None, options: JoinOptions) -> None:
-    """A merge patch, so that labels and taints from elsewhere stay."""
+async def _register(hub: Cluster, uid: str, registered: Json | None, options: JoinOptions, *, revokes: bool) -> str:
+    """A merge patch, so that labels and taints from elsewhere stay. Returns the UID of the agent's account."""
     key = Key("", options.name)
-    metadata = {"labels": dict(options.labels), "annotations": {CLUSTER_UID: member.uid}}
+    metadata = {"labels": dict(options.labels), "annotations": without_empty({CLUSTER_UID: uid})}
     spec = {"identity": objects.agent_identity(options.name), "heartbeatPeriodSeconds": options.heartbeat_seconds}
     wanted = kinds.MEMBER_CLUSTER.new(key, metadata=without_empty(metadata), spec=without_empty(spec))
     if registered is None:
         await hub.client.create(kinds.MEMBER_CLUSTER, wanted)
     else:
         await hub.client.patch(kinds.MEMBER_CLUSTER, key, wanted)
+    account, *_ = credentials = credentials_of(options.name)
+    if revokes:
+        await hub.delete([account])
+    await hub.apply(credentials)
+    return str((await hub.client.get(kinds.SERVICE_ACCOUNT, Key.of(account)))["metadata"]["uid"])
 
 
 async def _agent_settings(hub: Cluster, agent: Json | None, options: JoinOptions) -> tuple[str, tuple[str, ...]]:

@@ -10,11 +10,12 @@ from typing import Self
 from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, ObjectId
+from fleet.api.tokens import RENEWED
 from fleet.setup.cluster import Cluster, Step
 from fleet.setup.disowning import remove_applied_works
 from fleet.setup.join import check_name, cluster_uid, link_of
 from fleet.setup.objects import AGENT, AGENT_SECRET, DEPLOYMENT, member_objects
-from fleet.setup.tokens import account_of, tokens_of
+from fleet.setup.tokens import credentials_of, lasting_tokens
 
 
 @dataclass(slots=True)
@@ -34,10 +35,11 @@ class Leave:
         leave = cls(name, hub, member, None, [], [])
         if hub:
             leave.registered = await hub.client.find(kinds.MEMBER_CLUSTER, Key("", name))
-            leave.credentials = await hub.existing([account_of(name)]) + await tokens_of(hub, name)
+            leave.credentials = await hub.existing(credentials_of(name)) + await lasting_tokens(hub, name)
         if member:
             await leave._refuse_mix_ups(member)
             parts = [*member_objects(secret=kinds.SECRET.new(AGENT_SECRET)), kinds.LEASE.new(AGENT)]
+            parts.append(kinds.SECRET.new(RENEWED))
             leave.agent = await member.existing(obj for obj in parts if obj["kind"] != kinds.NAMESPACE.kind)
         return leave
 

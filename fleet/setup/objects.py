@@ -1,6 +1,5 @@
 """The objects that `install` and `join` apply: the shipped manifests, with the user's choices. Pure."""
 
-import base64
 from dataclasses import dataclass
 
 import orjson
@@ -10,6 +9,8 @@ from fleet.api import kinds, names
 from fleet.api.canonical import json_hash
 from fleet.api.meta import Json, Key, Resource
 from fleet.api.names import FLEET_NAMESPACE
+from fleet.api.secrets import encoded
+from fleet.api.tokens import agent_account
 from fleet.manifests.shipped import read, shipped
 from fleet.setup.hub_address import HubAddress
 
@@ -25,7 +26,6 @@ CLUSTER_UID = names.CLUSTER_UID
 """On a MemberCluster, which cluster it stands for. On an agent's Secret, which hub it reaches."""
 AUTHORITY_GIVEN = "fleetctl.dev/hub-authority-given"
 """On an agent's Secret: the user chose the certificate authority in it."""
-_TOKEN_NAME = "fleetctl.dev/token"
 _SECRET_HASH = "fleetctl.dev/secret-hash"
 _KIND_ORDER = (kinds.NAMESPACE.kind, kinds.CRD.kind)
 
@@ -62,28 +62,21 @@ def hub_objects(options: HubOptions) -> list[Json]:
     return _ordered(objects)
 
 
-def member_objects(
-    image: str = "", flags: tuple[str, ...] = (), secret: Json | None = None, token: str = ""
-) -> list[Json]:
-    """`token` is the name of the agent's token on the hub. Pods are replaced when it or the Secret changes."""
+def member_objects(image: str = "", flags: tuple[str, ...] = (), secret: Json | None = None) -> list[Json]:
+    """Pods are replaced when the Secret changes."""
     objects = [*read(shipped("member-manifests")), *filter(None, [secret])]
     for obj in objects:
         if obj["kind"] == DEPLOYMENT.kind:
             _customize(obj, image, list(flags))
             # A running agent reads its kubeconfig again only after a 401, which a wrong address never gives.
             secret_hash = json_hash((secret or {}).get("data"))
-            obj["spec"]["template"]["metadata"]["annotations"] = {_TOKEN_NAME: token, _SECRET_HASH: secret_hash}
+            obj["spec"]["template"]["metadata"]["annotations"] = {_SECRET_HASH: secret_hash}
     return _ordered(objects)
 
 
 def container_of(deployment: Json) -> Json:
     container: Json = deployment["spec"]["template"]["spec"]["containers"][0]
     return container
-
-
-def agent_account(member: str) -> Key:
-    """Who a member's agent is on the hub."""
-    return Key(FLEET_NAMESPACE, f"{member}-agent")
 
 
 def agent_identity(member: str) -> Json:
@@ -102,14 +95,6 @@ def agent_secret(member: str, hub_uid: str, address: HubAddress, token: str) -> 
     data = {"name": encoded(member), "kubeconfig": encoded(yaml.safe_dump(kubeconfig, sort_keys=False))}
     annotations = {CLUSTER_UID: hub_uid} | ({AUTHORITY_GIVEN: "true"} if address.is_authority_given else {})
     return kinds.SECRET.new(AGENT_SECRET, metadata={"annotations": annotations}, data=data)
-
-
-def encoded(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()
-
-
-def decoded(secret: Json, key: str) -> str:
-    return base64.b64decode((secret.get("data") or {}).get(key, "")).decode(errors="replace")
 
 
 def _customize(deployment: Json, image: str, flags: list[str]) -> None:

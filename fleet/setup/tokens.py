@@ -1,37 +1,39 @@
-"""An agent's credentials for the hub: a ServiceAccount, and tokens that last until their Secret is deleted."""
+"""An agent's credentials for the hub: a ServiceAccount that may ask for tokens of its own."""
 
 from fleet.api import kinds, names
-from fleet.api.meta import Json, Key
+from fleet.api.errors import FleetError
+from fleet.api.meta import Json
+from fleet.api.tokens import agent_account, token_request
+from fleet.runtime.client import path_of
+from fleet.runtime.errors import Invalid
 from fleet.setup.cluster import Cluster
-from fleet.setup.objects import agent_account, decoded
+from fleet.setup.objects import agent_identity
 
-_TYPE = "kubernetes.io/service-account-token"
-
-
-def account_of(member: str) -> Json:
-    return kinds.SERVICE_ACCOUNT.new(agent_account(member), metadata={"labels": {names.MEMBER_NAME: member}})
+_LASTING = "kubernetes.io/service-account-token"
 
 
-async def tokens_of(hub: Cluster, member: str) -> list[Json]:
-    selectors = {"labelSelector": f"{names.MEMBER_NAME}={member}", "fieldSelector": f"type={_TYPE}"}
+def credentials_of(member: str) -> list[Json]:
+    """The account comes first. Every token names its UID, so deleting it ends them all."""
+    key, metadata = agent_account(member), {"labels": {names.MEMBER_NAME: member}}
+    rule = {"apiGroups": [""], "resources": ["serviceaccounts/token"], "resourceNames": [key.name], "verbs": ["create"]}
+    role = {"apiGroup": kinds.ROLE.group, "kind": kinds.ROLE.kind, "name": key.name}
+    subject = {name: value for name, value in agent_identity(member).items() if value}
+    return [
+        kinds.SERVICE_ACCOUNT.new(key, metadata=metadata),
+        kinds.ROLE.new(key, metadata=metadata, rules=[rule]),
+        kinds.ROLE_BINDING.new(key, metadata=metadata, roleRef=role, subjects=[subject]),
+    ]
+
+
+async def lasting_tokens(hub: Cluster, member: str) -> list[Json]:
+    """The Secrets of the tokens that release 0.1.0 issued."""
+    selectors = {"labelSelector": f"{names.MEMBER_NAME}={member}", "fieldSelector": f"type={_LASTING}"}
     return await hub.client.list_all(kinds.SECRET, names.FLEET_NAMESPACE, selectors)
 
 
-async def issue_token(hub: Cluster, member: str) -> Json:
-    """Not a TokenRequest: managed clusters cut those to a day, and the agent has no right to ask for another."""
-    account = agent_account(member)
-    metadata = {
-        "generateName": f"{account.name[:52]}-",
-        "labels": {names.MEMBER_NAME: member},
-        "annotations": {"kubernetes.io/service-account.name": account.name},
-    }
-    secret = await hub.client.create(
-        kinds.SECRET, kinds.SECRET.new(Key(account.namespace, ""), metadata=metadata, type=_TYPE)
-    )
-
-    async def filled() -> str:
-        secret.update(await hub.client.get(kinds.SECRET, Key.of(secret)))
-        return decoded(secret, "token")
-
-    await hub.wait(filled, f"the hub has issued no token for {account}; check its kube-controller-manager")
-    return secret
+async def issue_token(hub: Cluster, member: str, seconds: float) -> str:
+    path = path_of(kinds.SERVICE_ACCOUNT, *agent_account(member), "token")
+    try:
+        return str((await hub.client.request("POST", path, token_request(seconds)))["status"]["token"])
+    except Invalid as error:
+        raise FleetError(f"The hub refuses that --token-ttl: {error.message}.") from None

@@ -39,7 +39,7 @@ class Uninstall:
         spared = {(obj["kind"], Key.of(obj)) for obj in kept}
         shipped = [*hub_objects(HubOptions()), *hub_file("no-disruption-budgets.yaml"), kinds.LEASE.new(HUB)]
         parts = await hub.existing(obj for obj in shipped if (obj["kind"], Key.of(obj)) not in spared)
-        for resource in (kinds.SERVICE_ACCOUNT, kinds.SECRET):
+        for resource in (kinds.SERVICE_ACCOUNT, kinds.SECRET, kinds.ROLE, kinds.ROLE_BINDING):
             parts += await hub.all(resource, names.FLEET_NAMESPACE, names.MEMBER_NAME)
         crds = {Key.of(obj).name for obj in parts if obj["kind"] == kinds.CRD.kind}
         ours = [each for each in hub.catalog.preferred.values() if each.group in kinds.OWN_GROUPS and str(each) in crds]

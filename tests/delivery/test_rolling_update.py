@@ -49,7 +49,7 @@ CASES = {
         "",
         "-a",
     ),
-    "a drain waits for tenants": (state_of("serving", 1, draining={"a"}, tenants={"a": Key("n", "t")}), "", "-a"),
+    "a drain waits for residents": (state_of("serving", 1, draining={"a"}, residents={"a": Key("n", "t")}), "", "-a"),
     "a drain and the descheduler share a budget": (
         state_of("serving marked serving", budget=budget(min_available=2), draining={"a"}, descheduled={"b"}),
         "-a",

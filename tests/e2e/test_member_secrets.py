@@ -6,11 +6,11 @@ import json
 import pytest
 
 from fleet.api import names
+from fleet.api.secrets import encoded
 from fleet.runtime.client import Client
 from fleet.runtime.credentials import Kubeconfig
 from fleet.setup.cluster import Cluster
 from fleet.setup.encryption import encryption_warning
-from fleet.setup.objects import encoded
 from tests.harness import eventually, pick_fixed
 from tests.harness.builders import manifest
 from tests.harness.objects import envelope

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from fleet.api import kinds
+from fleet.api.secrets import encoded
 from fleet.manifests.shipped import shipped
 from fleet.sandbox.options import Options, numbered_members
 from fleet.sandbox.sandbox import Sandbox
-from fleet.setup.objects import encoded
 from tests.harness import eventually
 from tests.lifecycle.placed import as_released, placed_on
 from tests.lifecycle.test_setup import PLACED, QUICK, Bare

@@ -55,10 +55,10 @@ def test_workloads_outlast_a_leave_under_an_agent_that_still_runs(sandbox):
     assert {member: placed_on(member, PLACED) for member in released} == released
 
     run.must("join", "east", "--member-context", "member-1", "--no-wait")
-    (first_token,) = hub.list("Secret", "fleet-system")
+    first_account = hub.get("ServiceAccount", "east-agent", "fleet-system")
     assert_explained(run("join", "east", "--member-context", "member-2", "--no-wait"), "another cluster", "--force")
     run.must("join", "east", "--member-context", "member-2", "--no-wait", "--force")
-    assert not hub.find("Secret", first_token["metadata"]["name"], "fleet-system")
+    assert hub.refresh(first_account)["metadata"]["uid"] != first_account["metadata"]["uid"]
     assert_explained(run("leave", "east", "--member-context", "member-1", "--yes"), "is not the member")
 
 

@@ -83,7 +83,7 @@ def test_a_fleet_is_set_up_and_taken_down_and_its_workloads_stay(bare, tmp_path,
     bare.must("join", "member-1", "--label", "env=prod")
     bare.must("join", "member-2", "--label", "env=prod", *QUICK)
     assert "example.com/fleet:1" in str(bare.two.get("Deployment", "fleet-member", "fleet-system"))
-    assert len(bare.hub.list("Secret", "fleet-system")) == 2
+    assert bare.hub.list("Secret", "fleet-system") == []
     bare.kubectl("apply", "-f", shipped("docs/examples/demo"))
     eventually(lambda: assert_condition(bare.hub.get(kinds.CLUSTER_SCOPED.placement, "shop"), "Ready") or True)
     unowned = {member: as_released(placed_on(member, PLACED)) for member in (bare.one, bare.two)}

@@ -1,4 +1,4 @@
-"""Argo CD's controllers and repo server as a pod on the hub, and a Git repository for them to sync."""
+"""Argo CD's application controller and repo server as a pod on the hub, and a Git repository for them to sync."""
 
 import subprocess
 
@@ -17,8 +17,6 @@ _COMMANDS = {
     "redis": "redis-server --bind 127.0.0.1 --save ''",
     "argocd-repo-server": "/argocd --redis 127.0.0.1:6379",
     "argocd-application-controller": "/argocd --redis 127.0.0.1:6379 --repo-server 127.0.0.1:8081",
-    "argocd-applicationset-controller": "/argocd --argocd-repo-server 127.0.0.1:8081 --metrics-addr :8090 "
-    "--probe-addr :8091",
 }
 
 
@@ -26,8 +24,7 @@ def install(hub, image, repositories):
     hub.create(namespace(NAMESPACE))
     for kind in ("Application", "AppProject", "ApplicationSet"):
         definition = custom_kind("argoproj.io", kind, ("v1alpha1",))
-        if kind != "ApplicationSet":
-            del definition["spec"]["versions"][0]["subresources"]
+        definition["spec"]["versions"][0].pop("subresources", None)
         hub.create(definition)
     settings = yaml.safe_load(shipped("docs/examples/gitops/argocd-cm.yaml").read_text())["data"]
     hub.create(manifest("v1", "ConfigMap", "argocd-cm", NAMESPACE, labels=_OURS, data=settings))

@@ -1,14 +1,11 @@
 """A real Argo CD syncs to the hub, with the manual's health check and as the manual advises."""
 
 import pytest
-import yaml
 
-from fleet.manifests.shipped import shipped
 from fleet.sandbox.options import Options, numbered_members
 from fleet.sandbox.sandbox import Sandbox
 from fleet.sandbox.status import describe
 from tests.harness import Kube, eventually, namespace, pick_all, placement
-from tests.harness.builders import manifest
 from tests.harness.in_process import against
 from tests.real import argo
 from tests.real.web import answer_of, service, web
@@ -88,17 +85,3 @@ def test_with_summed_status_the_deployment_itself_has_the_fleets_health(clusters
         app.push(namespace("summed"), workload)
         app.wait_for(health)
     hub.delete(placed)
-
-
-def test_an_application_set_follows_a_published_decision(clusters):
-    hub, _ = clusters
-    objects = list(yaml.safe_load_all(shipped("docs/examples/gitops/applicationset.yaml").read_text()))
-    registered = {"name": "member-1", "server": "https://member-1.invalid", "config": "{}"}
-    labels = {"argocd.argoproj.io/secret-type": "cluster"}
-    hub.create(manifest("v1", "Secret", "member-1", argo.NAMESPACE, labels=labels, stringData=registered))
-    for each in objects:
-        hub.create(yaml.safe_load(yaml.safe_dump(each).replace(": argocd\n", f": {argo.NAMESPACE}\n")))
-    made = eventually(lambda: hub.get("Application", "guestbook-member-1", argo.NAMESPACE), 90)
-    assert made["spec"]["destination"]["name"] == "member-1"
-    hub.patch(("ClusterResourcePlacement", "guestbook"), {"spec": {"policy": {"numberOfClusters": 0}}})
-    eventually(lambda: not hub.find("Application", "guestbook-member-1", argo.NAMESPACE), 90)

@@ -108,12 +108,17 @@ def divided(random):
     return Theme(others | shifting, cpus=(0,), divides=True)
 
 
+def under_quota(_random):
+    weights = {users.scale_replicas: 10, users.edit_weights: 5, users.edit_quota: 5, users.release: 2}
+    return Theme(weights | {faults.fail_pods: 2}, external=0, cpus=(0,), divides=True)
+
+
 def preempting(_random):
     weights = {users.edit_policy: 10, users.edit_budget: 5, users.release: 2, users.freeze: 1, faults.fail_pods: 2}
     return Theme(weights, external=0, policies=("PickN", "PickN", "PickFixed"), cpus=(5,), priorities=(0, 1, 2))
 
 
 def pick_theme(random):
-    themes = (*[anything] * 4, dependent, staged_moves, scarce_room, steered, steered, divided, preempting)
+    themes = (*[anything] * 4, dependent, staged_moves, scarce_room, steered, steered, divided, preempting, under_quota)
     theme = random.choice(themes)(random)
     return theme._replace(weights=CONTROLLERS | RELIEFS | theme.weights)

@@ -21,9 +21,8 @@ def invariant(function):
 
 def objection(change, truth):
     # Scaling is no release, and waits for nothing that a release does.
-    for each in (
-        (replicas_never_drop, nothing_changes_while_a_crd_is_missing) if change.action == "Scale" else INVARIANTS
-    ):
+    of_scaling = replicas_never_drop, quota_is_kept, nothing_changes_while_a_crd_is_missing
+    for each in of_scaling if change.action == "Scale" else INVARIANTS:
         if why := each(change, truth):
             return f"{each.__name__}: {why}"
     return None
@@ -299,7 +298,7 @@ def last_copy_of_pick_all_stays(change, truth):
 
 
 @invariant
-def namespace_outlasts_its_tenants(change, truth):
+def namespace_outlasts_its_residents(change, truth):
     if change.cause != "Drain" or change.copy.given is None or change.placement.key.namespace:
         return None
     # Each ClusterResourcePlacement brings the namespace of its own name.
@@ -398,6 +397,16 @@ def replicas_never_drop(change, truth):
     if kept < copy.ready_replicas and ready < placement.replicas and can_take_over:
         return f"it leaves {ready} of {placement.replicas} replicas ready"
     return None
+
+
+@invariant
+def quota_is_kept(change, truth):
+    placement = change.placement
+    if truth.quota is None or not placement.key.namespace or change.share is None:
+        return None
+    others = sum(each.share or 0 for each in change.others if each.stays)
+    before, after = (min(placement.replicas, others + (each or 0)) for each in (change.copy.share, change.share))
+    return f"it takes {after} CPUs of {truth.quota}" if after > max(before, truth.quota) else None
 
 
 @invariant

@@ -15,6 +15,8 @@ def check_progress(world):
         faults.pass_time(world, None)
     faults.reconnect(world, None)
     accidents.restore_crd(world, None)
+    if truth.quota:
+        world.store_quota(1000)
     for cluster in truth.clusters.values():
         cluster.cpus = 16
         world.store_cluster(cluster)

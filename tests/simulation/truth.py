@@ -220,6 +220,7 @@ class Truth:
     frozen_until: dict = field(default_factory=dict)
     """By zone."""
     missing_crd: str = ""
+    quota: int | None = None
 
 
 class Change(NamedTuple):

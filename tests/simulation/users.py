@@ -147,6 +147,11 @@ def scale_replicas(world, placement):
     world.note(placement, f"{placement.replicas} replicas")
 
 
+def edit_quota(world, _placement):
+    world.store_quota(cpus := world.random.choice((12, 13, 20)))
+    world.note(None, f"the quota is {cpus}")
+
+
 def edit_weights(world, placement):
     placement.weights = tuple(world.random.choices((1, 3, 9), k=2))
     edited(world, placement, "weights")

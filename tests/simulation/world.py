@@ -123,9 +123,7 @@ class World:
             for name in sorted(placement.revisions[-1].objects)
         ]
         if placement.replicas is not None:
-            objects += [{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": _workload(placement)}] * bool(
-                objects
-            )
+            objects += [{"apiVersion": "apps/v1", "kind": "Deployment", **_workload(placement)}] * bool(objects)
             annotations |= _totals(placement)
         self.api.create(
             family_of(key.namespace).resource_snapshot,
@@ -137,6 +135,12 @@ class World:
         master, kind = self.fleet.newest_master(placement.key), family_of(placement.key.namespace).resource_snapshot
         self.api.patch(kind, master.meta.key, {"metadata": {"annotations": _totals(placement)}})
 
+    def store_quota(self, cpus):
+        """For the namespace of TENANT, whose replicas take one CPU each."""
+        self.truth.quota = cpus
+        spec = {"namespaceSelector": {}, "quota": {"cpu": str(cpus)}}
+        self.api.apply(kinds.TENANT, Key("", "team"), {"spec": spec, "status": {"namespaces": [TENANT.namespace]}})
+
     def store_budget(self, placement):
         if placement.budget is not None:
             self.api.apply(kinds.DISRUPTION_BUDGET, placement.key, {"spec": placement.budget})
@@ -145,7 +149,8 @@ class World:
 
 
 def _workload(placement):
-    return {"namespace": "shop", "name": placement.key.name}
+    pod = {"containers": [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]}
+    return {"metadata": {"namespace": "shop", "name": placement.key.name}, "spec": {"template": {"spec": pod}}}
 
 
 def _totals(placement):

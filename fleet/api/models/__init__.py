@@ -17,6 +17,7 @@ from fleet.api.models import (
     scheduling,
     snapshots,
     staged,
+    tenants,
     windows,
     work,
 )
@@ -58,6 +59,7 @@ KINDS = (
     Kind(kinds.GANG, scheduling.PlacementGang),
     Kind(kinds.GROUP, scheduling.PlacementGroup),
     Kind(kinds.DESCHEDULING_POLICY, descheduling.DeschedulingPolicy),
+    Kind(kinds.TENANT, tenants.Tenant),
     Kind(kinds.BUNDLE, delivery.Bundle),
     Kind(kinds.HEALTH_RULE, delivery.HealthRule),
     Kind(kinds.MAINTENANCE_WINDOW, windows.MaintenanceWindow),

@@ -96,6 +96,8 @@ class ClusterReport(Model):
     cluster_uid: Uid | None = None
     """The UID of the namespace kube-system on the cluster that reports."""
     refused_cluster: RefusedCluster | None = None
+    token_expires_at: datetime | None = None
+    """When the agent's token for the hub runs out, unless it is renewed."""
 
 
 class NamedHealthRule(HealthRuleSpec):

@@ -9,7 +9,7 @@ from fleet.delivery.state import PlacementState
 from fleet.model.editions import edition_of, resolve
 from fleet.model.rollback import Rollback
 from fleet.model.views.placement import Placement
-from fleet.model.views.rollout import REBALANCE, UNDO, Attempt, Edition, Outcome, Request, RolloutRecord
+from fleet.model.views.rollout import REBALANCE, UNDO, Attempt, Edition, Outcome, Request, RolloutRecord, of_revision
 
 
 class _Refused(FleetError):
@@ -24,7 +24,7 @@ def answer(request: Request, state: PlacementState) -> RolloutRecord:
         if placement is None or placement.is_manual or edition is None:
             start = command("run start", *state.key)
             raise _Refused(f"it has no pipeline, so choose the revision yourself, with {start} and --revision")
-        if request.digest != edition.digest:
+        if request.digest not in (edition.digest, of_revision(edition.revision)):
             raise _Refused(f"its content has changed meanwhile; see {command('history', *state.key)}")
         record = _undo(request, state, placement, edition) if request.verb == UNDO else _retry(state)
     except _Refused as refusal:

@@ -13,16 +13,17 @@ from fleet.delivery.rules import (
     mass_deletion,
     max_surge,
     max_unavailable,
+    namespace_in_use,
     object_loss,
     pause,
     predecessor,
+    quota,
     rejection,
     replacement,
     rollback_pace,
     scheduler_consent,
     shares,
     successors,
-    tenants,
     windows,
 )
 
@@ -39,6 +40,7 @@ _MODULES = {
         max_unavailable,
         max_surge,
         shares,
+        quota,
         handover,
     ),
     # A run sets its own pace, with the maxConcurrency of each stage.
@@ -54,10 +56,11 @@ _MODULES = {
         dependencies,
         successors,
         shares,
+        quota,
         handover,
     ),
-    Cause.CATCH_UP: (pause, predecessor, scheduler_consent, contact, dependencies, windows, shares),
-    Cause.DIVISION: (shares,),
+    Cause.CATCH_UP: (pause, predecessor, scheduler_consent, contact, dependencies, windows, shares, quota),
+    Cause.DIVISION: (shares, quota),
     Cause.PREEMPTION: (dependencies, disruption_budget, windows, shares),
     # It drops only what the failed release has just brought. An undo can reach far back, so the brake judges it.
     Cause.ROLLBACK: (rollback_pace,),
@@ -87,7 +90,7 @@ _MODULES = {
     Cause.DESCHEDULING: (dependencies, last_copy, disruption_budget, cluster_loss, windows, shares),
     # Whoever evicts, drains or deletes has chosen the time, so no window applies.
     Cause.EVICTION: (dependencies, disruption_budget),
-    Cause.DRAIN: (tenants, dependencies, disruption_budget, max_unavailable, last_copy, shares),
+    Cause.DRAIN: (namespace_in_use, dependencies, disruption_budget, max_unavailable, last_copy, shares),
     Cause.DELETION: (mass_deletion, dependencies, handover),
 }
 

@@ -1,6 +1,9 @@
 """The delivery controller. With one queue key for each placement, no two changes can spend the same budget."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from weakref import WeakValueDictionary
 
 from fleet.api.meta import Key
 from fleet.api.names import RECENT_LOSSES
@@ -28,10 +31,17 @@ class DeliveryController:
         self._hub, self._writer = hub, DeliveryWriter(hub, informers)
         self._queue = WorkQueue[Key]("delivery")
         self._evictions, self._runs = Evictions(hub, self._writer), Runs(hub, self._writer, self._queue.add)
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         wake_on_changes(hub, self._queue.add)
         manager.add_controller("delivery", self._queue, self._reconcile, workers=32)
 
     async def _reconcile(self, key: Key) -> None:
+        """The placements that share a quota take turns, so each sees what the last has written."""
+        tenant = next((x.name for x in self._hub.state.scheduler_view.tenants_of(key.namespace) if x.quota), None)
+        async with self._turns.setdefault(tenant, asyncio.Lock()) if tenant else nullcontext():
+            await self._take_turn(key)
+
+    async def _take_turn(self, key: Key) -> None:
         """Each part decides on what the one before it has written. One that fails does not stop the others."""
         held: list[tuple[Intent, Hold]] = []
 

@@ -16,6 +16,7 @@ from fleet.api.meta import Json, Key, without_empty
 from fleet.api.wording import listed
 
 IDENTITY_CONFLICT = "IdentityConflict"
+_COPIED = ("properties", "resourceUsage", "namespaces", "kept", "clusterUid", "refusedCluster", "tokenExpiresAt")
 _MAX_CONDITIONS = 32
 _READY = Condition("ReadyToJoin", TRUE, "MemberClusterReadyToJoin", "Its namespace and rights on the hub are in place")
 _JOINED = {
@@ -34,10 +35,7 @@ def name_fault(name: str) -> str:
 def cluster_status(old: Json, reported: Json, generation: int, now: float, obstacle: str = "") -> Json:
     """`reported` is the InternalMemberCluster's status. `obstacle` says why the member cannot join."""
     agents = [_at_generation(each, generation) for each in reported.get("agentStatus") or ()] or old.get("agentStatus")
-    status = {"agentStatus": agents} | {
-        name: reported.get(name)
-        for name in ("properties", "resourceUsage", "namespaces", "kept", "clusterUid", "refusedCluster")
-    }
+    status = {"agentStatus": agents} | {name: reported.get(name) for name in _COPIED}
     agent = find(read_conditions(member_agent(status)), "Joined")
     joined = _JOINED[agent.status if agent else UNKNOWN]
     obstacle = obstacle or (joined.message if joined.is_false else "")

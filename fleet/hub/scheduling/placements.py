@@ -80,6 +80,8 @@ class PlacementScheduler:
         # Bindings follow from a gang's record only once it is stored. Both cases end in a wake-up.
         if snapshot is None or self._hub.state.scheduler_cache.is_assumed(Gang, Key("", placement.policy.gang)):
             return None
+        if self._view.tenants and key.namespace and key.namespace not in self._view.namespace_labels:
+            return _CLAIM_SECONDS  # The watch of namespaces is behind, so its tenant is not known.
         outcome = self._decide(placement)
         is_short = placement.policy.preempts and missing_clusters(placement, self._view) > 0
         if is_short and await self._preempt(placement, outcome):
@@ -126,10 +128,11 @@ class PlacementScheduler:
         """Nothing is taken away until everything that replaces it has been written."""
         gains = [each for each in outcome.changes if each.after and each.after.state != UNSCHEDULED]
         losses = [each for each in outcome.changes if not each.after or each.after.state == UNSCHEDULED]
+        contends = placement.policy.extended or self._view.has_quota(placement.key.namespace)
         self._queue.writing.add(placement.key)
         try:
             with ExitStack() as assumptions:
-                for _, after in gains if placement.policy.extended else ():
+                for _, after in gains if contends else ():
                     if after is not None:
                         assumptions.enter_context(
                             self._hub.state.scheduler_cache.assuming(after, partial(_as_charged, after))

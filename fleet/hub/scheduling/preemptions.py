@@ -2,6 +2,7 @@
 
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
+from fleet.api.wording import named_for
 from fleet.descheduling.preemption import choose_victims, is_needless, reservation_for
 from fleet.descheduling.victims import budgets_allow, next_notes
 from fleet.hub.context import Hub
@@ -28,8 +29,9 @@ async def preempt(hub: Hub, placement: Placement, outcome: Outcome) -> bool:
     for cluster, victims in chosen.items():
         await hub.reservations.create(reservation_for(placement, cluster, victims, now))
         for victim in victims:
-            _announce(hub, placement.key, "Preempting", f"It displaces {victim.placement} on {victim.cluster}")
-            why = f"{placement.key}, of priority {placement.policy.priority}, displaces it on {victim.cluster}"
+            loser, winner = named_for(placement.key, victim.placement), named_for(victim.placement, placement.key)
+            _announce(hub, placement.key, "Preempting", f"It displaces {loser} on {victim.cluster}")
+            why = f"It is displaced on {victim.cluster} by {winner}, of priority {placement.policy.priority}"
             _announce(hub, victim.placement, "Preempted", why)
     return bool(chosen)
 

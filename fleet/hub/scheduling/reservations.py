@@ -15,7 +15,8 @@ from fleet.scheduler.reservation import AVAILABLE, CONSUMED, EXPIRED, PENDING
 
 _KEPT_SECONDS = 3600
 _UNDECIDED_SECONDS = 0.1
-_VICTIMS_SECONDS = 0.5
+_LOOK_SECONDS = 0.5
+"""Neither the going of victims nor a change of a quota wakes a reservation."""
 
 
 async def reconcile_reservation(hub: Hub, key: Key) -> float | None:
@@ -45,4 +46,5 @@ async def reconcile_reservation(hub: Hub, key: Key) -> float | None:
         admitted = (reservation.phase, phase) == (PENDING, AVAILABLE)
         with cache.assuming(reservation, lambda x: x and replace(x, phase=phase)) if admitted else nullcontext():
             await hub.reservations.write_status(cached, without_empty(status))
-    return min(max(reservation.expires - now, 0), _VICTIMS_SECONDS if reservation.preemption else math.inf)
+    has_tenant = phase == PENDING and cache.view.tenants_of(reservation.owner_namespace)
+    return min(max(reservation.expires - now, 0), _LOOK_SECONDS if reservation.preemption or has_tenant else math.inf)

@@ -33,6 +33,7 @@ class Wakeups(Observer):
         hub, view, wake = self._hub, self._view, self._queue.wake
         hub.state.scheduler_cache.subscribe(self)
         hub.reschedule.subscribe(self.reconsider)
+        hub.tenancy_changed.subscribe(lambda key: self._inform(filter(None, [view.placements.get(key)])))
         hub.contact.changed.subscribe(lambda _: self._wake(list(self._queue.moving.values())))
         hub.policy_snapshots.on_change(self._snapshot_changed)
         for key in {

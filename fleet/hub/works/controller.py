@@ -40,7 +40,12 @@ class WorkController:
         hub.clusters.on_change(self._cluster_changed)
         hub.left_behind.on_change(self._left_behind_changed)
         on_cluster_departure(hub, self._wake)
+        hub.tenancy_changed.subscribe(self._tenancy_changed)
         manager.add_controller("work-generation", self._queue, self._reconcile, workers=48)
+
+    def _tenancy_changed(self, placement: Key) -> None:
+        for binding in self._hub.state.bindings_of[placement]:
+            self._wake(binding)
 
     async def _reconcile(self, key: Key) -> float | None:
         hub = self._hub

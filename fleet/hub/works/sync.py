@@ -15,7 +15,7 @@ from fleet.model.lineage import lineage_of_works
 from fleet.model.overrides.patching import OverrideFailed
 from fleet.model.views.binding import Binding
 from fleet.model.views.work import Work
-from fleet.model.works.metadata import annotations_of, inputs_digest, labels_of, release_annotations
+from fleet.model.works.metadata import annotations_of, inputs_digest, labels_of, release_annotations, tenant_annotations
 from fleet.model.works.render import CannotRender, Rendered
 from fleet.model.works.status import Synced
 from fleet.runtime.controller import for_each
@@ -69,8 +69,16 @@ class WorkSync:
                     raise
             else:
                 waiting = await self._write(binding, revision.index, rendered, f"{digest}/{len(rendered)}")
-        await for_each(self.works_of(binding), lambda work: self._update(work, self._strategies(binding, work), {}))
+        await for_each(self.works_of(binding), lambda work: self._follow_settings(binding, work))
         return Synced(works=self.works_of(binding), waiting=waiting)
+
+    async def _follow_settings(self, binding: Binding, work: Work) -> None:
+        wanted, has = self._tenancy(binding), work.meta.annotations
+        notes = {x: wanted.get(x) for x in (names.APPLY_AS, names.CREATE_NAMESPACE) if wanted.get(x) != has.get(x)}
+        await self._update(work, self._strategies(binding, work), {"annotations": notes} if notes else {})
+
+    def _tenancy(self, binding: Binding) -> dict[str, str]:
+        return tenant_annotations(self._hub.state.scheduler_view, binding.meta.namespace)
 
     def _manifests_match(self, binding: Binding, digest: str) -> bool:
         """Judged without rendering, as it is asked at every change of a Work's status."""
@@ -106,7 +114,8 @@ class WorkSync:
             work = wanted[name]
             metadata = {
                 "labels": labels_of(binding, index, work),
-                "annotations": annotations_of(binding, work_set, work, self._lineage(binding) or ""),
+                "annotations": annotations_of(binding, work_set, work, self._lineage(binding) or "")
+                | self._tenancy(binding),
             }
             if name in by_name:
                 await self._rewrite(binding, by_name[name], work, metadata)

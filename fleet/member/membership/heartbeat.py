@@ -12,6 +12,8 @@ from fleet.api.kinds import EVENT, INTERNAL_MEMBER_CLUSTER
 from fleet.api.members import heartbeat_period, member_agent
 from fleet.api.meta import Json, Key, without_empty
 from fleet.api.store import Whole
+from fleet.api.times import format_time
+from fleet.api.tokens import Claims
 from fleet.member.membership import identity, report
 from fleet.member.membership.kept import KeptObjects
 from fleet.member.membership.namespaces import Namespace, namespace_map
@@ -184,7 +186,9 @@ class Heartbeat:
         if health.is_true:
             status = report.with_properties(status, facts, provided, conditions, generation, now)
         kept = self.kept.report(cluster.status.get("kept"))
-        await self._write(cluster, without_empty(status | {"kept": kept}))
+        claims = Claims.of(self._clusters.client.credentials.token or "")
+        expiry = claims and format_time(claims.expires)
+        await self._write(cluster, without_empty(status | {"kept": kept, "tokenExpiresAt": expiry}))
         self._reported_kept = kept
         period = heartbeat_period(cluster.spec)
         self._beat_for, self._reported = (cluster.meta.uid, generation), facts

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from fleet.api.conditions import FALSE, TRUE, UNKNOWN, Condition, read_conditions, with_condition, write_conditions
-from fleet.api.members import MEMBER_AGENT, NODE_COUNT, member_agent
+from fleet.api.members import AGENT_VERSION, MEMBER_AGENT, NODE_COUNT, member_agent
 from fleet.api.meta import Json
+from fleet.api.release import installed_version
 from fleet.api.times import format_time
 
+_VERSION = installed_version()
 JOINED = Condition("Joined", TRUE, "InternalMemberClusterJoined", "The member agent has joined.")
 LEFT = Condition("Joined", FALSE, "InternalMemberClusterLeft", "The member agent has left.")
 FAILED_TO_LEAVE = Condition("Joined", UNKNOWN, "InternalMemberClusterFailedToLeave")
@@ -43,7 +45,7 @@ def with_properties(
     generation: int,
     now: float,
 ) -> Json:
-    values = {**provided, NODE_COUNT: (str(facts.node_count), now)}
+    values = {**provided, NODE_COUNT: (str(facts.node_count), now), AGENT_VERSION: (_VERSION, now)}
     current = [*conditions, facts.namespace_condition]
     # Another agent's provider may have left conditions that nothing would bring up to date.
     ours = {

@@ -64,7 +64,7 @@ class Applier:
         resource: Resource,
         turn: Turn,
     ) -> None:
-        self._member, self._client = member, member.client
+        self._member, self._client = member, member.client.writing_as(work.writer) if work.writer else member.client
         self._work, self._strategy, self._owner = work, work.strategy, owner
         self._manifest, self._resource, self._key = manifest, resource, manifest.identity.key
         facts = {"may_be_new": turn.may_be_new, "autoscaled": turn.influence.autoscaled}

@@ -14,6 +14,7 @@ from fleet.member.objects.manifest import Identity, Manifest
 from fleet.member.works.applier import Applier
 from fleet.member.works.influences import Influences
 from fleet.member.works.outcome import Outcome
+from fleet.member.works.tenancy import ensure_namespace
 from fleet.member.works.turn import PREREQUISITE_PATIENCE, MakeWay, Member, Memo, Turn, waiting
 from fleet.member.works.views import Work
 from fleet.member.works.waves import Hindrance, Waves
@@ -68,6 +69,7 @@ class Pass:
         for kind in {_kind_of(each) for each in self._work.manifests}:
             self._watch(catalog, catalog.find(*kind))
         work = self._work
+        await ensure_namespace(self._member, work)
         await self._run_tiers(each for each in work.manifests if each.wave is None or not work.has_waves)
         for wave in sorted(work.waves) if work.has_waves else ():
             self._hindrance = self._waves.hindrance(work, wave)

@@ -93,6 +93,12 @@ class Work:
         return source_of(self.placement, self.name)
 
     @property
+    def writer(self) -> str:
+        """The user that a tenant's objects are written as. Empty for the agent itself."""
+        account, placement = self.meta.annotations.get(names.APPLY_AS), self.placement
+        return f"system:serviceaccount:{placement.namespace}:{account}" if account and placement else ""
+
+    @property
     def work_set(self) -> str:
         return self.meta.annotations.get(names.WORK_SET, "")
 

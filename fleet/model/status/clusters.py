@@ -32,6 +32,9 @@ class ClusterStatus(NamedTuple):
 
 def cluster_statuses(facts: Facts) -> list[ClusterStatus]:
     """One for each selected cluster, in the order of the scheduler's decisions."""
+    if facts.is_partial:
+        walks = [(each, _walk(facts, each)) for each in facts.bindings if each.is_selected]
+        return [ClusterStatus(x.decision, x, walk, walk[0].is_true, x.is_available) for x, walk in walks]
     if facts.policy is None or facts.scheduled is None:
         return []
     current = facts.policy.meta.name

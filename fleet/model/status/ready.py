@@ -140,5 +140,7 @@ def _is_updated(facts: Facts, progress: ClusterStatus) -> bool:
 
 
 def has_latest_release(facts: Facts, binding: Binding) -> bool:
+    if facts.is_partial:
+        return binding.state == BOUND and (facts.revision is None or binding.release.snapshot == facts.revision.name)
     wanted = facts.desired_release(binding.cluster) if facts.desired_release else None
     return binding.state == BOUND and wanted is not None and binding.release.satisfies(wanted)

@@ -26,6 +26,7 @@ class MemberCluster:
     scheduling: Cluster
     drain_until: float
     """When the request to drain it runs out. 0 if there is none, or it is not cordoned."""
+    token_expires: float | None = None
 
     @classmethod
     def of(cls, obj: Json) -> Self:
@@ -40,6 +41,7 @@ class MemberCluster:
             status=Packed(status),
             scheduling=scheduling,
             drain_until=_drain_deadline(meta) if CORDON in scheduling.taints else 0.0,
+            token_expires=parse_time(status["tokenExpiresAt"]) if "tokenExpiresAt" in status else None,
         )
 
 

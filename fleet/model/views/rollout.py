@@ -198,5 +198,10 @@ class Request(NamedTuple):
         return orjson.dumps(self._asdict()).decode()
 
 
+def of_revision(index: int) -> str:
+    """Stands in for a request's digest, for an asker who may not see all the overrides."""
+    return f"revision {index}"
+
+
 def _given(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value}

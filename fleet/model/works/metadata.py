@@ -8,6 +8,7 @@ from fleet.api.canonical import canonical_json, fingerprint, json_hash
 from fleet.api.meta import without_empty
 from fleet.model.views.binding import Binding, Release
 from fleet.model.works.render import Rendered
+from fleet.scheduler.view import FleetView
 
 
 def inputs_digest(binding: Binding, labels: Mapping[str, str]) -> str:
@@ -56,3 +57,11 @@ def annotations_of(binding: Binding, work_set: str, work: Rendered, lineage: str
     if work.envelope and names.label_value(work.envelope.name) != work.envelope.name:
         annotations[names.FULL_ENVELOPE_NAME] = work.envelope.name
     return annotations
+
+
+def tenant_annotations(view: FleetView, namespace: str) -> dict[str, str]:
+    if not (tenants := view.tenants_of(namespace)):
+        return {}
+    account = min((each.account for each in tenants if each.account), default="")
+    labels = canonical_json(dict(view.namespace_labels.get(namespace, {}))).decode()
+    return without_empty({names.CREATE_NAMESPACE: labels, names.APPLY_AS: account})

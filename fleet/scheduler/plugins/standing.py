@@ -4,6 +4,7 @@ They guard new decisions only. A placement is never taken off a cluster because 
 happens to find that cluster tainted or out of contact.
 """
 
+from fleet.api.members import AGENT_VERSION
 from fleet.scheduler.plugin import Cluster, Placement, Plugin
 from fleet.scheduler.policy import PICK_FIXED
 
@@ -25,6 +26,8 @@ class NamespaceAffinity(Plugin):
     def filter(self, cluster: Cluster) -> str | None:
         if not cluster.reports_namespaces or cluster.name in self.cycle.incumbents:
             return None
+        if AGENT_VERSION in cluster.properties and self.cycle.fleet.tenants_of(self.cycle.placement.key.namespace):
+            return None  # The agent creates it.
         if cluster.namespaces is None:
             return "cluster has no namespace information available"
         if self.cycle.placement.key.namespace not in cluster.namespaces:

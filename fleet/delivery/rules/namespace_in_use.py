@@ -7,6 +7,6 @@ REASON = "NamespaceInUse"
 
 
 def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
-    if intent.copy.has_run and (tenant := state.tenants.get(intent.copy.cluster)):
-        return Hold(REASON, f"it brings the namespace of {tenant}, which is still here")
+    if intent.copy.has_run and (resident := state.residents.get(intent.copy.cluster)):
+        return Hold(REASON, f"it brings the namespace of {resident}, which is still here")
     return None

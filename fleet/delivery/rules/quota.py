@@ -1,0 +1,68 @@
+"""A release or a share takes no more of a tenant's quota than is left."""
+
+from collections import Counter
+from functools import cache
+from itertools import islice
+
+from fleet.delivery.intents import Action, Granted, Hold, Intent
+from fleet.delivery.shares.division import shares_after
+from fleet.delivery.state import PlacementState
+from fleet.scheduler.amounts import Amounts, beyond
+
+_RECHECK_SECONDS = 2.0
+"""Another placement can free some, and its changes do not wake this one."""
+
+
+def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
+    is_failover = intent.action is Action.BIND and intent.copy.is_replacement
+    grows = intent.action is Action.SCALE or intent.release is not None
+    if is_failover or not grows or not state.scheduler_view.has_quota(state.key.namespace):
+        return None
+    why = state.derived(_Account).shortfall(intent, granted)
+    return Hold("QuotaExceeded", f"it {why}", state.now + _RECHECK_SECONDS) if why else None
+
+
+class _Account:
+    def __init__(self, state: PlacementState) -> None:
+        self._state, self._charges = state, state.fleet.charges
+        self._tenants = state.scheduler_view.tenants_of(state.key.namespace)
+        self._granted: Granted | None = None
+        self._others = cache(self._used_by_others)
+
+    def shortfall(self, intent: Intent, granted: Granted) -> str | None:
+        if granted is not self._granted:
+            running = self._charges.charged(self._state.key, only_running=True)
+            self._granted, self._seen, self._bill = granted, 0, self._charges.bill(self._state.key, running)
+            self._running = {each.name for each in running}
+        for earlier in islice(granted, self._seen, None):
+            self._seen += 1
+            # What is given up counts once it is stored, as that write may fail.
+            if earlier.action is not Action.REMOVE and self._growth(earlier):
+                self._enter(earlier, 1)
+        if not (needed := self._growth(intent)):
+            return None
+        # Two placements that were both chosen for the last of a quota must not wait for each other.
+        uses = (Counter(each) + Counter(self._bill.total()) for each in self._others(intent.action is Action.BIND))
+        return next(
+            filter(None, (x.shortfall(needed, used) for x, used in zip(self._tenants, uses, strict=True))), None
+        )
+
+    def _used_by_others(self, only_running: bool) -> list[Amounts]:
+        return [self._charges.used_by(x, without=self._state.key, only_running=only_running) for x in self._tenants]
+
+    def _growth(self, intent: Intent) -> Amounts:
+        before = self._bill.total()
+        self._enter(intent, 1)
+        after = self._bill.total()
+        self._enter(intent, -1)
+        return beyond(after, before)
+
+    def _enter(self, intent: Intent, sign: int) -> None:
+        copy, state = intent.copy, self._state
+        if copy.has_run and copy.name not in self._running:
+            return
+        shares = shares_after(copy, intent.release, state) if intent.release else intent.shares or copy.shares
+        pods = self._charges.pods
+        self._bill.add(pods(state.key, copy.cluster, intent.release or copy.release), shares, copy.requests, sign)
+        if copy.has_run:
+            self._bill.add(pods(state.key, copy.cluster, copy.release), copy.shares, copy.requests, -sign)

@@ -1,0 +1,1 @@
+"""What placements take of their tenant's quota."""
