@@ -140,6 +140,7 @@ COLUMNS = {
         *(_field(name, wide=True) for name in ("clusters", "account")),
         Column("PROBLEMS", lambda row, _: Tinted("; ".join(row["problems"]), "red" if row["problems"] else "")),
     ),
+    "windows": tuple(map(_field, ("name", "type", "state", "until", "clusters", "placements", "message"))),
     "moves": (
         *map(_field, ("placement", "from", "to")),
         _state("phase"),

@@ -20,7 +20,7 @@ def diff(
         int | None, typer.Option("--from", metavar="N", min=0, help="By default the one before --to.")
     ] = None,
     second: Annotated[int | None, typer.Option("--to", metavar="N", min=0, help="By default the latest.")] = None,
-    cluster: Annotated[str, typer.Option(metavar="NAME", help="Apply this cluster's present overrides to both.")] = "",
+    cluster: Annotated[str, typer.Option(metavar="NAME", help="Apply the overrides for this cluster.")] = "",
     namespace: flags.Namespace = "",
     output: flags.DataOutput = "",
     kubeconfig: flags.KubeconfigPath = None,

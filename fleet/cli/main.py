@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from fleet.api.times import format_duration
 from fleet.cli.failures import errors_exit_with
 from fleet.cli.go_booleans import as_switches
 from fleet.cli.leading_flags import after_command
@@ -70,7 +71,18 @@ def _load(name: str) -> Any:
         holder.add_typer(target, name=name, no_args_is_help=True)
     else:
         holder.command(name)(target)
-    return typer.main.get_group(holder).commands[name]
+    command = typer.main.get_group(holder).commands[name]
+    _write_durations(command)
+    return command
+
+
+def _write_durations(command: Any) -> None:
+    """So that help shows a default as it would be typed."""
+    for parameter in command.params:
+        if parameter.metavar == "DURATION" and isinstance(seconds := parameter.default, int | float):
+            parameter.default = format_duration(seconds) if seconds == int(seconds) else f"{seconds * 1000:g}ms"
+    for each in getattr(command, "commands", {}).values():
+        _write_durations(each)
 
 
 def _print_version(asked: bool) -> None:

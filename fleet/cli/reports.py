@@ -35,7 +35,8 @@ def print_headline(report: Json) -> None:
 def print_status(status: Json, *, wide: bool) -> None:
     print_headline(status)
     if status["revision"] is not None:
-        line(f"Revision {status['revision']} has {counted(status['objects'], 'object')}")
+        size = "" if status["objects"] is None else f" has {counted(status['objects'], 'object')}"
+        line(f"Revision {status['revision']}{size}")
     if status["paused"] and status["reason"] != "Paused":
         line(Tinted("Its rollout is paused, so the next change will wait", "yellow"))
     if back := listed(status["awaitingRebalance"]):

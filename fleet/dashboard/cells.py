@@ -78,8 +78,9 @@ class Cells:
             self._mark_cell(binding)
 
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
-        # No cell depends on the placement's status, which changes with each of them.
-        if (changed := new or old) and not (old and new and old.meta.generation == new.meta.generation):
+        # Only a partial reader's cells depend on the placement's status, which changes with each of them.
+        is_same = old and new and old.meta.generation == new.meta.generation and not self._fleet.is_partial
+        if (changed := new or old) and not is_same:
             self._mark_row(changed.meta.key)
 
     def _snapshot_changed(self, *snapshots: PolicySnapshot | ResourceSnapshot | None) -> None:
@@ -97,8 +98,15 @@ def _narrowed(facts: Facts, clusters: set[str]) -> Facts:
     return replace(facts, policy=policy, bindings=[each for each in facts.bindings if each.cluster in clusters])
 
 
+def shown_state(delivery: Json) -> str:
+    """Red is kept for what is broken."""
+    if delivery["starting"]:
+        return State.UPDATING.value
+    return "Unknown" if delivery["state"] == State.UNREACHABLE else str(delivery["state"])
+
+
 def _cell(delivery: Json) -> str:
     """The state, the revision if any, and a mark for drift: `Ready:3:` or `Failed:2:drift`."""
     revision = "" if delivery["revision"] is None else delivery["revision"]
     drifted = any(each["type"] in ("Drifted", "Differs") for each in delivery["problems"])
-    return intern(f"{delivery['state']}:{revision}:{'drift' * drifted}")
+    return intern(f"{shown_state(delivery)}:{revision}:{'drift' * drifted}")

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from fleet.api.meta import Json, Key, Resource
 from fleet.dashboard.board import Board
-from fleet.dashboard.parts import KINDS
+from fleet.dashboard.parts import KINDS, OF_A_NAMESPACE
 from fleet.model.state import FleetState
 from fleet.runtime.errors import Forbidden, NotFound
 
@@ -25,6 +25,8 @@ class Followed(Protocol):
     def now(self) -> float: ...
     @property
     def troubles(self) -> Mapping[Resource, Exception]: ...
+    @property
+    def unreadable(self) -> set[Resource]: ...
     async def changed(self, patience: float) -> bool: ...
 
 
@@ -51,7 +53,9 @@ class Feed:
         now, troubles, state = self._hub.now, self._hub.troubles, dict(self.state)
         gaps = state["gaps"] = {}
         for part, work_out in self._board.parts.items():
-            if KINDS[part] & troubles.keys():
+            if state["about"].get("namespace") and part not in OF_A_NAMESPACE:
+                continue
+            if KINDS[part] & troubles.keys() or (part in ("windows", "tenants") and KINDS[part] & self._hub.unreadable):
                 gaps[part] = {"since": self._current_at.get(part)}
             else:
                 state[part], self._current_at[part] = work_out(now), self._hub.heard_at

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from fleet.api import kinds
 from fleet.api.meta import Resource
@@ -17,8 +18,10 @@ _FIRST_PROBE_PATIENCE = 30.0
 
 
 class FollowedHub(Live):
-    def __init__(self, client: Client) -> None:
-        super().__init__(client, parts.sources)
+    def __init__(self, client: Client, namespace: str) -> None:
+        super().__init__(client, partial(parts.sources, namespace))
+        # The scheduler's reasons depend on placements elsewhere, so the hub's own are shown.
+        self.fleet.is_partial = bool(namespace)
         self.heard_at = self.now
         """When the API server last answered."""
         self._silence: Exception | None = None
@@ -42,10 +45,10 @@ class FollowedHub(Live):
 
 
 @asynccontextmanager
-async def follow_hub(client: Client) -> AsyncIterator[FollowedHub]:
+async def follow_hub(client: Client, namespace: str = "") -> AsyncIterator[FollowedHub]:
     """Raises if the cluster cannot be reached or is no hub. Missing rights are for the page to show."""
     await _probe(client, _FIRST_PROBE_PATIENCE)
-    hub = FollowedHub(client)
+    hub = FollowedHub(client, namespace)
     probing = asyncio.create_task(hub.keep_probing())
     try:
         yield hub

@@ -12,11 +12,16 @@ from fleet.model.stores import state_of
 
 _RUNS = [Source(kind) for family in (CLUSTER_SCOPED, NAMESPACED) for kind in (family.run, family.approval)]
 _MOVES = Source(kinds.DESCHEDULING_POLICY)
+_WINDOWS = Source(kinds.MAINTENANCE_WINDOW, is_optional=True)
+OF_A_NAMESPACE = ("clusters", "placements", "grid", "runs")
 
 
-def sources(fleet: FleetState) -> Iterator[Source]:
-    yield from needs.everything(fleet)
-    yield from (*_RUNS, _MOVES)
+def sources(namespace: str, fleet: FleetState) -> Iterator[Source]:
+    if namespace:
+        yield from needs.delivery(needs.Scope(namespace), fleet)
+        yield from (Source(each, namespace) for each in (NAMESPACED.run, NAMESPACED.approval))
+    else:
+        yield from (*needs.everything(fleet), *_RUNS, _MOVES, _WINDOWS)
 
 
 def _kinds_of(*groups: Iterable[Source]) -> frozenset[Resource]:
@@ -38,5 +43,8 @@ KINDS = {
     "groups": _DECISIONS | {kinds.GROUP},
     "reservations": _SCHEDULING,
     "moves": _kinds_of([_MOVES]),
+    "kept": _kinds_of([needs.CLUSTERS]),
+    "windows": _kinds_of([_WINDOWS]),
+    "tenants": _kinds_of([needs.TENANTS]),
 }
 """A part stands still while any of its kinds cannot be followed: half of the facts would give a wrong answer."""

@@ -9,6 +9,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from fleet.api.meta import Json, Key
 from fleet.dashboard.feed import Feed
 from fleet.dashboard.patches import merge_patch
+from fleet.dashboard.requests import key_in
 
 
 class Viewer:
@@ -33,8 +34,7 @@ class Viewer:
             if message.type != WSMsgType.TEXT:
                 await self.socket.close(code=WSCloseCode.UNSUPPORTED_DATA)
                 return
-            namespace, _, name = message.data.rpartition("/")
-            self._placement = Key(namespace, name) if name else None
+            self._placement = key if (key := key_in(message.data)).name else None
             self._wake.set()
 
     async def _send(self) -> None:

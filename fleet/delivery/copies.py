@@ -101,6 +101,11 @@ class Copy:
         return self.health is Health.SERVING
 
     @property
+    def running_shares(self) -> Shares:
+        """What it may well be serving. A member that refuses one object still scales the others."""
+        return self.shares if self.serves else self.served_shares
+
+    @property
     def has_served_its_release(self) -> bool:
         return self.has_run and not self.on_trial and not self.unsent
 

@@ -6,6 +6,7 @@ from fleet.model.views.cluster import CORDON
 from fleet.model.views.placement import Placement
 from fleet.scheduler.annotations import PREEMPTED
 from fleet.scheduler.policy import PICK_FIXED, Policy
+from fleet.scheduler.reservation import MOVE_SECONDS
 
 
 def why_it_stays(placement: Placement, cluster: str) -> str:
@@ -23,3 +24,8 @@ def must_make_room(copy: Copy, state: PlacementState) -> bool:
         return False
     reservation = state.scheduler_view.reservations.get(name)
     return reservation is not None and reservation.awaits_victims and state.now < reservation.expires
+
+
+def has_had_time_to_move(victim: Copy, state: PlacementState) -> bool:
+    reservation = state.scheduler_view.reservations.get(victim.annotations.get(PREEMPTED, ""))
+    return reservation is not None and state.now >= reservation.created + MOVE_SECONDS

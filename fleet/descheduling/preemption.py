@@ -21,8 +21,6 @@ from fleet.scheduler.reservation import Preemption, Reservation, Victim
 from fleet.scheduler.view import FleetView
 
 _TTL_SECONDS = 900
-MOVE_SECONDS = 300
-"""A victim whose replacement is not available by then is removed all the same, if its budget allows."""
 
 MayRemove = Callable[[Key, Sequence[str]], bool]
 """Whether a placement's budgets let these bindings go."""

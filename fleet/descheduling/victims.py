@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 from fleet.delivery.intents import Cause
 from fleet.delivery.state import PlacementState
 from fleet.descheduling.consent import holds_on_removals
-from fleet.descheduling.preemption import MOVE_SECONDS, can_move
+from fleet.descheduling.preemption import can_move
 from fleet.model.state import FleetState
 from fleet.model.views.binding import Binding
 from fleet.scheduler.annotations import PREEMPTED, REPLACE
+from fleet.scheduler.reservation import MOVE_SECONDS
 
 _OUR_MARK = "preempted"
 Notes = dict[str, str | None]

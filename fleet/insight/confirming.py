@@ -30,14 +30,14 @@ class HeldRemoval(NamedTuple):
 
 def held_removal(fleet: FleetState, key: Key) -> HeldRemoval:
     placement = fleet.placement(key)
-    if not (removal := _of(placement)).holds:
+    if not (removal := removal_of(placement)).holds:
         raise FleetError(f"No removal of {key} is held ({stored_ready(placement).message}).")
     return removal
 
 
 def held_deletions(fleet: FleetState) -> list[HeldRemoval]:
     deleted = sorted((each for each in fleet.placements.values() if each.meta.terminating), key=lambda x: x.meta.key)
-    if not (removals := [removal for removal in map(_of, deleted) if removal.holds]):
+    if not (removals := [removal for removal in map(removal_of, deleted) if removal.holds]):
         raise FleetError("No deleted placement is held; name a placement to confirm any other removal.")
     return removals
 
@@ -53,5 +53,5 @@ async def answer(client: Client, removal: HeldRemoval, *, keep: bool) -> None:
     )
 
 
-def _of(placement: Placement) -> HeldRemoval:
+def removal_of(placement: Placement) -> HeldRemoval:
     return HeldRemoval(placement, [each for each in placement.holds if each.reason == REMOVAL_HELD])

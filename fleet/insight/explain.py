@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 
 from fleet.api.conditions import find
 from fleet.api.meta import Json, Key
+from fleet.insight.moves import move_rows
 from fleet.insight.status import URGENCY, State, deliveries, facts_of, headline
 from fleet.model.state import FleetState
 from fleet.scheduler.cycle import schedule
@@ -26,7 +27,22 @@ def explain(fleet: FleetState, key: Key, now: float) -> Json:
     entries = [_with_binding(each, verdicts.get(each["cluster"])) for each in delivered]
     bound = {each["cluster"] for each in delivered}
     entries += [_without_binding(verdict) for name, verdict in verdicts.items() if name not in bound]
+    for entry in entries if (stories := _moves_of(fleet, key)) else ():
+        story = stories.get((entry["name"], entry["chosen"]))
+        if story and (entry["chosen"] or entry["cause"] in (OUTSCORED, "NotNeeded")):
+            entry["reason"] = "; ".join(filter(None, (entry["chosen"] and entry["reason"], story)))
     return headline(placement) | {"scheduling": scheduling, "groups": fold(entries)}
+
+
+def _moves_of(fleet: FleetState, key: Key) -> dict[tuple[str, bool], str]:
+    """By cluster, and whether the placement came or went. Scores do not explain where a move has left it."""
+    stories = {}
+    done = (x for x in move_rows(fleet) if Key(x["namespace"], x["placement"]) == key and x["phase"] == "Completed")
+    for move in sorted(done, key=lambda each: each["finishedAt"] or ""):
+        why = f"({move['trigger']}, by the policy {move['policy']})"
+        stories[move["from"], False] = f"the placement was moved off it {why}, and does not move back by itself"
+        stories[move["to"], True] = f"it took over from {move['from']} {why}"
+    return stories
 
 
 def _verdicts(fleet: FleetState, key: Key, now: float) -> tuple[str, dict[str, Verdict]]:
@@ -72,7 +88,7 @@ def _without_binding(verdict: Verdict) -> Json:
 
 def _why_not(verdict: Verdict) -> str:
     if verdict.cause == OUTSCORED:
-        return "it fits, but others ranked higher when the clusters were picked"
+        return "it fits, but others ranked higher when the clusters were picked, or it was not available then"
     return verdict.detail or verdict.reason
 
 

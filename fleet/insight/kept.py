@@ -7,17 +7,21 @@ from fleet.api import names
 from fleet.api.meta import Json
 from fleet.api.times import format_time, parse_time
 from fleet.model.state import FleetState
+from fleet.model.views.cluster import MemberCluster
 
 _FIELDS = ("group", "kind", "namespace", "name", "placement", "placementNamespace", "reason")
 
 
 def kept_rows(fleet: FleetState) -> list[Json]:
-    rows = [
-        {"cluster": cluster} | {field: each.get(field, "") for field in _FIELDS} | {"since": _since(each)}
-        for cluster, kept in _reports(fleet)
-        for each in kept.get("resources") or ()
-    ]
+    rows = [row for cluster in fleet.clusters.values() for row in kept_on(cluster)]
     return sorted(rows, key=lambda row: (row["cluster"], row["namespace"], row["kind"], row["name"]))
+
+
+def kept_on(cluster: MemberCluster) -> list[Json]:
+    return [
+        {"cluster": cluster.meta.name} | {field: each.get(field, "") for field in _FIELDS} | {"since": _since(each)}
+        for each in (cluster.status.unpack().get("kept") or {}).get("resources") or ()
+    ]
 
 
 def kept_warnings(fleet: FleetState) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fleet.api import kinds
 from fleet.api.meta import Json, Key, Resource
-from fleet.insight import images, kept, moves, needs, rows, tenants
+from fleet.insight import images, kept, moves, needs, rows, tenants, windows
 from fleet.insight.loading import Live
 from fleet.insight.needs import Scope
 from fleet.insight.sources import Source
@@ -68,6 +68,7 @@ LISTINGS = {
     "gangs": Listing(lambda fleet, _: tables.gang_rows(fleet.scheduler_view), ("name",), kinds.GANG, _members),
     "groups": Listing(lambda fleet, _: tables.group_rows(fleet.scheduler_view), ("name",), kinds.GROUP, _members),
     "tenants": Listing(lambda fleet, _: tenants.tenant_rows(fleet), ("name",), kinds.TENANT),
+    "windows": Listing(windows.window_rows, ("name",), kinds.MAINTENANCE_WINDOW),
     "moves": Listing(
         lambda fleet, _: moves.move_rows(fleet),
         ("placement", "namespace", "policy", "binding", "from", "since"),

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
-from fleet.api.kinds import TENANT
-from fleet.api.meta import Key
+from fleet.api.kinds import DESCHEDULING_POLICY, MAINTENANCE_WINDOW, TENANT
+from fleet.api.meta import Key, Resource
 from fleet.api.store import View
 from fleet.insight.sources import Source
 from fleet.model.objects import is_heeded
@@ -20,6 +20,8 @@ Needs = Callable[[FleetState], Iterable[Source]]
 """What a question needs. It is asked again as the state fills, so what it finds can call for more."""
 
 _GATHER_SECONDS = 0.1
+_ADD_DETAIL = (TENANT, DESCHEDULING_POLICY, MAINTENANCE_WINDOW)
+"""Without these, what is said of a placement is still true."""
 
 
 async def load(client: Client, needs: Needs) -> FleetState:
@@ -61,6 +63,11 @@ class Live:
     def trouble(self) -> Exception | None:
         """Why the state may be out of date or incomplete."""
         return next((feed.error for feed, _ in self._feeds.values() if feed.error), None)
+
+    @property
+    def unreadable(self) -> set[Resource]:
+        """The optional kinds that have been given up on."""
+        return {each.resource for each in self._closed}
 
     def keys(self, source: Source) -> set[Key]:
         """The objects that one of the needed sources matches."""
@@ -111,7 +118,7 @@ class Live:
         closed = {source for source, (feed, _) in self._feeds.items() if _is_closed(source, feed)}
         for source in closed:
             self._stop(source)
-            self.fleet.is_partial |= source.resource != TENANT
+            self.fleet.is_partial |= source.resource not in _ADD_DETAIL
         self._closed |= closed
         return bool(closed)
 

@@ -77,18 +77,13 @@ def scheduling(fleet: FleetState) -> Iterator[Source]:
 
 
 def explanation(key: Key, fleet: FleetState) -> Iterator[Source]:
-    """For `explain`. Other placements matter only to one that shares room, a gang or a group with them."""
+    """For `explain` and `wait`. Other placements matter only to one that shares room, a gang or a group with them."""
     yield from delivery(Scope(*key), fleet)
+    yield Source(kinds.DESCHEDULING_POLICY, is_optional=True)
     if key.namespace:
         yield TENANTS
     if (placement := fleet.scheduler_view.placements.get(key)) and placement.policy.extended and not fleet.is_partial:
         yield from scheduling(fleet)
-
-
-def readiness(key: Key, fleet: FleetState) -> Iterator[Source]:
-    """For `wait`, which also asks whether the scheduler or the descheduler is about to act."""
-    yield from explanation(key, fleet)
-    yield from Scope(*key).if_allowed([Source(kinds.DESCHEDULING_POLICY)])
 
 
 def everything(fleet: FleetState) -> Iterator[Source]:

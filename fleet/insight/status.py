@@ -1,5 +1,6 @@
 """How far a placement has come on each of its clusters, read from every binding and not from the placement's status."""
 
+import re
 from collections import Counter
 from enum import StrEnum
 
@@ -7,13 +8,13 @@ from fleet.api.conditions import UNKNOWN, WAITING_FOR_WAVE, Condition, find
 from fleet.api.kinds import family_of
 from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.times import format_time
-from fleet.model.health import health_of
+from fleet.model.health import availability_of, health_of
 from fleet.model.state import FleetState
 from fleet.model.status.clusters import ClusterStatus, cluster_statuses
 from fleet.model.status.facts import Facts, Snapshotted, read_facts
 from fleet.model.status.ready import has_failed, has_latest_release
 from fleet.model.status.rollout import ON_PURPOSE
-from fleet.model.views.binding import Binding
+from fleet.model.views.binding import Availability, Binding
 from fleet.model.views.holds import HeldChange
 from fleet.model.views.placement import Placement
 from fleet.model.views.shares import Share, workload_id
@@ -35,6 +36,7 @@ class State(StrEnum):
 
 
 URGENCY = {state.value: position for position, state in enumerate(State)}
+_TROUBLE = re.compile(r"A pod |The container |deadline|fail|lost", re.IGNORECASE)
 _PROBLEMS = {
     "failedPlacements": "Failed",
     "driftedPlacements": "Drifted",
@@ -169,6 +171,7 @@ def _row(cluster: str, binding: Binding | None, state: State, reason: str, messa
         "reason": reason,
         "message": message,
         "health": None,
+        "starting": state is State.UNAVAILABLE and binding is not None and _is_starting(binding),
         "hold": None,
         "revision": index_in(release.snapshot) if release and release.snapshot else None,
         "overrides": [*release.cluster_overrides, *map(str, release.resource_overrides)] if release else [],
@@ -176,6 +179,13 @@ def _row(cluster: str, binding: Binding | None, state: State, reason: str, messa
         "shares": [share_row(each) for each in binding.shares] if binding else [],
         "preemptedFor": binding.meta.annotations.get(PREEMPTED) if binding else None,
     }
+
+
+def _is_starting(binding: Binding) -> bool:
+    """It has a new release, and the member sees nothing wrong with it so far."""
+    reports = [each["condition"] for each in (binding.problems or {}).get("failedPlacements") or ()]
+    is_fine = all(x.get("reason") == "ManifestNotAvailableYet" and not _TROUBLE.search(x["message"]) for x in reports)
+    return bool(reports) and is_fine and availability_of(binding) is not Availability.LOST
 
 
 def share_row(share: Share) -> Json:
@@ -196,6 +206,7 @@ def _problem(type_: str, entry: Json) -> Json:
     id_, condition = ObjectId.from_wire(entry), entry.get("condition") or {}
     waits = condition.get("reason") == WAITING_FOR_WAVE
     differences = entry.get("observedDrifts") or entry.get("observedDiffs") or ()
+    fields = [each["path"] for each in differences]
     return {
         "type": "Unavailable" if condition.get("type") == "Available" else "Waiting" if waits else type_,
         "group": id_.group,
@@ -203,6 +214,6 @@ def _problem(type_: str, entry: Json) -> Json:
         "namespace": id_.namespace,
         "name": id_.name,
         "reason": condition.get("reason", ""),
-        "message": condition.get("message", ""),
-        "fields": [each["path"] for each in differences],
+        "message": condition.get("message") or "The object is missing on the member." * (fields == ["/"]),
+        "fields": fields,
     }

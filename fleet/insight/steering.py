@@ -12,6 +12,7 @@ from fleet.insight import needs
 from fleet.insight.loading import Live, follow
 from fleet.insight.status import identity_of
 from fleet.model.editions import latest_edition
+from fleet.model.state import FleetState
 from fleet.model.views.placement import Placement
 from fleet.model.views.rollout import UNDO, Request, of_revision
 from fleet.runtime.client import Client
@@ -19,9 +20,10 @@ from fleet.runtime.client import Client
 _ANSWER_SECONDS = 10.0
 
 
-async def set_paused(client: Client, key: Key, paused: bool) -> Json:
+async def set_paused(client: Client, key: Key, paused: bool, uid: str = "") -> Json:
+    """With `uid`, no other placement of that name is touched."""
     async with follow(client, lambda _: needs.Scope(*key).placements()) as live:
-        placement = _steerable(live, key)
+        placement = _steerable(live, key, uid)
         await _annotate(client, placement, names.PAUSED, str(paused).lower())
         deadline = time.monotonic() + _ANSWER_SECONDS
         while (now := live.fleet.placement(key)).rollout.paused != paused and time.monotonic() < deadline:
@@ -29,11 +31,13 @@ async def set_paused(client: Client, key: Key, paused: bool) -> Json:
         return identity_of(key) | {"paused": paused, "answered": now.rollout.paused == paused}
 
 
-async def ask(client: Client, key: Key, verb: str, revision: int | None = None, digest: str = "") -> Json:
+async def ask(
+    client: Client, key: Key, verb: str, revision: int | None = None, digest: str = "", uid: str = ""
+) -> Json:
     """`digest` is of the edition that the asker has in mind, by default the latest. Raises the hub's refusal."""
     async with follow(client, partial(needs.delivery, needs.Scope(*key))) as live:
-        placement = _steerable(live, key)
-        if not (digest := digest or _latest_digest(live, placement)) and not placement.is_manual:
+        placement = _steerable(live, key, uid)
+        if not (digest := digest or latest_digest(live.fleet, placement)) and not placement.is_manual:
             raise FleetError(f"Cannot {verb} {key}, as its latest revision is not known yet; see `fleetctl status`.")
         request = Request(secrets.token_hex(4), verb, digest, revision)
         await _annotate(client, placement, names.ROLLOUT_REQUEST, request.to_annotation())
@@ -47,15 +51,17 @@ async def ask(client: Client, key: Key, verb: str, revision: int | None = None, 
     return identity_of(key) | {"request": verb, "answered": answered, "toRevision": target, "paused": record.paused}
 
 
-def _latest_digest(live: Live, placement: Placement) -> str:
-    if live.fleet.is_partial and (revision := live.fleet.latest_revision(placement.meta.key)):
+def latest_digest(fleet: FleetState, placement: Placement) -> str:
+    if fleet.is_partial and (revision := fleet.latest_revision(placement.meta.key)):
         return of_revision(revision.index)
-    return edition.digest if (edition := latest_edition(live.fleet, placement)) else ""
+    return edition.digest if (edition := latest_edition(fleet, placement)) else ""
 
 
-def _steerable(live: Live, key: Key) -> Placement:
+def _steerable(live: Live, key: Key, uid: str) -> Placement:
     if (placement := live.fleet.placement(key)).meta.terminating:
         raise FleetError(f"{key} is being deleted, so it has no rollout.")
+    if uid not in ("", placement.meta.uid):
+        raise FleetError(f"{key} has been deleted and made again; look at it first.")
     return placement
 
 

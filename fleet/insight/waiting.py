@@ -26,7 +26,7 @@ async def wait_until_ready(
     try:
         async with (
             asyncio.timeout(timeout + _LAST_LOOK_SECONDS),
-            follow(client, lambda fleet: (each for key in keys for each in needs.readiness(key, fleet))) as live,
+            follow(client, lambda fleet: (each for key in keys for each in needs.explanation(key, fleet))) as live,
         ):
             return await _follow(client, live, keys, deadline, tell)
     except TimeoutError:

@@ -115,7 +115,8 @@ class Contents:
         paths, all_ = self._side.scale_paths, dict(zip((x.id for x in self.selection.entries), bodies, strict=True))
         holders = {id_: body for id_, body in all_.items() if is_envelope(id_) or may_be_divided(id_, paths)}
         self.totals = totals_of(holders, paths, None)
-        return [unscaled(orjson.loads(body), paths) if id_ in holders else body for id_, body in all_.items()]
+        divided = {each.name for each in self.totals.workloads}
+        return [unscaled(body, paths, divided) if id_ in holders else body for id_, body in all_.items()]
 
     @cached_property
     def _label_keys(self) -> list[str]:

@@ -10,7 +10,7 @@ from fleet.scheduler.amounts import show
 from fleet.scheduler.cluster import RESOURCE_PROPERTY, Cluster
 
 _STRING = re.compile(r"""(?s)[rR]("[^"]*"|'[^']*')|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|//[^\n]*""")
-_LOOP_OR_BRACKET = re.compile(r"(?P<loop>\b(all|exists|exists_one|map|filter)\s*\()|[()]")
+_LOOP_OR_BRACKET = re.compile(r"(?P<loop>\b(all|exists|exists_one|map|filter|optMap|optFlatMap)\s*\()|[()]")
 _FIELDS = ("name", "labels", "properties", "taints")
 _MOST_LOOPS, _MOST_SUMS = 4, 12
 _VERSION = re.compile(r"v?(\d{1,9})(?:\.(\d{1,9}))?(?:\.(\d{1,9}))?(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?")

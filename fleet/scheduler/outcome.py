@@ -9,8 +9,7 @@ from typing import NamedTuple
 from fleet.scheduler.binding import Binding, Change
 from fleet.scheduler.decision import Decision, Score
 from fleet.scheduler.framework import Framework, Rank, Rejection
-from fleet.scheduler.ledger import Shortfall
-from fleet.scheduler.plugin import Tier
+from fleet.scheduler.plugin import Refusal, Tier
 from fleet.scheduler.policy import PICK_FIXED
 
 _MAX_UNSELECTED = 20
@@ -60,7 +59,7 @@ def stored_score(rank: Rank) -> Score:
     return Score(int(rank[Tier.SPREAD]), int(rank[Tier.AFFINITY]))
 
 
-def selected_decision(binding: Binding, shortfall: Shortfall | None) -> Decision:
+def selected_decision(binding: Binding, shortfall: Refusal | None) -> Decision:
     if shortfall is None:
         return Decision.picked(binding.cluster, binding.score)
     reason = f'Stays on "{binding.cluster}" at its earlier requests and revision: {shortfall}'

@@ -13,6 +13,8 @@ from fleet.scheduler.binding import Binding
 
 PENDING, AVAILABLE, CONSUMED, EXPIRED = "Pending", "Available", "Consumed", "Expired"
 DEFAULT_TTL = 300
+MOVE_SECONDS = 300
+"""A victim of a preemption whose successors are not available by then is removed all the same, if its budget allows."""
 
 
 @dataclass(slots=True)

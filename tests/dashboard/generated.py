@@ -20,6 +20,7 @@ class GeneratedHub:
 
     def __init__(self, *things, gather=0.0):
         self._stores, self.now, self.heard_at, self.troubles = Stores(), NOW, NOW, {}
+        self.unreadable = set()
         self.fleet = FleetState(self._stores, lambda: self.now)
         self._versions, self._changed, self._gather = itertools.count(1), asyncio.Event(), gather
         self.put(*things)
@@ -46,18 +47,18 @@ class GeneratedHub:
         return self._stores.store(Resource(*split_api_version(obj["apiVersion"]), obj["kind"], "", False))
 
 
-def feed_of(hub, may_approve=False):
-    return Feed(hub, {"hub": "generated fleet", "mayApprove": may_approve})
+def feed_of(hub, may_approve=False, may_change=False):
+    return Feed(hub, {"hub": "generated fleet", "mayApprove": may_approve, "mayChange": may_change})
 
 
 @contextmanager
-def served(hub, approver=None):
+def served(hub, approver=None, changer=None):
     """Serves from another thread. Yields the address, and a `put` that is safe to call from this one."""
     started = queue.Queue()
 
     async def run():
-        feed = feed_of(hub, approver is not None)
-        async with serve(feed, 0, approver) as address:
+        feed = feed_of(hub, approver is not None, changer is not None)
+        async with serve(feed, 0, approver, changer) as address:
             started.put((address, asyncio.current_task()))
             with suppress(asyncio.CancelledError):
                 await feed.run()

@@ -16,12 +16,12 @@ REQUEST_UID = "uid-web-run-before-prod"
 
 
 @asynccontextmanager
-async def dashboard(approver=None, troubles=None):
+async def dashboard(approver=None, troubles=None, changer=None):
     feed = feed_of(hub := GeneratedHub(member("a"), placed(on=["a"]), waiting_run("web", [], ["a"])))
     feed.refresh()
     hub.troubles = troubles or {}
     feed.refresh()
-    async with serve(feed, 0, approver) as address, aiohttp.ClientSession() as session:
+    async with serve(feed, 0, approver, changer) as address, aiohttp.ClientSession() as session:
         yield session, URL(address)
 
 
@@ -119,3 +119,20 @@ async def test_a_port_in_use_is_explained():
     async with dashboard() as (_, page):
         with pytest.raises(FleetError, match=f"port {page.port} .*choose another --port"):
             await serve(feed_of(GeneratedHub()), page.port).__aenter__()
+
+
+CHANGE = {"verb": "pause", "placement": "web", "uid": "uid-web"}
+REFUSED_CHANGES = {
+    "without --allow-changes": (None, None, CHANGE, 403),
+    "of an unknown kind": (never, None, CHANGE | {"verb": "delete"}, 400),
+    "to a placement that is not shown": (never, None, CHANGE | {"placement": "other/web"}, 409),
+    "on old data": (never, {kinds.CLUSTER_SCOPED.binding: Unreachable("No answer.")}, CHANGE, 409),
+    "by the hub": (forbidden, None, CHANGE, 409),
+}
+
+
+@pytest.mark.parametrize(("changer", "troubles", "body", "status"), REFUSED_CHANGES.values(), ids=REFUSED_CHANGES)
+async def test_a_change_is_refused(changer, troubles, body, status):
+    async with dashboard(never, troubles, changer) as (session, page):
+        assert (await session.post(page / "change", headers=own(page), json=body)).status == status
+        assert (await session.post(page / "change", json=body)).status == 403

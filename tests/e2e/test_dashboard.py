@@ -12,12 +12,16 @@ from playwright.sync_api import expect
 
 from fleet.api import kinds
 from fleet.api.meta import Key
-from tests.harness import deployment, pick_fixed, pick_n
+from tests.harness import deployment, pick_all, pick_fixed, pick_n
 from tests.harness.browser import browser as browser
 from tests.harness.browser import visit
 from tests.harness.builders import manifest
 from tests.harness.cli import FLEETCTL, assert_explained, fleetctl
+from tests.harness.objects import rolling
+from tests.harness.releases import Released
+from tests.harness.shares import weights
 from tests.harness.staged import APPROVAL, Staged, stage
+from tests.harness.teams import Team
 
 pytestmark = pytest.mark.alone
 
@@ -41,7 +45,7 @@ def serving(kubeconfig, *flags):
 
 @pytest.fixture(scope="module")
 def address(browser, sandbox):
-    with serving(sandbox.kubeconfig("hub"), "--allow-approve") as served:
+    with serving(sandbox.kubeconfig("hub"), "--allow-changes") as served:
         yield served
 
 
@@ -59,7 +63,7 @@ def page(browser, address, frames):
 
 
 def cell(page, placement, cluster, words):
-    return page.get_by_role("gridcell", name=re.compile(f"^{placement} on {cluster}: {words}"))
+    return page.get_by_role("gridcell", name=re.compile(f"^{placement.replace('/', '.')} on {cluster}: {words}"))
 
 
 def go(page, link):
@@ -118,6 +122,51 @@ def test_an_approval_releases_a_stage(page, hub_only, name):
     expect(card.get_by_role("button")).to_have_count(0)
 
 
+def confirm(page, action):
+    page.get_by_role("main").get_by_role("button", name=action).click()
+    page.get_by_role("dialog").get_by_role("button", name=action).click()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+
+
+def test_an_operator_pauses_reads_the_diff_undoes_and_confirms_a_removal(page, address, fleet, name):
+    app = Released(fleet)
+    app.push(1, replicas=3)
+    app.place(rolling(1), weights(staging=1, prod=1)).wait()
+    page.goto(f"{address}#/placement?name={name}")
+    expect(page.get_by_role("table", name="Bindings")).to_contain_text("web: 1")
+    confirm(page, "Pause")
+    app.push(2, replicas=3)
+    expect(page.get_by_role("region", name="Held changes")).to_contain_text("Paused")
+    page.get_by_text("What revision 1 changed").click()
+    expect(page.get_by_role("region", name="Releases")).to_contain_text('"web:1" -> "web:2"')
+    confirm(page, "Resume")
+    app.wait()
+    confirm(page, "Undo")
+    app.reaches("1", "1", "1")
+
+    app.push(3, replicas=3)
+    fleet.hub.patch(app.placement(), {"spec": {"policy": pick_all({"env": "prdo"})}})
+    expect(page.get_by_role("region", name="Held changes")).to_contain_text("RemovalHeld")
+    confirm(page, "Confirm the removal")
+    app.reaches(None, None, None)
+
+
+def test_a_team_sees_its_namespace_with_no_other_right(browser, fleet, tmp_path):
+    team = Team(fleet)
+    team.onboard()
+    fleet.hub.create(deployment("web", team.name))
+    fleet.hub.create(team.placement(pick_fixed("member-1")))
+    with (
+        serving(team.kubeconfig(team.user("view"), tmp_path), "-n", team.name) as address,
+        visit(browser, address) as page,
+    ):
+        cell(page, f"{team.name}/web", "member-1", "Ready, revision 0").click()
+        expect(page.get_by_role("region", name="Rollout")).to_contain_text("1 of 1 cluster ready")
+        expect(page.get_by_role("alert")).to_be_hidden()
+        expect(page.get_by_role("link", name="Scheduling")).to_have_count(0)
+        expect(page.get_by_role("button", name="Pause")).to_have_count(0)
+
+
 def test_capacity_gangs_and_groups_are_shown(page, hub_only, name):
     cluster = hub_only.simulate("a", capacity={"cpu": "10"}, answer_works=True)
     booking = {"clusterName": cluster.name, "requests": {"cpu": "1"}, "key": "later"}
@@ -130,6 +179,11 @@ def test_capacity_gangs_and_groups_are_shown(page, hub_only, name):
     page.get_by_role("searchbox", name="Cluster").fill(f"simulated-by={name}")
     expect(page.get_by_role("row", name=cluster.name)).to_contain_text("4 placed · 1 reserved · 5 free")
     go(page, "Scheduling")
+    freeze = {"type": "Deny", "until": "2100-01-01T00:00:00Z", "placementSelector": {"matchLabels": {"no": "such"}}}
+    hub_only.hub.create(kinds.MAINTENANCE_WINDOW.new(Key("", name), spec=freeze))
+    Team(hub_only, f"{name}-team").onboard(quota={"cpu": "3"})
+    for region, words in (("Windows", "In force"), ("Tenants", "cpu 0 of 3")):
+        expect(page.get_by_role("region", name=region).get_by_role("row", name=name)).to_contain_text(words)
     for region, words in (("Gangs", "0 of 2"), ("Groups", "at most 1 per cluster"), ("Reservations", "cpu 1")):
         expect(page.get_by_role("region", name=region).get_by_role("row", name=name)).to_contain_text(words)
 

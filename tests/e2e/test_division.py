@@ -255,3 +255,82 @@ def test_kubectl_rollout_status_on_the_hub_waits_for_the_whole_fleet(fleet, hub,
     assert rollout_status(30) == 0
     found = (each.get("Deployment", "web", fleet.name) for each in fleet.members.values())
     assert all(each["spec"]["template"]["metadata"]["labels"].get("release") for each in found)
+
+
+def test_a_share_stays_until_the_release_that_ends_the_division_arrives(fleet, hub):
+    app = Released(fleet).place(rolling("100%"), weights())
+    scale(fleet, 12)
+    wait_running(fleet, 4, 4, 4)
+    app.must("wait")
+    app.must("rollout", "pause")
+    app.push(1, replicas=2, annotations={"fleetctl.dev/divide": "false"})
+    app.wait("Paused")
+    assert running(fleet) == [4, 4, 4]
+    app.must("rollout", "resume")
+    app.must("wait")
+    assert running(fleet) == [2, 2, 2]
+    app.must("rollout", "undo")
+    wait_running(fleet, 4, 4, 4)
+
+
+def test_deleting_what_cannot_be_divided_mends_it_and_zero_beats_the_minimums(fleet, hub):
+    fleet.app(deployment("web", fleet.name, replicas=3))
+    fleet.place(weights(staging={"min": 1}, prod={"min": 1}))
+    fleet.wait_ready()
+    tool = hub.create(deployment("tool", fleet.name))
+    fleet.wait_for("Ready", False, "DivisionFailed", "tool")
+    hub.delete(tool)
+    fleet.wait_ready()
+    scale(fleet, 0)
+    wait_running(fleet, 0, 0, 0)
+
+
+def test_a_canary_needs_a_replica_of_the_workload_that_changes(fleet, hub):
+    app = Released(fleet)
+    app.push(1, replicas=2)
+    hub.create(deployment("side", fleet.name, replicas=11))
+    app.by_pipeline(canary(), production(), policy=weights(staging=1, prod=5)).wait()
+    app.push("broken", replicas=2)
+    app.wait("PipelineBlocked", "member-1")
+    assert app.images()[1:] == ["1", "1"]
+
+
+def test_an_edit_to_an_autoscaler_that_is_not_divided_is_a_release(fleet, hub):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    scaler = manifest(
+        "autoscaling/v2",
+        "HorizontalPodAutoscaler",
+        "web",
+        fleet.name,
+        spec={"scaleTargetRef": target, "maxReplicas": 5},
+    )
+    fleet.app(deployment("web", fleet.name, annotations={"fleetctl.dev/divide": "false"}), scaler)
+    fleet.place(weights(), strategy=rolling("100%"))
+    fleet.wait_ready()
+    hub.patch(scaler, {"spec": {"maxReplicas": 50}})
+    wait_running(fleet, 50, 50, 50, kind="HorizontalPodAutoscaler", field="maxReplicas")
+
+
+def test_dividing_over_an_override_of_the_replicas_changes_nothing(fleet, hub):
+    fleet.app(web := deployment("web", fleet.name, replicas=6))
+    hub.create(override("small", web, rule(("replace", "/spec/replicas", 1), labels={"env": "staging"})))
+    placed = fleet.place(pick_all())
+    fleet.wait_ready()
+    hub.patch(placed, {"spec": {"policy": weights(staging=10, prod=1)}})
+    fleet.wait_for("Ready", False, "DivisionFailed", "which the placement divides")
+    assert running(fleet) == [1, 6, 6]
+
+
+def test_scaling_waits_for_no_cluster_that_has_yet_to_start(fleet, hub):
+    app = Released(fleet)
+    app.push(1, replicas=4)
+    app.place(rolling(1), weights(policy=TWO)).wait()
+    app.must("rollout", "pause")
+    hub.patch(app.placement(), {"spec": {"policy": {"clusterNames": list(fleet.members)}}})
+    app.wait("Paused")
+    scale(fleet, 12)
+    wait_running(fleet, 6, 6, None)
+    scale(fleet, 3)
+    eventually(lambda: sum(filter(None, running(fleet))) == 3)
+    app.must("rollout", "resume")
+    wait_running(fleet, 1, 1, 1)

@@ -220,7 +220,7 @@ def test_a_successor_of_the_same_name_waits_for_the_leftovers_and_says_so(fleet)
 
     fleet.place(ONE)
     entry = eventually(lambda: entries(fleet.wait_for(f"{CRP}Applied", "False"))["member-1"])
-    assert "still removing the objects of the earlier Work" in entry["conditions"][-1]["message"]
+    assert "still removing the objects of an earlier copy" in entry["conditions"][-1]["message"]
     member.patch(("ConfigMap", "settings", name), {"metadata": {"finalizers": None}})
     fleet.wait_ready()
     assert "deletionTimestamp" not in member.get("ConfigMap", "settings", name)["metadata"]

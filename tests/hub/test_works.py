@@ -62,7 +62,7 @@ def test_a_snapshot_forged_by_a_tenant_cannot_leave_its_namespace():
 def test_an_override_that_outgrows_a_work_names_the_object():
     target = obj("ConfigMap", "big", "app")
     to = Destination("c1", {}, [override("o", target, rule(("add", "/data", "x" * 1_500_000)))])
-    with pytest.raises(CannotRender, match=r"a Work for c1 .* ConfigMap app/big"):
+    with pytest.raises(CannotRender, match=r"the objects for c1 .* ConfigMap app/big"):
         render(revision([obj("ConfigMap", "small", "app"), target]), to)
 
 

@@ -11,7 +11,7 @@ from fleet.insight.rows import cluster_rows
 from fleet.member.membership.token import TokenKeeper
 from fleet.runtime.client import Client
 from fleet.runtime.credentials import Kubeconfig
-from tests.harness.kubeconfigs import unreachable
+from tests.harness.kubeconfigs import config
 from tests.insight.builders import NOW, member, state_with
 
 
@@ -26,8 +26,10 @@ def test_a_renewed_token_counts_only_for_the_one_that_it_comes_from():
 
 
 def test_both_sides_say_how_to_join_again_after_the_expiry(tmp_path):
+    (tmp_path / "config").write_text(config())
+
     async def start(expires):
-        async with await Client.connect(Kubeconfig(unreachable(tmp_path))) as client:
+        async with await Client.connect(Kubeconfig(tmp_path / "config")) as client:
             return await TokenKeeper(client, "east", 60).newest(token(expires))
 
     later = int(time.time()) + 60

@@ -39,6 +39,7 @@ def test_no_answer_says_why(text, why):
     ("text", "why"),
     [
         ("cluster.name ==", "does not compile"),
+        ("cluster.labels.?a.optMap(a, cluster.labels.?a.optMap(b, a)).hasValue()", "too costly"),
         ("1 + 1", "true or false"),
         ("cluster.label.env == 'a'", "name, labels, properties, taints"),
         ("[1].all(a, [1].all(b, a == b))", "too costly"),

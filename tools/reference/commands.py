@@ -7,7 +7,6 @@ from typing import Any
 import typer
 from typer.core import TyperGroup, TyperOption
 
-from fleet.api.times import format_duration
 from fleet.cli.main import COMMANDS, app
 from tools.reference.markdown import link, prose, table
 
@@ -79,4 +78,4 @@ def _default(parameter: Any) -> str:
         return "one for each user"  # The path itself would differ from machine to machine.
     if isinstance(default, bool):
         return "on" if default else "off"
-    return f"`{format_duration(default) if parameter.metavar == 'DURATION' else default}`"
+    return f"`{default}`"

@@ -1,9 +1,9 @@
 import { contact, notices } from "./contact.js";
 import { h, render } from "./dom.js";
-import { href, param, route } from "./route.js";
+import { href, lastOverview, param, route } from "./route.js";
 import { connect, follow, isCutOff, state } from "./state.js";
 import { clusters } from "./views/clusters.js";
-import { drawGrid } from "./views/grid.js";
+import { drawGrid, refocusGrid } from "./views/grid.js";
 import { overview } from "./views/overview.js";
 import { placement } from "./views/placement.js";
 import { pendingApprovals, runs } from "./views/runs.js";
@@ -19,35 +19,40 @@ const VIEWS = new Map(Object.entries({ clusters, runs, scheduling, placement }))
 const byId = (id) => document.getElementById(id);
 let shown = route().view;
 let frame = null;
+// By view, how far it was scrolled when it was left.
+const scrolled = new Map();
+const ofFleet = (view) => state.about?.namespace && ["clusters", "scheduling"].includes(view);
 
 function tab([view, title]) {
   const waiting = view === "runs" && pendingApprovals();
   const count = waiting > 0 && h("span", { class: "count" }, waiting, h("span", { class: "unseen" }, " to approve"));
-  return h("a", { href: href(view), "aria-current": view === (TABS.has(shown) ? shown : "") && "page" }, title, count);
+  return h("a", { href: view ? href(view) : lastOverview(), "aria-current": view === (TABS.has(shown) ? shown : "") && "page" }, title, count);
 }
 
 function content() {
-  if (state.gaps && !state.loading) return (VIEWS.get(shown) ?? overview)();
+  if (state.gaps && !state.loading) return ((!ofFleet(shown) && VIEWS.get(shown)) || overview)();
   return h("p", { class: "view faint" }, isCutOff() ? "Nothing is known of the fleet." : "Reading the fleet…");
 }
 
 function draw() {
   frame = null;
   const moved = shown !== route().view;
+  if (moved && shown !== "placement") scrolled.set(shown, byId("view").scrollTop);
   shown = route().view;
   const followed = shown === "placement" ? param("name") : "";
   follow(followed);
   document.title = `${followed || TABS.get(shown) || "Placements"} · Fleet`;
-  render(byId("navigation"), [...TABS].map(tab));
-  render(byId("hub"), state.about?.hub);
+  render(byId("navigation"), [...TABS].filter(([view]) => !ofFleet(view)).map(tab));
+  render(byId("hub"), state.about?.hub, state.about?.namespace && ` · ${state.about.namespace}`);
   render(byId("contact"), contact());
   render(byId("notices"), notices());
   render(byId("view"), content());
-  drawGrid();
   if (moved) {
-    byId("view").scrollTo(0, 0);
     byId("view").focus();
+    if (shown === "") refocusGrid();
   }
+  drawGrid();
+  if (moved) byId("view").scrollTo(0, scrolled.get(shown) ?? 0);
 }
 
 function drawSoon() {
@@ -70,6 +75,7 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("hashchange", draw);
 addEventListener("resize", drawSoon);
+addEventListener("redraw", drawSoon);
 setInterval(drawSoon, 1000);
 connect(drawSoon);
 draw();

@@ -22,3 +22,11 @@ export function setParams(changes) {
 export function keyOf(namespace, name) {
   return namespace ? `${namespace}/${name}` : name;
 }
+
+let overview = href("");
+
+/** The first view, with the filters that it last had. */
+export function lastOverview() {
+  if (route().view === "") overview = location.hash || href("");
+  return overview;
+}

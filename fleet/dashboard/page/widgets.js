@@ -15,10 +15,6 @@ export function badge(state, text = state) {
   return h("span", { class: `badge ${look(state).tone}` }, glyph(state), " ", text);
 }
 
-export function readiness(placement) {
-  return badge(placement.ready ? "Ready" : "NotReady", placement.reason);
-}
-
 /** One badge for each state among `states`, with how often it occurs. */
 export function census(states) {
   const counts = new Map();
@@ -105,7 +101,7 @@ export function table(name, columns, rows) {
     ),
   );
   return paged(name, rows, (shown) =>
-    h("div", { class: "scrolling" }, h("table", { "aria-label": name }, head, h("tbody", null, shown.map(line)))),
+    h("div", { class: "scrolling", tabindex: 0 }, h("table", { "aria-label": name }, head, h("tbody", null, shown.map(line)))),
   );
 }
 

@@ -10,6 +10,7 @@ from fleet.api.meta import Key
 from fleet.api.strategy import ApplyStrategy
 from fleet.delivery.runs.analysis import Reading, Round
 from fleet.delivery.runs.plan import tasks_in
+from fleet.delivery.runs.witnesses import tries_nothing
 from fleet.delivery.state import PlacementState
 from fleet.model.editions import lost_part
 from fleet.model.health import Health
@@ -40,6 +41,7 @@ class Surroundings:
     readings: Mapping[Round, Sequence[Reading]] = field(default_factory=dict)
     """The answers to the run's inquiries that have come in."""
     listening_since: float = 0.0
+    tries_nothing: Callable[[Binding], bool] = lambda _: False
 
     @classmethod
     def read(cls, state: PlacementState, readings: Mapping[Round, Sequence[Reading]]) -> Self:
@@ -59,6 +61,7 @@ class Surroundings:
             labels_of=lambda name: _labels(fleet, name),
             readings=readings,
             listening_since=state.listening_since,
+            tries_nothing=tries_nothing(state),
         )
 
     def selected(self, cluster: str) -> Binding | None:

@@ -8,7 +8,6 @@ from fleet.delivery.runs.step import Abort, Ask, Step, Verdict
 from fleet.delivery.runs.surroundings import Surroundings
 from fleet.model.views.run import BEFORE, RUN_UID, Approval, Run
 from fleet.model.views.run_status import ANALYSIS, APPROVAL, StageProgress, TaskProgress
-from fleet.model.views.shares import is_idle
 
 
 class Tasks:
@@ -41,12 +40,11 @@ class Tasks:
     def witnesses(self) -> list[str]:
         """The clusters that have served the stage's release, and are still there to be measured."""
         bindings = (self._around.selected(each.name) for each in self._stage.clusters if each.passed)
-        return [each.cluster for each in bindings if each and not is_idle(each.served_shares)]
+        return [each.cluster for each in bindings if each and not self._around.tries_nothing(each)]
 
     def has_only_idle_clusters(self) -> bool:
-        """A copy with no replica is available with any release."""
         bindings = [self._around.selected(each.name) for each in self._stage.clusters if each.passed]
-        return bool(bindings) and all(each and is_idle(each.served_shares) for each in bindings)
+        return bool(bindings) and all(each and self._around.tries_nothing(each) for each in bindings)
 
     def _approval(self, task: TaskProgress, when: str) -> None:
         request, step, stage = self._around.approval(task.request), self._step, self._stage

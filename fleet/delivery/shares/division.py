@@ -7,6 +7,7 @@ from fleet.delivery.copies import Copy
 from fleet.delivery.drops import Drops
 from fleet.delivery.leaving import must_make_room, why_it_stays
 from fleet.delivery.shares.capacities import Capacities
+from fleet.delivery.shares.conflicts import conflict_with_overrides
 from fleet.delivery.state import PlacementState
 from fleet.model.replicas import arithmetic
 from fleet.model.replicas.arithmetic import Seat
@@ -14,6 +15,7 @@ from fleet.model.replicas.totals import Totals
 from fleet.model.replicas.workloads import Workload
 from fleet.model.views.binding import Release
 from fleet.model.views.shares import PACKED, WEIGHTED, DivisionPolicy, Share, Shares, replicas_in, workload_id
+from fleet.model.views.snapshots import index_in
 from fleet.scheduler.annotations import REPLACES
 
 
@@ -27,9 +29,12 @@ class Division:
         self.problem = self._policy.fault if self._policy else ""
         self._targets: dict[str, dict[str, Share]] = {}
         """By workload and then by copy. A workload that cannot be divided just now is absent."""
+        self._wanted: dict[str, int] = {}
         self._capacities = Capacities(state, self._policy.unschedulable_after if self._policy else 0)
         self._stuck = cache(lambda name: self._capacities.stuck(self.takers[name]))
-        self.awaited = cache(self._awaited)
+        self.awaited, self._spare = cache(self._awaited), cache(self._spare_replicas)
+        if self._policy and self.totals and not self.problem:
+            self.problem = conflict_with_overrides(state, self.totals, (x.cluster for x in self.takers.values()))
         # While the scheduler is at work, the first cluster that it has chosen would get everything.
         if self._policy and self.totals and not self.problem and state.fulfilled is not None and self.takers:
             for workload in self.totals.workloads:
@@ -60,6 +65,24 @@ class Division:
         shares = (self._targets.get(x.name, {}).get(copy.name) or present.get(x.name) for x in self.totals.workloads)
         return tuple(filter(None, shares))
 
+    def retired(self, copy: Copy, release: Release) -> Shares:
+        """The shares that an earlier revision still needs, or it would run the number that it was made with."""
+        present, shares = {each.workload: each for each in copy.shares}, []
+        for workload, until in self.totals.retired if self.totals and self._policy else ():
+            if index_in(release.snapshot) <= until:
+                shares.append(present.get(workload.name) or self._share_on_return(copy, release, workload))
+        return tuple(filter(None, shares))
+
+    def _share_on_return(self, copy: Copy, release: Release, workload: Workload) -> Share | None:
+        if self._policy is None or release == copy.release:
+            return None
+        seats = [self._seat(each, workload, self._policy) for each in self.takers.values()]
+        low, high = (
+            dict(zip(self.takers, arithmetic.weighted(total or 0, seats, workload.name), strict=True)).get(copy.name, 0)
+            for total in (workload.replicas, workload.max_replicas)
+        )
+        return _share(workload, low, high)
+
     def permitted(self, copy: Copy) -> Shares:
         """The target, but without giving up replicas that others have yet to take over."""
         shares = []
@@ -67,8 +90,8 @@ class Division:
             if copy.has_run and self.awaited(share.workload):
                 if (present := replicas_in(copy.shares, share.workload)) is None and self._runs_whole(copy, share):
                     continue
-                kept = min(present or 0, replicas_in(copy.served_shares, share.workload) or 0)
-                if kept > share.replicas:
+                kept = min(present or 0, replicas_in(copy.running_shares, share.workload) or 0)
+                if (kept := kept - self._spare(share.workload).get(copy.name, 0)) > share.replicas:
                     ceiling = share.max_replicas and max(share.max_replicas, kept)
                     shares.append(share._replace(replicas=kept, max_replicas=ceiling))
                     continue
@@ -99,12 +122,28 @@ class Division:
                 waiting.append(copy.cluster)
         return waiting
 
+    def _spare_replicas(self, workload: str) -> dict[str, int]:
+        """By copy, how many it may give up at once, since all that are wanted stay ready without them."""
+        targets = self._targets[workload]
+        ready = {
+            each.name: min(replicas_in(shares, workload) or 0 for shares in (each.shares, each.served_shares))
+            for each in self._state.copies
+            if each.serves
+        }
+        surplus, spare = sum(ready.values()) - self._wanted[workload], {}
+        for name in sorted(ready.keys() & targets.keys()):
+            spare[name] = max(0, min(surplus, ready[name] - targets[name].replicas))
+            surplus -= spare[name]
+        return spare
+
     def _divide(self, workload: Workload, policy: DivisionPolicy) -> None:
         id_, desired, drops = workload_id(workload.name), self._state.desired, self._state.derived(Drops)
         copies = list(self.takers.values())
         if desired:  # An override may withhold it from some clusters.
             copies = [each for each in copies if id_ in drops.objects_of(desired(each.cluster))] or copies
         seats = [self._seat(each, workload, policy) for each in copies]
+        if workload.replicas == 0:  # Stopping a workload must work whatever the minimums are.
+            seats = [each._replace(low=0) for each in seats]
         if workload.replicas is None:
             why = 'it has no number of replicas; give it one, or annotate it fleetctl.dev/divide: "false"'
         else:
@@ -115,13 +154,24 @@ class Division:
         if (numbers := self._allot(workload.replicas, workload, seats, policy)) is None:
             return
         ceilings = self._allot(workload.max_replicas, workload, seats, policy) if workload.max_replicas else None
-        targets = self._targets[workload.name] = {}
-        for copy in self.takers.values():
-            number = numbers.get(copy.cluster, 0)
-            if ceilings is None:
-                targets[copy.name] = Share(workload.name, number, None, workload.path)
-            else:
-                targets[copy.name] = Share(workload.name, max(1, number), max(1, number, ceilings.get(copy.cluster, 0)))
+        numbers |= self._until_all_have_started(workload, seats)
+        self._wanted[workload.name] = workload.replicas
+        self._targets[workload.name] = {
+            name: _share(workload, numbers.get(each.cluster, 0), (ceilings or {}).get(each.cluster, 0))
+            for name, each in self.takers.items()
+        }
+
+    def _until_all_have_started(self, workload: Workload, seats: list[Seat]) -> dict[str, int]:
+        """Scaling up does not wait for a cluster whose first release is held: the running ones make up for it."""
+        state, waiting = self._state, {each.cluster for each in self.takers.values() if not each.has_run}
+        if not waiting or state.record.safe is None or workload.max_replicas is not None:
+            return {}
+        given = {x.name: replicas_in(x.shares, workload.name) or 0 for x in state.copies if not x.terminating}
+        missing = (workload.replicas or 0) - sum(given.values())
+        running = [each._replace(low=0, high=each.high - each.present) for each in seats if each.cluster not in waiting]
+        running = [each for each in running if each.cluster not in dict(state.record.division.failed_over)]
+        more = arithmetic.weighted(missing, running, workload.name) if missing > 0 else ()
+        return {seat.cluster: seat.present + number for seat, number in zip(running, more, strict=False)}
 
     def _seat(self, copy: Copy, workload: Workload, policy: DivisionPolicy) -> Seat:
         member = self._state.fleet.cluster(copy.cluster)
@@ -172,11 +222,22 @@ class Division:
         return numbers
 
 
+def _share(workload: Workload, number: int, ceiling: int) -> Share:
+    if workload.max_replicas is None:
+        return Share(workload.name, number, None, workload.path)
+    return Share(workload.name, max(1, number), max(1, number, ceiling))
+
+
 def shares_after(copy: Copy, release: Release, state: PlacementState) -> Shares:
     """What goes on a binding along with a release."""
     if not copy.shares and not (state.placement and state.placement.division):
         return ()
-    return () if _has_stopped_dividing(copy, release, state) else state.derived(Division).permitted(copy)
+    division = state.derived(Division)
+    return (
+        ()
+        if _has_stopped_dividing(copy, release, state)
+        else division.permitted(copy) + division.retired(copy, release)
+    )
 
 
 def _has_stopped_dividing(copy: Copy, release: Release, state: PlacementState) -> bool:

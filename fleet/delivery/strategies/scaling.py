@@ -11,7 +11,8 @@ def propose(state: PlacementState) -> Iterator[Intent]:
     divides = state.placement is not None and state.placement.division is not None
     for copy in (each for each in state.copies if (divides or each.shares) and each.has_run and each.is_selected):
         permitted = shares_after(copy, copy.release, state)
-        target = state.derived(Division).target(copy) if divides else permitted
+        division = state.derived(Division)
+        target = division.target(copy) + division.retired(copy, copy.release) if divides else permitted
         # If the whole change is held, its harmless part goes ahead.
         for shares in dict.fromkeys((target, permitted)):
             if shares != copy.shares:

@@ -10,7 +10,7 @@ from fleet.hub.pacing import Pacer
 from fleet.hub.triggers import on_cluster_departure
 from fleet.hub.works.sync import WorkSync
 from fleet.model.overrides.matching import override_keys
-from fleet.model.views.binding import BOUND, SCHEDULED, UNSCHEDULED, Binding
+from fleet.model.views.binding import BOUND, CARRIED_OVER, SCHEDULED, UNSCHEDULED, Binding
 from fleet.model.views.cluster import MemberCluster
 from fleet.model.views.override import OverrideSnapshot
 from fleet.model.views.placement import Placement
@@ -84,7 +84,7 @@ class WorkController:
         if placement is None or placement.external:
             # The scheduler raised the generation without changing the release, so keep RolloutStarted=True.
             carried_over = binding.state == BOUND and fresh is None and self._sync.was_rolled_out(binding)
-            return _STARTED if carried_over else None
+            return _STARTED._replace(message=CARRIED_OVER) if carried_over else None
         behind = self._hub.left_behind.get(binding.placement)
         hold = behind.get(binding.meta.name) if behind else None
         if hold is not None and hold.generation == binding.meta.generation:

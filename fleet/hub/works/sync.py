@@ -51,11 +51,13 @@ class WorkSync:
         except OverrideFailed as error:
             return Synced(self.works_of(binding), override_error=str(error))
         except CannotRender as error:
-            return Synced(self.works_of(binding), sync_error=f"Cannot make the Works: {error}")
+            return Synced(self.works_of(binding), sync_error=f"Nothing was sent: {error}")
         except (Conflict, NotFound, Throttled):
             raise
         except ApiError as error:
-            return Synced(self.works_of(binding), sync_error=f"Cannot write the Works: {error}", retry=error)
+            return Synced(
+                self.works_of(binding), sync_error=f"Nothing was sent, as the hub cannot store it: {error}", retry=error
+            )
 
     async def _sync(self, binding: Binding) -> Synced:
         digest = inputs_digest(binding, self._renderer.labels_for(binding))
@@ -106,9 +108,9 @@ class WorkSync:
         by_name = {work.meta.name: work for work in existing}
         for name in sorted(wanted.keys() & by_name.keys()):
             if by_name[name].meta.terminating:
-                return f"The member is still removing the objects of the earlier Work {name}"
+                return "The member is still removing the objects of an earlier copy"
             if by_name[name].digest != wanted[name].digest and _is_leaving_report_diff(by_name[name], binding):
-                return f"The member has yet to take up the new apply strategy of {name}"
+                return "The member has yet to take up the new apply strategy"
 
         async def write(name: str) -> None:
             work = wanted[name]

@@ -156,7 +156,9 @@ def _naming_flaw(identity: Identity, raw: Json, confined_to: str) -> Flaw | None
     if any(part in (".", "..") or "/" in part or "%" in part for part in identity.key):
         return Flaw("DecodingErred", "A name or namespace may not be '.' or '..', or contain '/' or '%'.")
     if confined_to and identity.namespace != confined_to:
-        return Flaw("DecodingErred", f"This Work may place objects only in the namespace {confined_to}.")
+        return Flaw(
+            "DecodingErred", f"This placement or envelope may place objects only in the namespace {confined_to}."
+        )
     return None
 
 

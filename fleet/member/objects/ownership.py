@@ -1,5 +1,6 @@
 """Owner references: which Work an object belongs to, and when another may have it."""
 
+import re
 from collections.abc import Iterable
 
 from fleet.api.kinds import APPLIED_WORK
@@ -30,7 +31,8 @@ def objection(others: Iterable[Json], *, allow_co_ownership: bool) -> str | None
     """Why an object cannot be ours while it has these other owners."""
     for owner in sorted(others, key=is_applied_work, reverse=True):
         if is_applied_work(owner):
-            return f"the Work {owner.get('name')} owns it, and an object can belong to only one placement at a time"
+            other = _owner_in_words(str(owner.get("name")))
+            return f"{other} owns it, and an object can belong to only one placement at a time"
         if not allow_co_ownership:
             return f"{owner.get('kind')} {owner.get('name')} owns it; set allowCoOwnership to share it"
     return None
@@ -40,3 +42,9 @@ def owners_patch(live: Json, owners: list[Json]) -> Json:
     """A merge patch that sets the owners, unless the object has changed since it was read."""
     metadata = live["metadata"]
     return {"metadata": {"ownerReferences": owners or None, "resourceVersion": metadata["resourceVersion"]}}
+
+
+def _owner_in_words(work: str) -> str:
+    """A Work's name starts with its placement's, unless it was made by hand."""
+    named = re.fullmatch(r"(.+?)(?:\.[0-9a-f]{8})?-(?:work|\d+|envelope-[-0-9a-f]+)", work)
+    return f"the placement {named[1]} (through {work})" if named else f"the Work {work}"

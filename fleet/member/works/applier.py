@@ -255,7 +255,7 @@ class Applier:
         # An object that passes from one Work to another is Fleet's already, so the rules for strangers do not apply.
         inherited = standings == {Standing.YIELDS} and not self._strategy.reports_diff
         if Standing.UNDECIDED in standings and not self._work.is_read_only:
-            message = "Cannot take the object over yet: it is moving here from another Work of this placement."
+            message = "Cannot take the object over yet: it is moving here from another part of this placement."
             raise _Ended(Outcome("FailedToTakeOver", message, contested=True, patience=_SIBLING_PATIENCE))
         returning = self._possession.is_returning(live)
         if self._strategy.when_to_take_over == "Never" and not (inherited or returning):

@@ -119,7 +119,7 @@ class Pass:
             needs = "is namespaced, so it needs a" if resource.namespaced else "is cluster-scoped, so it may have no"
             return Outcome("DecodingErred", f"{identity.kind} {needs} metadata.namespace.", plural=plural)
         if identity in self._taken:
-            return Outcome("Duplicated", "An earlier manifest of this Work is for the same object.", plural=plural)
+            return Outcome("Duplicated", "The placement has this object twice, and the first counts.", plural=plural)
         self._taken.add(identity)
         return None
 

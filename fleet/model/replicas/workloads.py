@@ -69,7 +69,7 @@ def scale_target(obj: Json) -> str:
 
 def forget_numbers(obj: Json, paths: ScalePaths) -> None:
     """In place. Two objects that are equal after this differ by scaling alone."""
-    for path in () if is_exempt(obj) else _paths_in(ObjectId.of(obj), paths):
+    for path in _paths_in(ObjectId.of(obj), paths):
         _put(obj, path, "divided")
 
 

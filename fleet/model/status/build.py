@@ -20,6 +20,7 @@ from fleet.model.status.clusters import ClusterStatus
 from fleet.model.status.facts import Facts
 from fleet.model.status.ready import summary_of
 from fleet.model.status.rollout import with_success
+from fleet.model.views.binding import CARRIED_OVER
 from fleet.model.views.snapshots import Revision
 
 STATUS_COPIED = "ClusterResourcePlacementStatusSynced"
@@ -100,7 +101,10 @@ def _entries(facts: Facts, progress: Sequence[ClusterStatus], old: list[Json], n
         return write_conditions(stamped(conditions, read_conditions(before.get(cluster)), generation, now))
 
     entries = []
+    awaits_run = facts.placement.is_manual and any(not (each.binding and each.binding.has_run) for each in progress)
     for each in progress:
+        if awaits_run and (started := each.conditions[0]).message == CARRIED_OVER:
+            each = each._replace(conditions=[Condition(started.type, UNKNOWN, facts.stages[0].unknown)])
         conditions = written(
             each.cluster, Condition("Scheduled", TRUE, "Scheduled", each.decision.reason), *each.conditions
         )

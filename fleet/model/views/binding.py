@@ -21,6 +21,8 @@ from fleet.scheduler.binding import UNSCHEDULED as UNSCHEDULED
 from fleet.scheduler.decision import Decision
 
 PROBLEM_LISTS = ("failedPlacements", "driftedPlacements", "diffedPlacements", "warnedPlacements")
+CARRIED_OVER = "The policy has changed since a staged run started it"
+"""The message of a RolloutStarted that was kept True."""
 UNANSWERED = ("ApplyInProgress", "DiffReportInProgress")
 """The reasons of a False condition that say only that the member has yet to report."""
 

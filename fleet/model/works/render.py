@@ -11,6 +11,7 @@ from fleet.api import directives
 from fleet.api.canonical import canonical_json, fingerprint
 from fleet.api.envelopes import entries_of, fault_in, is_bundle, is_envelope
 from fleet.api.meta import Json, Key, ObjectId
+from fleet.api.pods import pod_templates
 from fleet.model.overrides.matching import labels_read_by
 from fleet.model.overrides.patching import overridden
 from fleet.model.views.override import OverrideSnapshot
@@ -123,7 +124,20 @@ def _patched(manifests: list[Manifest], revision: Revision, to: Destination) -> 
             yield id_, body
         elif (obj := overridden(orjson.loads(body), overrides, to.cluster, to.labels)) is not None:
             check_override(body, obj, to.shares)
+            if (fault := _malformed_metadata(obj)) and fault != _malformed_metadata(orjson.loads(body)):
+                raise CannotRender(f"the overrides of {id_} make it invalid: {fault}")
             yield id_, canonical_json(obj)
+
+
+def _malformed_metadata(obj: Json) -> str:
+    for holder in (obj, *pod_templates(obj)):
+        if not isinstance(metadata := holder.get("metadata") or {}, dict):
+            return "metadata must be a map"
+        for field in ("labels", "annotations"):
+            values = {} if metadata.get(field) is None else metadata[field]
+            if not isinstance(values, dict) or not all(isinstance(each, str | None) for each in values.values()):
+                return f"metadata.{field} must be a map of strings"
+    return ""
 
 
 def _hitting(id_: ObjectId, revision: Revision, to: Destination) -> list[OverrideSnapshot]:
@@ -135,8 +149,8 @@ def _joined(manifests: list[Manifest], cluster: str) -> bytes:
     if len(text) > MAX_MANIFEST_BYTES + 2:
         largest, body = max(manifests, key=lambda manifest: len(manifest[1]))
         raise CannotRender(
-            f"a Work for {cluster} would have {len(text)} bytes, and holds {MAX_MANIFEST_BYTES}; "
-            f"its largest object is {largest}, with {len(body)}"
+            f"the objects for {cluster} would have {len(text)} bytes, and a Work holds {MAX_MANIFEST_BYTES}; "
+            f"the largest object is {largest}, with {len(body)}"
         )
     return text
 

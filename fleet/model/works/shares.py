@@ -11,11 +11,15 @@ from fleet.model.views.shares import Share, Shares, workload_name
 Manifests = list[tuple[ObjectId, bytes]]
 
 
+class OverridesShare(OverrideFailed):
+    pass
+
+
 def check_override(before: bytes, after: Json, shares: Shares) -> None:
     name = workload_name(id_ := ObjectId.of(after))
     for share in (each for each in shares if each.workload == name and not is_exempt(after)):
         if numbers_in(orjson.loads(before), share) != numbers_in(after, share):
-            raise OverrideFailed(
+            raise OverridesShare(
                 f"an override sets the replicas of {id_}, which the placement divides; "
                 "use min and max in policy.replicas instead"
             )

@@ -96,7 +96,7 @@ def _stages(binding: Binding, synced: Synced) -> tuple[list[Condition], tuple[st
     stage = "DiffReported" if reports_diff else "Applied"
     silent = next((work for work in works if work.fresh(stage) is None), None)
     if synced.waiting or silent is not None or not works:
-        message = synced.waiting or f"The member has yet to report on {silent.meta.name if silent else 'its Works'}"
+        message = synced.waiting or "The member has yet to report"
         reason = "DiffReportInProgress" if reports_diff else "ApplyInProgress"
         return [*done, Condition(stage, FALSE, reason, message)], (), True
     if failure := _first_failure(works, stage):
@@ -121,7 +121,7 @@ def _first_failure(works: Sequence[Work], stage: str) -> str:
     failing = [work for work in works if (condition := work.fresh(stage)) is None or not condition.is_true]
     for id_, failure in sorted(_failures(failing, stage), key=lambda pair: pair[1]["reason"] == WAITING_FOR_WAVE):
         return f"{id_}: {(failure.get('message') or failure['reason'])[:1000]}"
-    return f"Work {failing[0].meta.name} is not {stage}" if failing else ""
+    return f"The member has yet to report that all objects are {stage}" if failing else ""
 
 
 def _only_wait(works: Sequence[Work]) -> bool:

@@ -36,21 +36,41 @@ export function alike(row) {
 function passes(cell, wanted) {
   if (wanted === ATTENTION) return cell.state !== "Ready" || cell.drifted;
   if (wanted === BEHIND) return cell.behind;
-  return wanted === DRIFTED ? cell.drifted : cell.state === wanted;
+  return wanted === DRIFTED ? cell.drifted : cell.state === wanted || (wanted === "Failed" && isBroken(cell));
+}
+
+const isBroken = (cell) => ["Failed", "Unavailable"].includes(cell.state);
+const among = (text) => new Set(text.split(" "));
+const FAILED = among("InvalidResourceSelectors SnapshotFailed RolledBack RolloutFailed DivisionFailed PipelineBlocked");
+const PENDING = among("NotObserved SchedulePending SnapshotPending NothingSelected NoClusters SchedulingPolicyUnfulfilled");
+const MOVING = among("ChangesPending RolloutInProgress RolloutNotStartedYet Scaling WaitingForWave");
+
+/** A placement as a whole. It can have failed, or be pending, with no cell that says so. */
+export function standing(key) {
+  const { ready, reason } = state.placements[key] ?? {};
+  const cells = alike(rowOf(key)).map((each) => each.cell);
+  if (cells.some(isBroken) || FAILED.has(reason)) return "Failed";
+  if (PENDING.has(reason)) return "Pending";
+  if (cells.some((each) => each.state === "Unknown")) return "Unknown";
+  if (ready) return "Ready";
+  return MOVING.has(reason) || cells.some((each) => each.state === "Updating") ? "Updating" : "NotReady";
 }
 
 /** A cluster that has left keeps its column while a binding still names it. */
 export function axes() {
   const [wanted, placementQuery, clusterQuery] = ["state", "placement", "cluster"].map(param);
-  const isShown = (name) => matches(clusterQuery, name, state.clusters[name]?.labels);
+  const isShown = (name) => matches(clusterQuery, name, state.clusters[name]?.labels, state.clusters);
   const clusters = new Set(wanted ? [] : Object.keys(state.clusters));
   const rows = [];
   for (const [key, placement] of Object.entries(state.placements)) {
     if (!matches(placementQuery, key, placement.labels)) continue;
     const groups = alike(rowOf(key)).filter(({ cell }) => !wanted || passes(cell, wanted));
     for (const group of groups) for (const name of group.clusters) clusters.add(name);
-    const unready = wanted === ATTENTION && !placement.ready && !clusterQuery;
-    if (!wanted || unready || groups.some((group) => group.clusters.some(isShown))) rows.push(key);
+    const asWhole = wanted === ATTENTION ? !placement.ready : wanted && wanted === standing(key);
+    const isThere = (group) => group.clusters.some(isShown);
+    if (asWhole && !groups.length) for (const name of Object.keys(rowOf(key).cells)) clusters.add(name);
+    const byItself = asWhole && (!clusterQuery || (!groups.length && alike(rowOf(key)).some(isThere)));
+    if (!wanted || byItself || groups.some(isThere)) rows.push(key);
   }
   return { rows: rows.sort(byName), columns: [...clusters].filter(isShown).sort(byName) };
 }

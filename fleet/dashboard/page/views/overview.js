@@ -1,10 +1,11 @@
 // The first view: the fleet in four figures, above the grid.
 
 import { h } from "../dom.js";
+import { param } from "../route.js";
 import { state } from "../state.js";
 import { badge, census, choice, empty, known, search } from "../widgets.js";
 import { counted, DELIVERY_STATES, number } from "../words.js";
-import { alike, ATTENTION, axes, BEHIND, DRIFTED } from "./cells.js";
+import { alike, ATTENTION, axes, BEHIND, DRIFTED, standing } from "./cells.js";
 import { grid } from "./grid.js";
 import { pendingApprovals } from "./runs.js";
 
@@ -21,7 +22,7 @@ export function overview() {
     h(
       "div",
       { class: "tallies" },
-      tally("Clusters", "clusters", clusters),
+      !state.about.namespace && tally("Clusters", "clusters", clusters),
       tally("Placements", "placements", placements),
       tally("Bindings", "grid", bindings),
       tally("Staged runs", "runs", runs),
@@ -54,11 +55,12 @@ function clusters() {
 
 function placements() {
   const all = Object.values(state.placements);
-  const unready = all.filter((each) => !each.ready).length;
+  const others = Object.keys(state.placements).map(standing).filter((each) => each !== "Ready");
+  const held = all.filter((each) => each.reason === "RemovalHeld").length;
   return [
-    all.length - unready,
+    all.length - others.length,
     `of ${number(all.length)} ready`,
-    unready > 0 && badge("NotReady", `${unready} not ready`),
+    [census(others), held > 0 && badge("Held", `${counted(held, "removal")} to confirm`)],
   ];
 }
 
@@ -89,6 +91,7 @@ function chart() {
     return empty("No placements yet. Apply one to the hub, and it appears here.");
   const shown = axes();
   if (!shown.rows.length) return empty("No placement matches these filters.");
+  if (!shown.columns.length && param("cluster")) return empty("No cluster matches these filters.");
   const legend = h(
     "p",
     { key: "legend", class: "line legend" },

@@ -1,15 +1,17 @@
 // One placement: how far it has rolled out, what fails or has drifted, and why it is where it is.
 
 import { h } from "../dom.js";
-import { href, keyOf, param } from "../route.js";
+import { href, keyOf, lastOverview, param } from "../route.js";
 import { state } from "../state.js";
-import { badge, bar, card, chips, empty, known, readiness, table } from "../widgets.js";
+import { badge, bar, card, chips, empty, known, prose, table } from "../widgets.js";
 import { byName, counted, DELIVERY_STATES, look, number } from "../words.js";
+import { standing } from "./cells.js";
 import { runCards } from "./runs.js";
+import { controls, dependencies, holds, releases } from "./steering.js";
 
 export function placement() {
   const key = param("name");
-  const back = h("p", null, h("a", { href: href("") }, "← All placements"));
+  const back = h("p", null, h("a", { href: lastOverview() }, "← All placements"));
   return h(
     "div",
     { key: `placement ${key}`, class: "view" },
@@ -25,11 +27,13 @@ function body(key) {
   if (!detail) return empty("Waiting for the hub…");
   const urgency = (each) => DELIVERY_STATES.indexOf(each.state);
   const copies = Object.values(detail.clusters).sort((a, b) => urgency(a) - urgency(b) || byName(a.cluster, b.cluster));
-  const runs = Object.values(state.runs ?? {}).filter(
-    (run) => !run.ended && keyOf(run.namespace, run.placement) === key,
-  );
+  const own = Object.values(state.runs ?? {}).filter((run) => keyOf(run.namespace, run.placement) === key);
+  const newest = Math.max(...own.map((run) => run.created));
+  const runs = own.filter((run) => !run.ended || (run.phase === "Failed" && run.created === newest));
   return [
-    h("p", { class: "line" }, readiness(detail), detail.message),
+    h("p", { class: "line" }, badge(standing(key), detail.reason), h("span", null, prose(detail.message))),
+    controls(detail),
+    holds(detail),
     h(
       "div",
       { class: "columns" },
@@ -39,6 +43,8 @@ function body(key) {
     card("Failing and drifted objects", problems(copies)),
     runs.length > 0 && known("runs", () => runCards(runs)),
     card("Clusters", copies.length ? table("Bindings", COPY_COLUMNS, copies) : empty("It is on no cluster.")),
+    releases(detail),
+    dependencies(detail),
   ];
 }
 
@@ -49,13 +55,13 @@ function rollout(detail, copies) {
   const done = staying.filter((each) => each.state === "Ready" && each.revision === detail.revision).length;
   const figure = [
     h("strong", null, number(done)),
-    ` of ${counted(staying.length, "cluster")} ready at revision ${detail.revision}`,
+    ` of ${counted(Math.max(staying.length, row?.desired ?? 0), "cluster")} ready at revision ${detail.revision}`,
   ];
   const facts = [detail.kind, row?.policy, row?.strategy, detail.objects != null && counted(detail.objects, "object")];
   return card(
     "Rollout",
     h("p", { class: "figure" }, detail.revision == null ? "It has no revision yet." : figure),
-    bar(states.map((each) => [look(each).tone, detail.states[each]])),
+    bar([...states.map((each) => [look(each).tone, detail.states[each]]), ["free", row?.desired - staying.length || 0]]),
     h(
       "p",
       { class: "line" },
@@ -87,7 +93,7 @@ function why({ explanation, message }) {
 
 const REASON_COLUMNS = {
   Cluster: ([name]) => name,
-  Reason: ([, each]) => each.reason,
+  Reason: ([, each]) => h("p", null, each.reason),
   Scores: ([, each]) =>
     Object.entries(each.scores)
       .map((score) => score.join(" "))
@@ -116,7 +122,7 @@ function cause([key, group]) {
 const PROBLEM_COLUMNS = {
   Object: (each) => `${each.kind} ${keyOf(each.namespace, each.name)}`,
   Problem: (each) => badge(each.type),
-  Cause: (each) => [h("p", null, each.message || each.reason), chips(each.fields, 20)],
+  Cause: (each) => [h("p", null, each.message || each.reason), chips(each.fields.filter((path) => path !== "/"), 20)],
   Clusters: (each) => chips(each.clusters, 12),
 };
 
@@ -135,10 +141,13 @@ function problems(copies) {
     : h("p", { class: "faint" }, "No cluster reports any.");
 }
 
+const share = (each) => `${each.name}: ${each.replicas}${each.maxReplicas ? ` to ${each.maxReplicas}` : ""}`;
+
 const COPY_COLUMNS = {
   Cluster: (each) => h("a", { href: href("clusters", { cluster: each.cluster }) }, each.cluster),
   State: (each) => badge(each.state),
   Revision: (each) => each.revision ?? "none",
+  Replicas: (each) => chips(each.shares.map(share), 8),
   Overrides: (each) => chips(each.overrides),
-  Message: (each) => each.message,
+  Message: (each) => h("p", null, prose(each.message)),
 };

@@ -1,11 +1,11 @@
 // Staged update runs, with their stages and the approvals that they wait for.
 
-import { askToApprove } from "../approval.js";
+import { ask } from "../asking.js";
 import { h } from "../dom.js";
 import { keyOf } from "../route.js";
 import { gapIn, state } from "../state.js";
-import { badge, census, chips, empty, known, paged, placementLink, prose } from "../widgets.js";
-import { look } from "../words.js";
+import { ago, badge, census, chips, empty, known, paged, placementLink, prose } from "../widgets.js";
+import { counted, look } from "../words.js";
 
 export function pendingApprovals() {
   return Object.values(state.runs ?? {}).reduce((sum, run) => sum + run.approvals.length, 0);
@@ -42,10 +42,10 @@ function runCard(run) {
   );
 }
 
-function stage(run, { name, phase, clusters, waitingFor }, position) {
+function stage(run, { name, phase, clusters, waitingFor, analyses }, position) {
   const approvals = state.about.mayApprove ? run.approvals.filter((each) => each.stage === name) : [];
   const button = (approval) => {
-    const onclick = () => askToApprove(keyOf(run.namespace, run.name), approval);
+    const onclick = () => askToApprove(run, approval, position);
     return h(
       "button",
       { key: approval.uid, class: "primary", disabled: Boolean(gapIn("runs")), onclick },
@@ -60,7 +60,39 @@ function stage(run, { name, phase, clusters, waitingFor }, position) {
     h("div", { class: "line" }, h("h3", null, `${position + 1}. ${name}`), badge(phase)),
     clusters.length > 8 && h("p", { class: "line" }, census(clusters.map((each) => each.phase))),
     chips(names, 8),
+    analyses.map(analysis),
     waitingFor.map((each) => h("p", null, prose(`Waiting for ${each}`))),
     approvals.map(button),
   );
+}
+
+function analysis({ query, good = 0, bad = 0, count, measurements }) {
+  const line = (each) => h("li", null, badge(each.result), ` ${each.message} `, h("span", { class: "faint" }, ago(each.time)));
+  return h(
+    "details",
+    { class: "cause" },
+    h("summary", null, `Analysis: ${good} good${count ? ` of ${count}` : ""}, ${bad} bad`),
+    h("p", null, h("code", null, query)),
+    h("ul", { class: "stack" }, measurements.toReversed().map(line)),
+  );
+}
+
+function askToApprove(run, approval, position) {
+  const release = `revision ${run.revision} of ${keyOf(run.namespace, run.placement)}`;
+  const next = run.stages.slice(position + approval.after).find((each) => each.clusters.length);
+  const clusters = next && `${counted(next.clusters.length, "cluster")} below`;
+  const onward = next?.name === "(removal)" ? `Next, it is removed from the ${clusters}.` : `Next, stage ${next?.name} gives it to the ${clusters}.`;
+  ask({
+    question: `Approve stage ${approval.stage} of ${keyOf(run.namespace, run.name)}?`,
+    consequences: [
+      `Stage ${approval.stage} ${approval.after ? "has been given" : "has yet to get"} ${release}.`,
+      next ? onward : "No cluster is left, so the run ends.",
+      run.state === "Stop" ? "The run is stopped, so that waits until it is resumed." : "Other waits, approvals and windows still apply.",
+      "An approval cannot be taken back.",
+    ],
+    items: next?.clusters.map((each) => each.name),
+    action: "Approve",
+    path: "approve",
+    body: approval.uid,
+  });
 }

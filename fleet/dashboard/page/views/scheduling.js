@@ -1,4 +1,4 @@
-// Gangs, groups, reservations and moves.
+// Moves, windows, tenants, gangs, groups and reservations.
 
 import { h } from "../dom.js";
 import { keyOf } from "../route.js";
@@ -46,6 +46,23 @@ const MOVES = {
   Why: (each) => lines([each.reason, each.message]),
 };
 
+const WINDOWS = {
+  Window: (each) => each.name,
+  Type: (each) => each.type,
+  State: (each) => [each.type === "Deny" && each.state === "Open" ? badge("Held", "In force") : badge(each.state), lines([each.message])],
+  Until: (each) => each.until,
+  Clusters: (each) => each.clusters || "all",
+  Placements: (each) => each.placements || "all",
+};
+const TENANTS = {
+  Tenant: (each) => each.name,
+  Namespaces: (each) => chips(each.namespaces, 12),
+  Placements: (each) => each.placements,
+  Quota: (each) => lines(Object.entries(each.quota).map(([name, quota]) => `${name} ${each.used[name] ?? 0} of ${quota}`)),
+  Clusters: (each) => each.clusters || "all",
+  Problems: (each) => (each.problems.length ? lines(each.problems) : "none"),
+};
+
 function listing(title, columns, rows) {
   return rows.length ? table(title, columns, rows) : h("p", { class: "faint" }, `No ${title.toLowerCase()}.`);
 }
@@ -68,6 +85,8 @@ export function scheduling() {
       "Moves",
       known("moves", () => [lines(state.moves.warnings), listing("Moves", MOVES, state.moves.rows)]),
     ),
+    named("Windows", WINDOWS),
+    named("Tenants", TENANTS),
     named("Gangs", GANGS),
     named("Groups", GROUPS),
     named("Reservations", RESERVATIONS),
