@@ -63,10 +63,11 @@ def main():
         seconds, writes = zip(*(place(fleet, name) for name in apps), strict=True)
         eventually(lambda: len(fleet.hub.list("v1/Event", fields="reason=PlacementRolloutCompleted")) == ROUNDS)
         idle = idle_writes(fleet)
+        deletions = [delete(fleet, name) for name in apps]
         results = [
             ("writes to each binding and its Work", writes, 7),
             ("seconds until Ready", seconds, 1),
-            ("seconds until the ConfigMap is gone", [delete(fleet, name) for name in apps], 2),
+            ("seconds until the ConfigMap is gone, with the 2 s that a deletion waits", deletions, 4),
             ("writes in 15 idle seconds, other than heartbeats", [idle], 0),
         ]
     for label, values, target in results:

@@ -5,7 +5,7 @@ from tests.compatibility.releases import RELEASES
 from tests.compatibility.surface import surface
 from tests.manual.pages import ROOT
 
-RETIRED = {"key fleetctl.dev/draining"}
+RETIRED = {"key fleetctl.dev/draining", "key fleetctl.dev/token"}
 """Breaks that were made on purpose. The changelog gives the upgrade step for each."""
 
 

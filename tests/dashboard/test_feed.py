@@ -164,4 +164,5 @@ def test_a_run_whose_status_cannot_be_read_says_so():
 def test_capacity_is_a_number_whatever_a_member_reports(reported, shown):
     feed = feed_of(GeneratedHub(member("a", cpu=reported)))
     feed.refresh()
-    assert feed.state["capacity"]["a"]["cpu"] == {"allocatable": shown, "placed": 0, "reserved": 0, "free": shown}
+    sizes = {part: amount["size"] for part, amount in feed.state["capacity"]["a"]["cpu"].items()}
+    assert sizes == {"allocatable": shown, "placed": 0, "reserved": 0, "other": 0, "free": shown}

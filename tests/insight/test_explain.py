@@ -28,7 +28,12 @@ def test_a_thousand_clusters_fold_into_their_causes():
         (False, "Capacity", "needs cpu 8, which is more than is free", 300),
         (False, "ClusterEligibility", "cluster is not connected to the fleet: no recent heartbeat signals", 200),
         (False, "TaintToleration", "taint gpu:NoSchedule cannot be tolerated", 60),
-        (False, "Outscored", "it fits, but others ranked higher when the clusters were picked", 38),
+        (
+            False,
+            "Outscored",
+            "it fits, but others ranked higher when the clusters were picked, or it was not available then",
+            38,
+        ),
     ]
     small = explain(fleet, WEB, NOW)["groups"][2]["clusters"][0]
     assert small["reason"] == "needs cpu 8, 0.001 free (0 placed)"

@@ -114,8 +114,9 @@ def under_quota(_random):
 
 
 def preempting(_random):
-    weights = {users.edit_policy: 10, users.edit_budget: 5, users.release: 2, users.freeze: 1, faults.fail_pods: 2}
-    return Theme(weights, external=0, policies=("PickN", "PickN", "PickFixed"), cpus=(5,), priorities=(0, 1, 2))
+    weights = {users.edit_policy: 10, users.edit_budget: 5, users.release: 2, users.freeze: 0.3, faults.fail_pods: 2}
+    weights |= {preemptions.preempt: 40}
+    return Theme(weights, external=0, policies=("PickN", "PickAll", "PickFixed"), cpus=(5,), priorities=(0, 1, 2))
 
 
 def pick_theme(random):

@@ -33,7 +33,8 @@ def create_placement(world, key):
         placement.run_concurrency = world.random.choice((1, 2, 4))
         store_strategy(world, placement)
     placement.replicas = 12 if world.theme.divides else None
-    placement.priority = world.random.choice(world.theme.priorities)
+    taken = {each.priority for each in world.truth.placements.values() if each is not placement}
+    placement.priority = world.random.choice(sorted(set(world.theme.priorities) - taken) or world.theme.priorities)
     world.note(placement, f"created, external={placement.external}, onFailure={placement.on_failure}")
     for action in (edit_policy, edit_limits, edit_budget):
         action(world, placement)
