@@ -57,6 +57,9 @@ class Tenant:
         for taint in cluster.taints:
             if not self.tolerates(taint):
                 return f"the tenant {self.name} may not tolerate the taint {taint}"
+        return self.why_not_as_account(cluster)
+
+    def why_not_as_account(self, cluster: Cluster) -> str | None:
         if self.account and AGENT_VERSION not in cluster.properties:
             return f"its agent is too old to apply as the account {self.account}"
         return None
@@ -77,6 +80,10 @@ class Charges:
         return tenant.reported_use
 
     def of_bindings(self, placement: Key, names: Collection[str]) -> Amounts:
+        return NOTHING
+
+    def of_departed(self, placement: Key) -> Amounts:
+        """What its dropped copies still take, beyond those that stay."""
         return NOTHING
 
     def of_new_copy(self, placement: Key, cluster: str) -> Amounts | None:

@@ -9,7 +9,7 @@ import yaml
 from fleet.api import kinds
 from fleet.api.conditions import is_true
 from fleet.api.errors import FleetError
-from fleet.api.members import is_member_name
+from fleet.api.members import AGENT_VERSION, is_member_name
 from fleet.api.meta import Json, Key, without_empty
 from fleet.api.secrets import decoded
 from fleet.api.tokens import DEFAULT_TTL, RENEWED, Claims, newest_token
@@ -19,7 +19,7 @@ from fleet.setup.cluster import Cluster, Step, is_rolled_out
 from fleet.setup.disowning import is_being_left
 from fleet.setup.hub_address import HubAddress, choose_authority, choose_server
 from fleet.setup.objects import AGENT, AGENT_SECRET, CLUSTER_UID, DEPLOYMENT, HUB, container_of
-from fleet.setup.tokens import credentials_of, issue_token, lasting_tokens
+from fleet.setup.tokens import credentials_of, is_lasting, issue_token, lasting_tokens
 
 _ROOT_CA = Key("kube-system", "kube-root-ca.crt")
 
@@ -85,22 +85,28 @@ async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) 
         raise _still_leaving(name)
     address = await _hub_address(hub, member.server, link, options, step)
 
-    step(f"Registering {name} on the hub")
     # Another cluster's agent could go on renewing its token for ever.
-    takes_over = registered is not None and cluster_uid(registered) not in ("", member.uid)
-    account_uid = await _register(hub, member.uid, registered, options, revokes=options.rotate or takes_over)
-    token = link.token
-    if not _serves(newest_token(token, await member.client.find(kinds.SECRET, RENEWED)), account_uid, hub, options):
+    revokes = options.rotate or (registered is not None and cluster_uid(registered) not in ("", member.uid))
+    agent, token = await member.client.find(DEPLOYMENT, AGENT), link.token
+    keeps_token = _cannot_renew(agent, token, registered, options)
+    if keeps_token and (revokes or options.token_ttl or not await is_lasting(hub, name, token)):
+        raise FleetError(
+            f"The agent of {name} needs a new token, and is too old to renew one; upgrade it with --image."
+        )
+
+    step(f"Registering {name} on the hub")
+    account_uid = await _register(hub, member.uid, registered, options, revokes=revokes)
+    newest = newest_token(token, await member.client.find(kinds.SECRET, RENEWED))
+    if not keeps_token and not _serves(newest, account_uid, hub, options):
         token = await issue_token(hub, name, options.token_ttl or _lifetime(token))
 
     step(f"Installing the agent on {name}")
-    agent = await member.client.find(DEPLOYMENT, AGENT)
     image, flags = await _agent_settings(hub, agent, options)
     await member.apply(objects.member_objects(image, flags, objects.agent_secret(name, hub.uid, address, token)))
     if options.wait:
         step(f"Waiting for a heartbeat from {name}")
         await _wait_until_joined(hub, member, name, address.server, agent)
-    if superseded := await lasting_tokens(hub, name):
+    if not keeps_token and (superseded := await lasting_tokens(hub, name)):
         step("Revoking the earlier token")
         await hub.delete(superseded)
 
@@ -142,6 +148,13 @@ def _name_is_taken(name: str) -> FleetError:
 
 def _has_our_identity(registered: Json, name: str) -> bool:
     return without_empty(registered["spec"]["identity"]) == without_empty(objects.agent_identity(name))
+
+
+def _cannot_renew(agent: Json | None, token: str, registered: Json | None, options: JoinOptions) -> bool:
+    """An agent of 0.1.0 that keeps its image would be cut off when a new token expired."""
+    if agent is None or not token or Claims.of(token) or options.image not in ("", container_of(agent)["image"]):
+        return False
+    return AGENT_VERSION not in (((registered or {}).get("status") or {}).get("properties") or {})
 
 
 def _serves(token: str, account_uid: str, hub: Cluster, options: JoinOptions) -> bool:

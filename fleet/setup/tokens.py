@@ -3,6 +3,7 @@
 from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json
+from fleet.api.secrets import decoded
 from fleet.api.tokens import agent_account, token_request
 from fleet.runtime.client import path_of
 from fleet.runtime.errors import Invalid
@@ -29,6 +30,10 @@ async def lasting_tokens(hub: Cluster, member: str) -> list[Json]:
     """The Secrets of the tokens that release 0.1.0 issued."""
     selectors = {"labelSelector": f"{names.MEMBER_NAME}={member}", "fieldSelector": f"type={_LASTING}"}
     return await hub.client.list_all(kinds.SECRET, names.FLEET_NAMESPACE, selectors)
+
+
+async def is_lasting(hub: Cluster, member: str, token: str) -> bool:
+    return any(decoded(each, "token") == token for each in await lasting_tokens(hub, member))
 
 
 async def issue_token(hub: Cluster, member: str, seconds: float) -> str:

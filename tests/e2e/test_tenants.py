@@ -133,6 +133,59 @@ def test_moves_work_at_a_full_quota(hub_only, hub):
     team.wait()
 
 
+def test_a_dropped_copy_is_charged_while_it_runs_and_can_come_back_or_move(hub_only, hub):
+    team, (a, b) = Team(hub_only), simulated(hub_only, "a", "b")
+    tenant, ctl = team.onboard(quota={"cpu": "1"}), against(hub_only.sandbox.kubeconfig())
+    hub.create(web(team))
+    placed = hub.create(team.placement(pick_fixed(a.name)))
+    team.wait()
+    ctl.must("rollout", "pause", "web", "-n", team.name)
+    hub.patch(placed, {"spec": {"policy": pick_fixed("nowhere")}})
+    eventually(lambda: hub_only.bindings("web", team.name)[a.name]["spec"]["state"] == "Unscheduled")
+    hub.create(web(team, "rival"))
+    rival = hub.create(team.placement(pick_fixed(b.name), "rival"))
+    team.wait("NoClusters", "uses 1 of its quota of 1", name="rival")
+    hub.delete(rival)
+    hub.patch(placed, {"spec": {"policy": pick_fixed(a.name)}})
+    ctl.must("rollout", "resume", "web", "-n", team.name)
+    team.wait()
+    hub.patch(placed, {"spec": {"policy": pick_fixed(b.name)}})
+    eventually(lambda: team.clusters() == [b.name])
+    team.wait()
+    wait_used(team, tenant, "1")
+
+
+def test_an_undo_keeps_to_the_quota(hub_only, hub):
+    team, (cluster,) = Team(hub_only), simulated(hub_only, "a")
+    tenant, ctl = team.onboard(quota={"cpu": "3"}), against(hub_only.sandbox.kubeconfig())
+    hub.create(web(team, cpu="3"))
+    hub.create(team.placement(pick_fixed(cluster.name)))
+    team.wait()
+    hub.apply(web(team, cpu="1"))
+    ctl.must("wait", "web", "-n", team.name)
+    hub.create(web(team, "rival"))
+    hub.create(team.placement(pick_fixed(cluster.name), "rival"))
+    team.wait(name="rival")
+    ctl.must("rollout", "undo", "web", "-n", team.name)
+    eventually(
+        lambda: "uses 2 of its quota of 3" in json.dumps(hub_only.placement("web", team.name)["status"]["holds"])
+    )
+    hub.patch(tenant, {"spec": {"quota": {"cpu": "4"}}})
+    wait_used(team, tenant, "4")
+
+
+def test_an_agent_that_cannot_apply_as_the_account_is_sent_no_release(hub_only, hub):
+    team, (cluster,) = Team(hub_only), simulated(hub_only, "a")
+    tenant = team.onboard()
+    hub.create(web(team))
+    hub.create(team.placement(pick_fixed(cluster.name)))
+    team.wait()
+    hub.patch(tenant, {"spec": {"serviceAccountName": "deployer"}})
+    eventually(lambda: assert_condition(hub.refresh(tenant), "Violated", True, message="too old"))
+    hub.apply(web(team, image="web:2"))
+    team.wait("RolloutNotStartedYet", "too old to apply as the account deployer")
+
+
 def test_priority_taints_reservations_and_a_second_tenant_bind_pick_fixed_too(hub_only, hub):
     team, (cluster,) = Team(hub_only), simulated(hub_only, "a", capacity={"cpu": "8"})
     cluster.taint({"key": "gpu", "effect": "NoSchedule"})

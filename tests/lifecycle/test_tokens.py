@@ -7,17 +7,23 @@ import pytest
 import yaml
 
 from fleet.api import kinds, names
-from fleet.api.secrets import decoded
+from fleet.api.secrets import decoded, encoded
 from fleet.api.tokens import Claims
 from fleet.sandbox.options import Options, numbered_members
 from fleet.sandbox.sandbox import Sandbox
 from tests.harness import Kube, Refused, eventually
 from tests.harness.builders import manifest
-from tests.harness.cli import FLEETCTL
+from tests.harness.cli import FLEETCTL, assert_explained
 from tests.harness.in_process import against
 
 pytestmark = pytest.mark.long
-HOME = "fleet-system"
+HOME, LABELS = "fleet-system", {names.MEMBER_NAME: "member-1"}
+
+
+def lasting_token():
+    """As release 0.1.0 issued them."""
+    notes = {"labels": LABELS, "annotations": {"kubernetes.io/service-account.name": "member-1-agent"}}
+    return manifest("v1", "Secret", "of-0-1-0", HOME, type="kubernetes.io/service-account-token", **notes)
 
 
 class Agent:
@@ -74,10 +80,6 @@ def agent(tmp_path):
 
 def test_a_token_is_renewed_outlasts_a_kill_and_ends_with_rotate_and_leave(agent):
     ctl, hub, member = against(agent.sandbox.folder.kubeconfig), Kube(agent.sandbox.kubeconfig("hub")), agent.member
-    notes = {
-        "labels": {names.MEMBER_NAME: "member-1"},
-        "annotations": {"kubernetes.io/service-account.name": "member-1-agent"},
-    }
     server = yaml.safe_load(agent.sandbox.kubeconfig("hub").read_text())["clusters"][0]["cluster"]["server"]
     printed = ctl.must(
         "join", "member-1", "--print", "--hub-server", server, "--token-ttl=10m", "--heartbeat-seconds=1"
@@ -103,9 +105,7 @@ def test_a_token_is_renewed_outlasts_a_kill_and_ends_with_rotate_and_leave(agent
     agent.start()
     tokens.append(agent.token_after(*tokens))
 
-    lasting = hub.create(
-        manifest("v1", "Secret", "of-0-1-0", HOME, type="kubernetes.io/service-account-token", **notes)
-    )
+    lasting = hub.create(lasting_token())
     ctl.must("join", "member-1", "--no-wait", "--image=example.com/none")
     assert not hub.find("Secret", lasting["metadata"]["name"], HOME)
     assert agent.status_with(tokens[0]) == 200
@@ -118,4 +118,25 @@ def test_a_token_is_renewed_outlasts_a_kill_and_ends_with_rotate_and_leave(agent
     assert agent.status_with(last) == 200
     ctl.must("leave", "member-1", "--hub-only", "--yes")
     eventually(lambda: agent.status_with(last) == 401)
-    assert not hub.list(kinds.ROLE, HOME, labels=notes["labels"])
+    assert not hub.list(kinds.ROLE, HOME, labels=LABELS)
+
+
+def test_an_agent_that_cannot_renew_keeps_its_lasting_token_until_it_is_upgraded(agent):
+    ctl, hub, member = against(agent.sandbox.folder.kubeconfig), Kube(agent.sandbox.kubeconfig("hub")), agent.member
+    ctl.must("join", "member-1", "--no-wait", "--image=example.com/old")
+    stored = hub.create(lasting_token())
+    token = eventually(lambda: decoded(hub.refresh(stored), "token"))
+    secret = member.get("Secret", "fleet-hub-kubeconfig", HOME)
+    config = yaml.safe_load(decoded(secret, "kubeconfig"))
+    config["users"][0]["user"]["token"] = token
+    member.patch(secret, {"data": {"kubeconfig": encoded(yaml.safe_dump(config))}})
+
+    def in_use():
+        return yaml.safe_load(decoded(member.refresh(secret), "kubeconfig"))["users"][0]["user"]["token"]
+
+    ctl.must("join", "member-1", "--no-wait", "--label=a=b")
+    assert_explained(ctl("join", "member-1", "--no-wait", "--rotate"), "--image")
+    assert in_use() == token == decoded(hub.refresh(stored), "token")
+    ctl.must("join", "member-1", "--no-wait", "--image=example.com/new")
+    assert Claims.of(in_use())
+    assert not hub.find("Secret", stored["metadata"]["name"], HOME)

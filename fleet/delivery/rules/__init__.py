@@ -64,7 +64,7 @@ _MODULES = {
     Cause.PREEMPTION: (dependencies, disruption_budget, windows, shares),
     # It drops only what the failed release has just brought. An undo can reach far back, so the brake judges it.
     Cause.ROLLBACK: (rollback_pace,),
-    Cause.UNDO: (object_loss, rollback_pace),
+    Cause.UNDO: (object_loss, rollback_pace, quota),
     Cause.UNSCHEDULED: (
         mass_deletion,
         cluster_loss,

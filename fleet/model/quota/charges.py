@@ -17,8 +17,8 @@ from fleet.model.replicas.totals import Totals
 from fleet.model.views.binding import Release
 from fleet.model.views.snapshots import Revision
 from fleet.model.works.render import CannotRender, Destination, render
-from fleet.scheduler.amounts import UNIT, Amounts
-from fleet.scheduler.binding import BOUND, Binding
+from fleet.scheduler.amounts import NOTHING, UNIT, Amounts, beyond
+from fleet.scheduler.binding import BOUND, UNSCHEDULED, Binding
 from fleet.scheduler.reservation import AVAILABLE
 from fleet.scheduler.tenant import Charges, Tenant
 from fleet.scheduler.view import FleetView
@@ -35,7 +35,8 @@ class FleetCharges(Charges):
             return tenant.reported_use
         namespaces = view.namespaces_of(tenant)
         for key in (each for each in view.placements if each.namespace in namespaces and each != without):
-            used.update(self.bill(key, self.charged(key, only_running=only_running)).total())
+            staying = self.bill(key, self.charged(key, only_running=only_running)).total()
+            used.update(Counter(staying) | Counter(self._of_dropped(key)))
         for each in view.reservations.values():
             is_held = each.owner_namespace in namespaces and each.phase == AVAILABLE
             if is_held and all(binding.claimed != each.uid for binding in view.charged_on(each.cluster)):
@@ -44,6 +45,14 @@ class FleetCharges(Charges):
 
     def of_bindings(self, placement: Key, names: Collection[str]) -> Amounts:
         return self.bill(placement, [x for x in self._view.bindings_of(placement) if x.name in names]).total()
+
+    def of_departed(self, placement: Key) -> Amounts:
+        return beyond(self._of_dropped(placement), self.bill(placement, self.charged(placement)).total())
+
+    def _of_dropped(self, placement: Key) -> Amounts:
+        """Copies whose removal is held still run. Each counts as one with the copy that takes over from it."""
+        dropped = [x for x in self._view.bindings_of(placement) if x.state == UNSCHEDULED and x.previous_state == BOUND]
+        return self.bill(placement, [each for each in dropped if not each.deleting]).total() if dropped else NOTHING
 
     def of_new_copy(self, placement: Key, cluster: str) -> Amounts | None:
         stored, known = self._objects.placements.get(placement), self._view.placements.get(placement)

@@ -13,7 +13,7 @@ from fleet.model.replicas.workloads import scale_target
 from fleet.model.views.shares import Shares, workload_name
 from fleet.scheduler.amounts import UNIT, Amounts
 
-_COUNTS = (("spec", "replicas"), ("spec", "parallelism"), ("spec", "jobTemplate", "spec", "parallelism"))
+_COUNTS = {"Job": ("spec", "parallelism"), "CronJob": ("spec", "jobTemplate", "spec", "parallelism")}
 
 
 class Pods(NamedTuple):
@@ -25,18 +25,23 @@ class Pods(NamedTuple):
 
 
 def pods_in(objects: Sequence[Json], nodes: int) -> list[Pods]:
-    """A workload with an autoscaler counts at its maximum."""
-    scalers, found = {target: each for each in objects if (target := scale_target(each))}, []
+    """Each workload counts at the most that it can run: its own number, or an autoscaler's maximum."""
+    scalers, found = defaultdict(list), []
+    for each in objects:
+        if target := scale_target(each):
+            scalers[target].append(each)
     for obj in objects:
         total = total_of(requests_of(each["spec"]) for each in pod_templates(obj))
         if requests := {name: int(amount * UNIT) for name, amount in total.items() if amount > 0}:
-            scaler = scalers.get(workload_name(ObjectId.of(obj)))
-            given = (
-                resolve(scaler, ("spec", "maxReplicas")) if scaler else [x for at in _COUNTS for x in resolve(obj, at)]
-            )
-            number = next((x for x in given if type(x) is int and x >= 0), nodes if obj["kind"] == "DaemonSet" else 1)
-            found.append(Pods(workload_name(ObjectId.of(scaler or obj)), number, requests))
+            name = workload_name(ObjectId.of(obj))
+            sizes = [(workload_name(ObjectId.of(x)), _number(x, ("spec", "maxReplicas"))) for x in scalers[name]]
+            own = nodes if obj["kind"] == "DaemonSet" else _number(obj, _COUNTS.get(obj["kind"], ("spec", "replicas")))
+            found.append(Pods(*max([*sizes, (name, own)], key=lambda each: each[1]), requests))
     return found
+
+
+def _number(obj: Json, path: tuple[str, ...]) -> int:
+    return next((each for each in resolve(obj, path) if type(each) is int and each >= 0), 1)
 
 
 class Bill:
@@ -55,7 +60,7 @@ class Bill:
             is_divided = name in self._totals and (name in given or not shares)
             number = given.get(name, 0 if is_divided else number)
             self._replicas[name] += sign * number
-            amounts = {x: sign * number * amount for x, amount in of_each.items() if x not in requests}
+            amounts = {x: sign * number * amount for x, amount in of_each.items() if not requests.get(x)}
             (self._divided[name] if is_divided else self._whole).update(amounts)
 
     def total(self) -> Amounts:

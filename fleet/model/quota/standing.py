@@ -54,3 +54,5 @@ def _violations(tenant: Tenant, view: FleetView, namespaces: set[str]) -> Iterat
             tolerated = (x for x in cluster.taints if any(each.covers(x) for each in tolerations))
             if not tenant.clusters.matches(cluster.labels) or not all(map(tenant.tolerates, tolerated)):
                 yield f"{key} is on {cluster.name}"
+            elif why := tenant.why_not_as_account(cluster):
+                yield f"{key} is on {cluster.name}, and {why}"

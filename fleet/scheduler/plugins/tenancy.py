@@ -1,5 +1,7 @@
 """A Tenant's limits. They guard new decisions only, so narrowing a Tenant removes nothing."""
 
+from collections import Counter
+
 from fleet.api.wording import listed
 from fleet.scheduler.amounts import NOTHING, Amounts, add_to, beyond
 from fleet.scheduler.binding import BOUND
@@ -35,7 +37,7 @@ class Tenancy(Plugin):
             kept, own = {each.name for each in cycle.kept}, cycle.fleet.bindings_of(key)
             replaced = {each.replaces for each in own if not each.released}
             going = [x.name for x in own if not (x.released or x.cluster in kept or x.name in replaced)]
-            self._credit = charges.of_bindings(key, going)
+            self._credit: Amounts = Counter(charges.of_bindings(key, going)) + Counter(charges.of_departed(key))
             self._used = dict(charges.used_by(tenant))
         return None
 
