@@ -214,6 +214,8 @@ def test_an_object_whose_creation_lands_after_its_applied_work_is_deleted_stays(
 def test_deleting_the_applied_work_crd_deletes_nothing(works, maps, sandbox, agent):
     works.applied(maps[0], work_set="x/1", whenToTakeOver="Never")
     uid, (definition,) = works.uid(maps[0]), read(shipped("member-manifests/appliedwork-crd.yaml"))
+    if agent == "down":
+        sandbox.agent(MEMBER).kill()
     for left_by_another_test in works.member.list("AppliedWork"):
         if names.UNSEEN_FINALIZER in left_by_another_test["metadata"].get("finalizers", ()):
             works.member.patch(left_by_another_test, {"metadata": {"finalizers": ["orphan"]}})
@@ -221,8 +223,6 @@ def test_deleting_the_applied_work_crd_deletes_nothing(works, maps, sandbox, age
     def crd_is_gone():
         assert not works.live(definition), [each["metadata"] for each in works.member.list(kinds.APPLIED_WORK)]
 
-    if agent == "down":
-        sandbox.agent(MEMBER).kill()
     try:
         works.member.delete(definition, propagationPolicy="Background")
         eventually(crd_is_gone)

@@ -12,6 +12,7 @@ import pytest
 
 from fleet.api import names
 from fleet.api.quantity import parse_quantity
+from fleet.api.release import installed_version
 from fleet.api.times import parse_time
 from tests.faults.rig import clock_off_by
 from tests.harness import condition, deployment, eventually, namespace, states
@@ -91,6 +92,7 @@ def test_every_member_reports_its_health_version_authority_and_nodes(fleet, repo
     ]
     values = {name: each["value"] for name, each in status["properties"].items()}
     assert values.pop("k8s.io/cluster-certificate-authority-data").startswith("-----BEGIN CERTIFICATE-----")
+    assert values.pop("fleetctl.dev/agent-version") == installed_version()
     version, nodes = member.request("GET", "/version")["gitVersion"], str(len(member.list("Node")))
     assert values == {"k8s.io/k8s-version": version, "kubernetes-fleet.io/node-count": nodes}
 

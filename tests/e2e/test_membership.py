@@ -109,7 +109,7 @@ def test_members_are_exported_once_the_hub_has_the_cluster_profile_crd(fleet):
     real = eventually(lambda: profile("member-1", "MemberClusterAPIServerHealthy"))
     assert real["spec"] == {"clusterManager": {"name": "KubeFleet"}, "displayName": "member-1"}
     assert real["status"]["version"]["kubernetes"].startswith("v1.")
-    assert real["status"]["accessProviders"][0]["cluster"]["certificate-authority-data"]
+    assert "accessProviders" not in real["status"], "No member reports an address"
     hub.patch(real, {"spec": {"displayName": "edited"}})
     eventually(lambda: hub.refresh(real)["spec"] == real["spec"])
 

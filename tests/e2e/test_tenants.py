@@ -46,7 +46,7 @@ def test_one_object_onboards_a_team_that_places_waits_explains_and_rolls_back(fl
     editor.apply(broken)
     assert ctl("wait", "web", *here, "--timeout=0").returncode == 3
     eventually(lambda: "Unavailable" in ctl.must("status", "web", *here).stdout)
-    assert "Deployment" in ctl.must("explain", "web", *here).stdout
+    eventually(lambda: "Deployment" in ctl.must("explain", "web", *here).stdout)
     assert "web:broken" in ctl.must("diff", "web", *here).stdout
     for table in ("placements", "bindings", "images"):
         assert "web" in ctl.must("get", table, *here).stdout

@@ -136,4 +136,4 @@ class StatusController:
 def _steering(placement: Placement) -> object:
     """Without the successes of a rolling update, which this controller has written itself."""
     record = placement.rollout
-    return placement.is_paused, record if placement.keeps_fallbacks else record.answered
+    return placement.is_paused, record if placement.keeps_fallbacks else record._replace(attempts=())

@@ -39,9 +39,9 @@ def summed_status(original: Json, reports: Sequence[Report], behind: Sequence[st
         counts.update({name: value for name, value in report.status.items() if _is_count(name, value)})
     late = [x.cluster for x in reports if x.is_current and any(c.get("reason") == _LATE for c in _conditions(x.status))]
     failure = failure or (f"It has passed its progress deadline on {listed(late)}." if late else "")
-    # Tools compare a StatefulSet's counts with its spec alone, which a sum can reach while a cluster is still starting.
+    # Tools compare the counts with the spec, which a sum can reach before a cluster has started any pod.
     is_seen = old.get("observedGeneration") == generation and is_aggregated(original)
-    starting = [x.cluster for x in reports if not x.is_available and kind != "Deployment" and not is_seen]
+    starting = [x.cluster for x in reports if not x.is_available and not is_seen]
     waiting = sorted({*behind, *starting, *(each.cluster for each in reports if not each.is_current)})
     # They look at a failure only in a status that is of the present generation.
     is_over = bool(reports) and (not waiting or (bool(failure) and kind == "Deployment"))
