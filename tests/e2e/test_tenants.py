@@ -141,7 +141,7 @@ def test_a_dropped_copy_is_charged_while_it_runs_and_can_come_back_or_move(hub_o
     team.wait()
     ctl.must("rollout", "pause", "web", "-n", team.name)
     hub.patch(placed, {"spec": {"policy": pick_fixed("nowhere")}})
-    eventually(lambda: hub_only.bindings("web", team.name)[a.name]["spec"]["state"] == "Unscheduled")
+    eventually(lambda: team.clusters() == [])
     hub.create(web(team, "rival"))
     rival = hub.create(team.placement(pick_fixed(b.name), "rival"))
     team.wait("NoClusters", "uses 1 of its quota of 1", name="rival")
