@@ -102,4 +102,4 @@ async def visit(address: str) -> None:
             while "grid" not in (state := await stream.receive_json()):
                 pass
     assert sorted(state["clusters"]) == ["member-1", "member-2", "member-3"]
-    assert state["placements"]["shop"]["ready"]
+    assert state["placements"]["shop"]["reason"] == "RolledBack"
