@@ -211,7 +211,7 @@ def test_missing_rights_show_as_such_and_the_page_fills_once_they_are_granted(br
         go(page, "Clusters")
         page.get_by_role("searchbox", name="Cluster").fill(name)
         expect(page.get_by_role("row", name=cluster.name)).to_contain_text("Ready")
-        groups = [kinds.CLUSTER_GROUP, kinds.PLACEMENT_GROUP, kinds.SCHEDULING_GROUP]
+        groups = [kinds.CLUSTER_GROUP, kinds.PLACEMENT_GROUP, kinds.SCHEDULING_GROUP, kinds.DELIVERY_GROUP]
         hub.patch(role, {"rules": [rule | {"apiGroups": groups}]})
         expect(page.locator("#contact")).to_have_text("Live")
         expect(page.get_by_role("alert")).to_be_hidden()

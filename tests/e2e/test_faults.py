@@ -157,8 +157,12 @@ def test_restarts_over_a_settled_fleet_rewrite_nothing(rig, scene):
     scene.launch(pick_all(), namespaced=False, image="web:1")
     scene.launch(pick_n(2))
     scene.settle()
+
+    def is_settled(applied):
+        return applied.get("status") and names.UNSEEN_FINALIZER not in applied["metadata"]["finalizers"]
+
     for member in scene.members.values():  # An agent writes these last.
-        eventually(lambda member=member: all(each.get("status") for each in scene.mine(member, kinds.APPLIED_WORK)))
+        eventually(lambda member=member: all(map(is_settled, scene.mine(member, kinds.APPLIED_WORK))))
     for process in rig.processes:
         process.kill()
     for link in rig.links:
