@@ -8,7 +8,7 @@ from fleet.api.meta import Key, ObjectId
 from fleet.api.selectors import InvalidSelector
 from fleet.delivery.state import PlacementState
 from fleet.model.health import has_answered
-from fleet.model.overrides.matching import override_keys, rule_matches
+from fleet.model.overrides.matching import rule_matches, stored_overrides
 from fleet.model.state import FleetState
 from fleet.model.views.binding import Binding, Release
 from fleet.model.views.override import OverrideSpec
@@ -94,7 +94,7 @@ def objects_of(fleet: FleetState, placement: Key, release: Release) -> Objects:
     if (revision := fleet.revision(placement, release.snapshot)) is None:
         return frozenset()
     labels = dict(release.inputs.cluster_labels) if release.inputs else {}
-    overrides = (each.spec for each in filter(None, map(fleet.override_snapshots.get, override_keys(release))))
+    overrides = (each.spec for each in stored_overrides(release, fleet.override_snapshots.get))
     if not (deleting := [spec for spec in overrides if _deletes(spec, labels)]):
         return revision.identities
     staying = (id_ for id_ in revision.placed if not any(each.hits(id_, revision.labels_of) for each in deleting))

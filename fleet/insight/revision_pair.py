@@ -11,7 +11,7 @@ from fleet.api.wording import listed
 from fleet.insight import needs
 from fleet.insight.sources import Source
 from fleet.model.editions import edition_of, resolve
-from fleet.model.overrides.matching import override_keys
+from fleet.model.overrides.matching import stored_overrides
 from fleet.model.overrides.patching import OverrideFailed
 from fleet.model.state import FleetState
 from fleet.model.views.rollout import Edition
@@ -62,7 +62,7 @@ def _contents(fleet: FleetState, key: Key, index: int, cluster: str, edition: Ed
         objects = list(revision.manifests())
     else:
         release = ((edition and resolve(fleet, key, edition)) or fleet.releases.of(key, revision)).release(cluster)
-        overrides = list(filter(None, map(fleet.override_snapshots.get, override_keys(release))))
+        overrides = stored_overrides(release, fleet.override_snapshots.get)
         try:
             works = render(revision, Destination(cluster, member.meta.labels, overrides))
         except (CannotRender, OverrideFailed) as error:

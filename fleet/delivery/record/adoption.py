@@ -3,7 +3,7 @@
 from fleet.delivery.copies import Copy
 from fleet.delivery.state import PlacementState
 from fleet.model.editions import edition_of
-from fleet.model.overrides.matching import attaches, override_keys
+from fleet.model.overrides.matching import attaches, stored_overrides
 from fleet.model.views.binding import Release
 from fleet.model.views.rollout import Attempt, Outcome, RolloutRecord
 from fleet.model.views.snapshots import index_in
@@ -18,7 +18,7 @@ def with_earlier_success(record: RolloutRecord, state: PlacementState) -> Rollou
     if (revision := fleet.revision(state.key, oldest)) is None:
         return record
     earlier = [(copy, release) for copy, release in earlier if release.snapshot == oldest]
-    used = filter(None, (fleet.override_snapshots.get(key) for _, release in earlier for key in override_keys(release)))
+    used = (each for _, release in earlier for each in stored_overrides(release, fleet.override_snapshots.get))
     # An override that none of those clusters has a use for leaves no trace in their bindings.
     labels = [member.meta.labels for copy, _ in earlier if (member := fleet.cluster(copy.cluster))]
     today = fleet.releases.of(state.key, revision).overrides

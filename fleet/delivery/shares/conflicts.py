@@ -5,7 +5,7 @@ from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from fleet.delivery.state import PlacementState
-from fleet.model.overrides.matching import override_keys
+from fleet.model.overrides.matching import stored_overrides
 from fleet.model.overrides.patching import OverrideFailed
 from fleet.model.replicas.totals import Totals
 from fleet.model.views.binding import Release
@@ -30,8 +30,8 @@ def conflict_with_overrides(state: PlacementState, totals: Totals, clusters: Ite
 
 
 def _try(state: PlacementState, revision: Revision, release: Release, cluster: str, shares: Shares) -> str:
-    member, overrides = state.fleet.cluster(cluster), map(state.fleet.override_snapshots.get, override_keys(release))
-    to = Destination(cluster, member.meta.labels if member else {}, list(filter(None, overrides)), shares)
+    member, overrides = state.fleet.cluster(cluster), stored_overrides(release, state.fleet.override_snapshots.get)
+    to = Destination(cluster, member.meta.labels if member else {}, overrides, shares)
     with suppress(CannotRender, OverrideFailed):  # The binding reports those.
         try:
             render(revision, to)

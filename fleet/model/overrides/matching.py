@@ -1,7 +1,7 @@
 """Which overrides belong to a placement and to a cluster. Pure."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import orjson
@@ -96,3 +96,8 @@ def override_keys(release: Release) -> list[Key]:
     """
     keys = [*(Key("", name) for name in release.cluster_overrides), *release.resource_overrides]
     return sorted(keys, key=lambda key: (key.namespace, key.name.rpartition("-")[0]))
+
+
+def stored_overrides(release: Release, find: Callable[[Key], OverrideSnapshot | None]) -> list[OverrideSnapshot]:
+    """Those of a release's override snapshots that still exist, in the order in which they apply."""
+    return list(filter(None, map(find, override_keys(release))))

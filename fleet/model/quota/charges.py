@@ -9,7 +9,7 @@ import orjson
 from fleet.api.members import NODE_COUNT
 from fleet.api.meta import Key
 from fleet.model.objects import FleetObjects
-from fleet.model.overrides.matching import override_keys
+from fleet.model.overrides.matching import stored_overrides
 from fleet.model.overrides.patching import OverrideFailed
 from fleet.model.overrides.releases import Releases
 from fleet.model.quota.footprint import Bill, Pods, pods_in
@@ -89,7 +89,7 @@ class FleetCharges(Charges):
         member, known = self._view.clusters.get(cluster), self._pods.setdefault(revision, {})
         nodes = max(1, ((member and member.value(NODE_COUNT)) or 0) // UNIT)
         if (alike := (release, nodes)) not in known:
-            overrides = list(filter(None, map(self._objects.override_snapshots.get, override_keys(release))))
+            overrides = stored_overrides(release, self._objects.override_snapshots.get)
             try:
                 works = render(revision, Destination(cluster, member.labels if member else {}, overrides))
             except (CannotRender, OverrideFailed):
