@@ -10,9 +10,10 @@ from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.wording import listed
 from fleet.insight import needs
 from fleet.insight.sources import Source
-from fleet.model.editions import edition_of, resolve
+from fleet.model.editions import edition_of
 from fleet.model.overrides.matching import stored_overrides
 from fleet.model.overrides.patching import OverrideFailed
+from fleet.model.overrides.releases import resolve
 from fleet.model.state import FleetState
 from fleet.model.views.rollout import Edition
 from fleet.model.works.render import CannotRender, Destination, render

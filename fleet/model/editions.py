@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from fleet.api import names
 from fleet.api.canonical import fingerprint
 from fleet.api.meta import Key
 from fleet.model.objects import FleetObjects
 from fleet.model.overrides.matching import content_digest, override_keys
-from fleet.model.overrides.releases import Desired
 from fleet.model.state import FleetState
 from fleet.model.views.binding import Release
 from fleet.model.views.override import OverrideSnapshot
@@ -27,14 +25,6 @@ def edition_of(placement: Placement, revision: Revision, overrides: Sequence[Ove
 def latest_edition(fleet: FleetState, placement: Placement) -> Edition | None:
     desired = fleet.releases.latest(placement.meta.key)
     return edition_of(placement, desired.revision, desired.overrides) if desired and not desired.waiting_for else None
-
-
-def resolve(fleet: FleetObjects, placement: Key, edition: Edition) -> Desired | None:
-    """None if one of its snapshots is gone."""
-    revision = fleet.revision(placement, names.resource_snapshot_name(placement.name, edition.revision))
-    overrides = list(filter(None, map(fleet.override_snapshots.get, edition.overrides)))
-    is_whole = not edition.overrides or content_digest(overrides)[:16] == edition.overrides_digest
-    return Desired(fleet, revision, overrides, []) if revision and is_whole else None
 
 
 def lost_part(fleet: FleetObjects, placement: Key, release: Release) -> str | None:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import cache, cached_property, partial
 from itertools import pairwise
 
-from fleet.model.editions import lost_part, resolve
+from fleet.model.editions import lost_part
 from fleet.model.objects import FleetObjects
-from fleet.model.overrides.releases import Desired
+from fleet.model.overrides.releases import Desired, resolve
 from fleet.model.views.binding import Binding, Release
 from fleet.model.views.placement import Placement
 from fleet.model.views.provenance import Provenance

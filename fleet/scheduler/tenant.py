@@ -89,3 +89,7 @@ class Charges:
     def of_new_copy(self, placement: Key, cluster: str) -> Amounts | None:
         """None while it is not known."""
         return NOTHING
+
+    def of_proven_copy(self, placement: Key, cluster: str) -> Amounts | None:
+        """A new copy of the release that last succeeded, if there is one."""
+        return None

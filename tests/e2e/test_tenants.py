@@ -133,6 +133,29 @@ def test_moves_work_at_a_full_quota(hub_only, hub):
     team.wait()
 
 
+def test_a_failover_at_a_full_quota_takes_the_proven_release_while_a_larger_one_is_held(hub_only, hub):
+    team, clusters = Team(hub_only), {each.name: each for each in simulated(hub_only, "a", "b")}
+    tenant = team.onboard(quota={"cpu": "1"})
+    hub.create(web(team))
+    placed = hub.create(team.placement(pick_n(1, hub_only.simulated_labels)))
+    team.wait()
+    hub.apply(web(team, cpu="2"))
+    eventually(lambda: "QuotaExceeded" in str(hub.refresh(placed)["status"].get("holds")))
+    (first,) = team.clusters()
+    deschedule(hub_only, [placed], "TaintNotTolerated")
+    clusters.pop(first).taint({"key": "retiring", "effect": "NoSchedule"})
+
+    def copies():
+        specs = [each["spec"] for each in hub.list("ResourceBinding", team.name)]
+        return [(each["targetCluster"], each["state"], each["resourceSnapshotName"]) for each in specs]
+
+    eventually(lambda: copies() == [(*clusters, "Bound", "web-0-snapshot")])
+    wait_used(team, tenant, "1")
+    hub.patch(tenant, {"spec": {"quota": {"cpu": "2"}}})
+    team.wait()
+    assert copies() == [(*clusters, "Bound", "web-1-snapshot")]
+
+
 def test_a_dropped_copy_is_charged_while_it_runs_and_can_come_back_or_move(hub_only, hub):
     team, (a, b) = Team(hub_only), simulated(hub_only, "a", "b")
     tenant, ctl = team.onboard(quota={"cpu": "1"}), against(hub_only.sandbox.kubeconfig())

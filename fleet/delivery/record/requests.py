@@ -6,7 +6,8 @@ from fleet.api.wording import command, listed
 from fleet.delivery.record import dividing
 from fleet.delivery.record.adoption import time_of_outcome, with_earlier_success
 from fleet.delivery.state import PlacementState
-from fleet.model.editions import edition_of, resolve
+from fleet.model.editions import edition_of
+from fleet.model.overrides.releases import resolve
 from fleet.model.rollback import Rollback
 from fleet.model.views.placement import Placement
 from fleet.model.views.rollout import REBALANCE, UNDO, Attempt, Edition, Outcome, Request, RolloutRecord, of_revision

@@ -8,18 +8,38 @@ from fleet.delivery.intents import Action, Granted, Hold, Intent
 from fleet.delivery.shares.division import shares_after
 from fleet.delivery.state import PlacementState
 from fleet.scheduler.amounts import Amounts, beyond
+from fleet.scheduler.annotations import REPLACES
 
 _RECHECK_SECONDS = 2.0
 """Another placement can free some, and its changes do not wake this one."""
+_NONE_GRANTED = Granted()
 
 
 def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | None:
-    is_failover = intent.action is Action.BIND and intent.copy.is_replacement
     grows = intent.action is Action.SCALE or intent.release is not None
-    if is_failover or not grows or not state.scheduler_view.has_quota(state.key.namespace):
+    if not grows or not state.scheduler_view.has_quota(state.key.namespace) or _is_plain_failover(intent, state):
         return None
     why = state.derived(_Account).shortfall(intent, granted)
     return Hold("QuotaExceeded", f"it {why}", state.now + _RECHECK_SECONDS) if why else None
+
+
+def is_exceeded_by(intent: Intent, state: PlacementState) -> bool:
+    """Even if nothing else were granted."""
+    if not state.scheduler_view.has_quota(state.key.namespace):
+        return False
+    return state.derived(_account_at_rest).shortfall(intent, _NONE_GRANTED) is not None
+
+
+def _is_plain_failover(intent: Intent, state: PlacementState) -> bool:
+    """It brings no new release, so the scheduler's check was enough."""
+    if intent.action is not Action.BIND or not intent.copy.is_replacement:
+        return False
+    safe = state.rollback.safe
+    return safe is None or intent.release == safe.release(intent.copy.cluster)
+
+
+def _account_at_rest(state: PlacementState) -> "_Account":
+    return _Account(state)
 
 
 class _Account:
@@ -34,6 +54,7 @@ class _Account:
             running = self._charges.charged(self._state.key, only_running=True)
             self._granted, self._seen, self._bill = granted, 0, self._charges.bill(self._state.key, running)
             self._running = {each.name for each in running}
+            self._replaceable = {x.name: x for x in self._state.copies if x.marked and x.name in self._running}
         for earlier in islice(granted, self._seen, None):
             self._seen += 1
             # What is given up counts once it is stored, as that write may fail.
@@ -64,5 +85,5 @@ class _Account:
         shares = shares_after(copy, intent.release, state) if intent.release else intent.shares or copy.shares
         pods = self._charges.pods
         self._bill.add(pods(state.key, copy.cluster, intent.release or copy.release), shares, copy.requests, sign)
-        if copy.has_run:
-            self._bill.add(pods(state.key, copy.cluster, copy.release), copy.shares, copy.requests, -sign)
+        if before := copy if copy.has_run else self._replaceable.get(copy.annotations.get(REPLACES, "")):
+            self._bill.add(pods(state.key, before.cluster, before.release), before.shares, before.requests, -sign)

@@ -7,8 +7,7 @@ from fleet.delivery.copies import Copy
 from fleet.delivery.intents import Action, Cause, Intent
 from fleet.delivery.state import PlacementState
 from fleet.delivery.strategies.rolling_update import removal_of
-from fleet.model.editions import resolve
-from fleet.model.overrides.releases import Desired
+from fleet.model.overrides.releases import Desired, resolve
 from fleet.model.views.binding import UNSCHEDULED
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from weakref import WeakKeyDictionary
 
+from fleet.api import names
 from fleet.api.meta import Key, ObjectId
 from fleet.api.signal import Signal
 from fleet.model.objects import FleetObjects
-from fleet.model.overrides.matching import belongs_to, labels_read_by, reachable, release_for
+from fleet.model.overrides.matching import belongs_to, content_digest, labels_read_by, reachable, release_for
 from fleet.model.views.binding import Release
 from fleet.model.views.cluster import MemberCluster
 from fleet.model.views.override import Override, OverrideSnapshot, OverrideSpec
+from fleet.model.views.rollout import Edition
 from fleet.model.views.snapshots import Revision
 
 
@@ -48,6 +50,14 @@ class Desired:
 
     def forget(self, cluster: str) -> None:
         self._by_cluster.pop(cluster, None)
+
+
+def resolve(fleet: FleetObjects, placement: Key, edition: Edition) -> Desired | None:
+    """None if one of its snapshots is gone."""
+    revision = fleet.revision(placement, names.resource_snapshot_name(placement.name, edition.revision))
+    overrides = list(filter(None, map(fleet.override_snapshots.get, edition.overrides)))
+    is_whole = not edition.overrides or content_digest(overrides)[:16] == edition.overrides_digest
+    return Desired(fleet, revision, overrides, []) if revision and is_whole else None
 
 
 class Releases:

@@ -11,7 +11,7 @@ from fleet.api.meta import Key
 from fleet.model.objects import FleetObjects
 from fleet.model.overrides.matching import stored_overrides
 from fleet.model.overrides.patching import OverrideFailed
-from fleet.model.overrides.releases import Releases
+from fleet.model.overrides.releases import Releases, resolve
 from fleet.model.quota.footprint import Bill, Pods, pods_in
 from fleet.model.replicas.totals import Totals
 from fleet.model.views.binding import Release
@@ -55,12 +55,21 @@ class FleetCharges(Charges):
         return self.bill(placement, [each for each in dropped if not each.deleting]).total() if dropped else NOTHING
 
     def of_new_copy(self, placement: Key, cluster: str) -> Amounts | None:
-        stored, known = self._objects.placements.get(placement), self._view.placements.get(placement)
+        stored = self._objects.placements.get(placement)
         # A staged run makes the first revision of a placement that is rolled out by hand, and it needs clusters first.
         if stored and not stored.is_manual and self._releases.latest(placement) is None:
             return None
-        bill = self.bill(placement, ())
-        bill.add(self.pods(placement, cluster, None), (), known.policy.requests if known else {})
+        return self._of_copy(placement, cluster, None)
+
+    def of_proven_copy(self, placement: Key, cluster: str) -> Amounts | None:
+        stored = self._objects.placements.get(placement)
+        safe = stored and not stored.is_manual and stored.rollout.safe
+        desired = resolve(self._objects, placement, safe.edition) if safe else None
+        return self._of_copy(placement, cluster, desired.release(cluster)) if desired else None
+
+    def _of_copy(self, placement: Key, cluster: str, release: Release | None) -> Amounts:
+        bill, known = self.bill(placement, ()), self._view.placements.get(placement)
+        bill.add(self.pods(placement, cluster, release), (), known.policy.requests if known else {})
         return bill.total()
 
     def charged(self, placement: Key, *, only_running: bool = False) -> list[Binding]:

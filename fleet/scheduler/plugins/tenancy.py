@@ -1,6 +1,7 @@
 """A Tenant's limits. They guard new decisions only, so narrowing a Tenant removes nothing."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from fleet.api.wording import listed
 from fleet.scheduler.amounts import NOTHING, Amounts, add_to, beyond
@@ -47,21 +48,28 @@ class Tenancy(Plugin):
     def reserve(self, cluster: Cluster) -> str | None:
         if self._tenant is None or not self._tenant.quota:
             return None
-        charge = self._charge_on(cluster)
-        needed = beyond(charge, self._credit)
-        if not self._runs_on(cluster) and (why := self._tenant.shortfall(needed, self._used)):
-            return why
-        self._credit = beyond(self._credit, charge)
-        add_to(self._used, needed)
-        return None
+        reasons = []
+        for charge in self._charges_on(cluster):
+            needed = beyond(charge, self._credit)
+            if not self._runs_on(cluster) and (why := self._tenant.shortfall(needed, self._used)):
+                reasons.append(why)
+                continue
+            self._credit = beyond(self._credit, charge)
+            add_to(self._used, needed)
+            return None
+        return reasons[0]
 
-    def _charge_on(self, cluster: Cluster) -> Amounts:
+    def _charges_on(self, cluster: Cluster) -> Iterator[Amounts]:
+        """What the copy would take with each release that delivery may start it on, in delivery's order."""
         cycle, key = self.cycle, self.cycle.placement.key
         if self._runs_on(cluster):  # Delivery judges whether it may grow.
-            return cycle.fleet.charges.of_bindings(key, [cycle.incumbents[cluster.name].name])
+            yield cycle.fleet.charges.of_bindings(key, [cycle.incumbents[cluster.name].name])
+            return
         hold = cycle.claims.get(cluster.name)
-        charge = cycle.fleet.charges.of_new_copy(key, cluster.name) or NOTHING
-        return beyond(charge, hold.reservation.requests) if hold else charge
+        reserved = hold.reservation.requests if hold else NOTHING
+        yield beyond(cycle.fleet.charges.of_new_copy(key, cluster.name) or NOTHING, reserved)
+        if (proven := cycle.fleet.charges.of_proven_copy(key, cluster.name)) is not None:
+            yield beyond(proven, reserved)
 
     def _runs_on(self, cluster: Cluster) -> bool:
         return cluster.name in self.cycle.incumbents and self.cycle.incumbents[cluster.name].state == BOUND
