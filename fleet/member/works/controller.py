@@ -137,6 +137,8 @@ class WorkController:
 
     def _applied_work_changed(self, old: AppliedWork | None, new: AppliedWork | None) -> None:
         if either := new or old:
+            if old is None:
+                self._protection.resume(either.meta, clock.now())
             if not (old and new):
                 self._departures.notice_applied(either.meta.name, created=old is None)
             if self._joined:

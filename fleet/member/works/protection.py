@@ -35,6 +35,11 @@ class Protection:
         """The Work's AppliedWork is about to become the owner of some."""
         self._unseen_until[work.name] = now + _WATCH_SECONDS
 
+    def resume(self, applied: Meta, now: float) -> None:
+        """An agent that has just started cannot tell how long ago the one before it gave this owner an object."""
+        if names.UNSEEN_FINALIZER in applied.finalizers:
+            self._unseen_until.setdefault(applied.name, now + _WATCH_SECONDS)
+
     def seconds_unseen(self, work: Work, now: float) -> float:
         """For how much longer the garbage collector may be unaware of one of the Work's objects."""
         if self._unseen_until.get(work.name, now) <= now:
