@@ -14,6 +14,7 @@ from fleet.runtime.errors import Forbidden, RequestFailed, Unreachable
 
 _PROBE_SECONDS = 2.0
 _PROBE_PATIENCE = 5.0
+_RIGHTS_SECONDS = 5.0
 _FIRST_PROBE_PATIENCE = 30.0
 
 
@@ -43,17 +44,25 @@ class FollowedHub(Live):
             else:
                 self._silence, self.heard_at = None, self.now
 
+    async def keep_asking_for_rights(self) -> None:
+        while True:
+            await asyncio.sleep(_RIGHTS_SECONDS)
+            await self.reopen_what_is_allowed()
+
 
 @asynccontextmanager
 async def follow_hub(client: Client, namespace: str = "") -> AsyncIterator[FollowedHub]:
     """Raises if the cluster cannot be reached or is no hub. Missing rights are for the page to show."""
     await _probe(client, _FIRST_PROBE_PATIENCE)
     hub = FollowedHub(client, namespace)
-    probing = asyncio.create_task(hub.keep_probing())
+    tasks = [asyncio.create_task(hub.keep_probing())]
+    if not namespace:  # A team's page shows none of what it is refused.
+        tasks.append(asyncio.create_task(hub.keep_asking_for_rights()))
     try:
         yield hub
     finally:
-        probing.cancel()
+        for task in tasks:
+            task.cancel()
         await hub.close()
 
 

@@ -12,8 +12,8 @@ from fleet.insight.sources import Source
 from fleet.model.objects import is_heeded
 from fleet.model.state import FleetState
 from fleet.model.stores import Stores
-from fleet.runtime.client import Client
-from fleet.runtime.errors import Forbidden, NotFound
+from fleet.runtime.client import Client, path_of
+from fleet.runtime.errors import Forbidden, NotFound, RequestFailed
 from fleet.runtime.informer import Informer
 
 Needs = Callable[[FleetState], Iterable[Source]]
@@ -121,6 +121,14 @@ class Live:
             self.fleet.is_partial |= source.resource not in _ADD_DETAIL
         self._closed |= closed
         return bool(closed)
+
+    async def reopen_what_is_allowed(self) -> None:
+        """Follow again the kinds that add detail, if they can be listed now."""
+        for source in [each for each in self._closed if each.resource in _ADD_DETAIL]:
+            with suppress(RequestFailed):
+                await self._client.request_bytes("GET", path_of(source.resource), params={"limit": "1"})
+                self._closed.discard(source)
+                self._changed.set()
 
     def _start(self, source: Source) -> None:
         feed = Informer(
