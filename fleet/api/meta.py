@@ -125,8 +125,12 @@ class Meta:
         """For a patch that adds a finalizer along with something else, which saves a write."""
         return list(dict.fromkeys([*self.finalizers, finalizer]))
 
+    def reference(self, resource: Resource) -> Json:
+        return {"apiVersion": resource.api_version, "kind": resource.kind, "name": self.name, "uid": self.uid}
+
     def owner_reference(self, resource: Resource, **flags: bool) -> Json:
-        return {"apiVersion": resource.api_version, "kind": resource.kind, "name": self.name, "uid": self.uid, **flags}
+        """The garbage collector watches `v1`. It checks a reference to any other version with two reads."""
+        return self.reference(resource) | {"apiVersion": f"{resource.group}/v1", **flags}
 
 
 def _shared(strings: Mapping[str, str] | None) -> Mapping[str, str]:

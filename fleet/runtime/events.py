@@ -52,7 +52,7 @@ class Events:
         now = format_time(clock.now())
         event = EVENT.new(
             Key(about.namespace or "default", f"{about.name[:200].rstrip('.-')}.{time_ns():x}"),
-            involvedObject=about.owner_reference(resource) | {"namespace": about.namespace},
+            involvedObject=about.reference(resource) | {"namespace": about.namespace},
             type=type_,
             reason=reason,
             message=message[:1024],

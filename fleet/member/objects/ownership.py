@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from fleet.api.kinds import APPLIED_WORK
-from fleet.api.meta import Json
+from fleet.api.meta import Json, split_api_version
 
 
 def owners_of(obj: Json) -> list[Json]:
@@ -12,11 +12,16 @@ def owners_of(obj: Json) -> list[Json]:
 
 
 def is_applied_work(owner: Json) -> bool:
-    return (owner.get("apiVersion"), owner.get("kind")) == (APPLIED_WORK.api_version, APPLIED_WORK.kind)
+    return _group_and_kind(owner) == (APPLIED_WORK.group, APPLIED_WORK.kind)
 
 
 def is_same(owner: Json, other: Json) -> bool:
-    return all(owner.get(field) == other[field] for field in ("apiVersion", "kind", "name", "uid"))
+    return _group_and_kind(owner) == _group_and_kind(other) and all(owner.get(x) == other[x] for x in ("name", "uid"))
+
+
+def _group_and_kind(owner: Json) -> tuple[str, object]:
+    """Without the version: 0.1.0 and KubeFleet name `v1beta1`, and their references stay as they are."""
+    return split_api_version(str(owner.get("apiVersion")))[0], owner.get("kind")
 
 
 def is_owned(obj: Json, us: Json) -> bool:
