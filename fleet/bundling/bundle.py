@@ -15,7 +15,7 @@ from fleet.bundling.parts import MAX_PART_BYTES, pack, size_for_kubectl
 from fleet.bundling.scopes import fill_namespaces
 from fleet.manifests.documents import Document
 from fleet.manifests.reader import Manifests, refuse
-from fleet.member.objects.manifest import sanitized
+from fleet.member.objects.bodies import sanitized
 from fleet.validation.objects import object_faults
 from fleet.validation.references import known_kinds, misspelt_kind, repeats
 

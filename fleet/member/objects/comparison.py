@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fleet.api.canonical import json_hash
 from fleet.api.meta import Json, without_empty
-from fleet.member.objects.manifest import SERVER_METADATA, is_secret
+from fleet.member.objects.bodies import SERVER_METADATA, is_secret
 from fleet.member.objects.redaction import REDACTED, may_hold_secret_data
 
 _MAX_DIFFERENCES = 100

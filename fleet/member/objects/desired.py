@@ -13,8 +13,7 @@ from fleet.api.merge_keys import MergeKeys
 from fleet.api.meta import Json
 from fleet.api.strategy import ApplyStrategy
 from fleet.member.objects import managed_fields
-from fleet.member.objects.comparison import Difference, differences, is_hashed, spec_hash
-from fleet.member.objects.manifest import (
+from fleet.member.objects.bodies import (
     SERVER_METADATA,
     annotations_of,
     as_stored,
@@ -23,6 +22,7 @@ from fleet.member.objects.manifest import (
     with_metadata,
     without_computed,
 )
+from fleet.member.objects.comparison import Difference, differences, is_hashed, spec_hash
 from fleet.member.objects.member_fields import TTL, left_fields, with_members_values, withheld_ttl
 from fleet.member.objects.merging import clash_patch, three_way_patch
 from fleet.member.objects.redaction import without_values

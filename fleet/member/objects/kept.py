@@ -4,7 +4,7 @@ from fleet.api import names
 from fleet.api.keeping import Reason
 from fleet.api.meta import Json, Key
 from fleet.api.times import format_time
-from fleet.member.objects.manifest import annotations_of, with_metadata
+from fleet.member.objects.bodies import annotations_of, with_metadata
 
 _ANNOTATIONS = (names.KEPT_FROM_NAMESPACE, names.KEPT_REASON, names.KEPT_AT)
 

@@ -6,7 +6,7 @@ from typing import Any
 from fleet.api.directives import Pointer, children, member_fields, resolve
 from fleet.api.kinds import CLAIM
 from fleet.api.meta import Json
-from fleet.member.objects.manifest import is_secret
+from fleet.member.objects.bodies import is_secret
 
 TTL = "ttlSecondsAfterFinished"
 

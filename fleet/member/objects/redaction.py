@@ -8,7 +8,7 @@ from contextlib import suppress
 import orjson
 
 from fleet.api.meta import Json
-from fleet.member.objects.manifest import is_secret
+from fleet.member.objects.bodies import is_secret
 
 REDACTED = "(redacted for security reasons)"
 # Anything shorter turns up inside ordinary words, so it is matched only as a whole word.

@@ -13,10 +13,11 @@ from fleet.api.keeping import Reason, asks_to_stay
 from fleet.api.meta import Json, Resource
 from fleet.member.objects import kept, ownership
 from fleet.member.objects.availability import availability, job_ending
+from fleet.member.objects.bodies import annotations_of, is_secret, with_metadata
 from fleet.member.objects.comparison import MISSING_OBJECT, Difference, differences
 from fleet.member.objects.desired import Apply, Desired, Patch, scrubbing_patch, without_ports_of
 from fleet.member.objects.managed_fields import as_one_applier
-from fleet.member.objects.manifest import JOB_KIND, Manifest, annotations_of, is_secret, with_metadata
+from fleet.member.objects.manifest import JOB_KIND, Manifest
 from fleet.member.objects.member_fields import TTL, withheld_ttl
 from fleet.member.objects.redaction import scrubbed
 from fleet.member.objects.refusals import in_words, is_about_immutable_field

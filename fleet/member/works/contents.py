@@ -6,8 +6,9 @@ from fleet.api import keeping, kinds, names
 from fleet.api.conditions import is_true, read_conditions
 from fleet.api.keeping import Reason
 from fleet.api.meta import Json, Resource
+from fleet.member.objects.bodies import annotations_of
 from fleet.member.objects.kept import kept_from
-from fleet.member.objects.manifest import Identity, annotations_of
+from fleet.member.objects.manifest import Identity
 from fleet.member.objects.ownership import is_owned, owners_of
 from fleet.member.works.ledger import retiring_from
 from fleet.member.works.owners import Owners

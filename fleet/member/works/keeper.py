@@ -9,7 +9,8 @@ from fleet.api import keeping, kinds, names
 from fleet.api.keeping import Reason
 from fleet.api.meta import Json, Key, Resource
 from fleet.member.objects import kept, ownership
-from fleet.member.objects.manifest import CRD_KIND, NAMESPACE_KIND, Identity, annotations_of
+from fleet.member.objects.bodies import annotations_of
+from fleet.member.objects.manifest import CRD_KIND, NAMESPACE_KIND, Identity
 from fleet.member.works.contents import Contents
 from fleet.member.works.owners import Owners
 from fleet.member.works.turn import Member

@@ -11,7 +11,8 @@ from fleet.api import names
 from fleet.api.keeping import Reason
 from fleet.api.meta import Resource
 from fleet.member.objects import kept, ownership
-from fleet.member.objects.manifest import Identity, annotations_of
+from fleet.member.objects.bodies import annotations_of
+from fleet.member.objects.manifest import Identity
 from fleet.member.works.turn import Member
 from fleet.member.works.views import Work
 from fleet.runtime import clock

@@ -3,8 +3,9 @@
 from fleet.api import names
 from fleet.api.meta import Json
 from fleet.member.objects import kept, ownership
+from fleet.member.objects.bodies import annotations_of
 from fleet.member.objects.desired import Desired
-from fleet.member.objects.manifest import NAMESPACE_KIND, Manifest, annotations_of
+from fleet.member.objects.manifest import NAMESPACE_KIND, Manifest
 from fleet.member.objects.warnings import Caution
 from fleet.member.works.outcome import Outcome
 from fleet.member.works.turn import PREREQUISITE_PATIENCE, Member
