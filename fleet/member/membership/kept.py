@@ -13,7 +13,7 @@ from fleet.api.members import MAX_KEPT
 from fleet.api.meta import Json, Resource, without_empty
 from fleet.api.store import Bare
 from fleet.member.objects.manifest import GroupKind
-from fleet.member.works.cluster import stub
+from fleet.member.works.watches import stub
 from fleet.runtime import clock
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each

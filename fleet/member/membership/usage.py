@@ -11,7 +11,7 @@ from typing import Self
 from fleet.api.meta import Json, Meta
 from fleet.api.pod_requests import Quantities, quantities_in, requests_of, total_of
 from fleet.api.quantity import format_quantity, parse_quantity
-from fleet.member.works.cluster import stub
+from fleet.member.works.watches import stub
 
 RUNNING_PODS = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
 """A field selector for the pods whose requests count."""

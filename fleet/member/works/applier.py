@@ -23,13 +23,13 @@ from fleet.member.objects.redaction import scrubbed
 from fleet.member.objects.refusals import in_words, is_about_immutable_field
 from fleet.member.objects.warnings import Caution, unmatched_pointers
 from fleet.member.works.claims import Standing
-from fleet.member.works.cluster import version_of
 from fleet.member.works.diagnosis import diagnose
 from fleet.member.works.finished_jobs import finished_message
 from fleet.member.works.outcome import NO_CORRECTIONS, Outcome
 from fleet.member.works.possession import Possession
 from fleet.member.works.turn import NO_REVERTS, PREREQUISITE_PATIENCE, Member, Memo, Turn, waiting
 from fleet.member.works.views import Work
+from fleet.member.works.watches import version_of
 from fleet.runtime import clock
 from fleet.runtime.errors import (
     AlreadyExists,

@@ -3,13 +3,13 @@
 from collections.abc import AsyncIterator
 
 from fleet.api import keeping, kinds, names
-from fleet.api.conditions import is_true, read_conditions
 from fleet.api.keeping import Reason
 from fleet.api.meta import Json, Resource
 from fleet.member.objects.bodies import annotations_of
 from fleet.member.objects.kept import kept_from
 from fleet.member.objects.manifest import Identity
 from fleet.member.objects.ownership import is_owned, owners_of
+from fleet.member.works.discovery import is_established, served_versions
 from fleet.member.works.ledger import retiring_from
 from fleet.member.works.owners import Owners
 from fleet.member.works.turn import Member
@@ -31,9 +31,9 @@ class Contents:
         self._strangers: list[Json] = []
 
     async def reason_to_stay(self) -> Reason | None:
-        if not self._is_namespace and not _served_versions(self._container):
+        if not self._is_namespace and not served_versions(self._container):
             # Its instances cannot be listed. One that was never established has none.
-            established = is_true(read_conditions(self._container.get("status")), "Established")
+            established = is_established(self._container)
             return Reason.HAS_INSTANCES if established and not keeping.allows_deletion(self._container) else None
         try:
             await (self._look_in_namespace() if self._is_namespace else self._look_at(_instances_of(self._container)))
@@ -107,12 +107,7 @@ class Contents:
         return False
 
 
-def _served_versions(crd: Json) -> list[str]:
-    established = is_true(read_conditions(crd.get("status")), "Established")
-    return [each["name"] for each in crd["spec"]["versions"] if each["served"] and established]
-
-
 def _instances_of(crd: Json) -> Resource:
     spec = crd["spec"]
     kind, plural = spec["names"]["kind"], spec["names"]["plural"]
-    return Resource(spec["group"], _served_versions(crd)[0], kind, plural, spec["scope"] == "Namespaced")
+    return Resource(spec["group"], served_versions(crd)[0], kind, plural, spec["scope"] == "Namespaced")

@@ -11,8 +11,8 @@ from fleet.api.meta import Resource
 from fleet.api.store import Bare, Whole
 from fleet.member.objects.manifest import Identity
 from fleet.member.works.claims import Claims
-from fleet.member.works.cluster import Kinds, Watches
 from fleet.member.works.departures import Departures
+from fleet.member.works.discovery import Kinds
 from fleet.member.works.disposer import Disposal, Disposer
 from fleet.member.works.finished_jobs import FinishedJobs
 from fleet.member.works.history import spared_objects
@@ -27,6 +27,7 @@ from fleet.member.works.reporter import Reporter
 from fleet.member.works.schemas import Schemas
 from fleet.member.works.turn import Member
 from fleet.member.works.views import AppliedWork, Work
+from fleet.member.works.watches import Watches
 from fleet.member.works.waves import Waves
 from fleet.runtime import clock
 from fleet.runtime.controller import for_each

@@ -16,11 +16,11 @@ from fleet.member.objects.availability import job_ending
 from fleet.member.objects.manifest import CRD_KIND, NAMESPACE_KIND, GroupKind, Identity, defined_kind
 from fleet.member.objects.redaction import scrubbed
 from fleet.member.works.claims import contains_any
-from fleet.member.works.cluster import version_of
 from fleet.member.works.keeper import Keeper
 from fleet.member.works.ledger import retiring_from
 from fleet.member.works.turn import Member
 from fleet.member.works.views import AppliedWork, Work, source_of
+from fleet.member.works.watches import version_of
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import Conflict, NotFound, RequestFailed, ServerError, Unreachable
 

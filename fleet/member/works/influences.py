@@ -8,8 +8,8 @@ from fleet.api.meta import Json, Meta
 from fleet.api.store import Store, Whole
 from fleet.member.objects.manifest import GroupKind, Identity, scaled_by
 from fleet.member.works.claims import Claims
-from fleet.member.works.cluster import stub
 from fleet.member.works.views import Work
+from fleet.member.works.watches import stub
 from fleet.model.health_rules import HealthRule, by_kind
 
 

@@ -2,7 +2,7 @@
 
 from fleet.api.meta import Json, Key, Resource, split_api_version
 from fleet.member.objects.ownership import is_applied_work, owners_of
-from fleet.member.works.cluster import Kinds
+from fleet.member.works.discovery import Kinds
 from fleet.runtime.client import Client
 from fleet.runtime.errors import RequestFailed
 

@@ -8,8 +8,8 @@ from fleet.api import names
 from fleet.api.meta import Json, Key, Meta
 from fleet.api.store import Bare, Store
 from fleet.api.times import parse_time
-from fleet.member.works.cluster import stub
 from fleet.member.works.views import Work
+from fleet.member.works.watches import stub
 
 ORPHAN = "orphan"
 PROTECTING = (ORPHAN, names.UNSEEN_FINALIZER)

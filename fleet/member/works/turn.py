@@ -9,13 +9,14 @@ from fleet.api.meta import Json, Resource
 from fleet.member.objects.manifest import Manifest
 from fleet.member.objects.warnings import Reverts
 from fleet.member.works.claims import Claims
-from fleet.member.works.cluster import Kinds, Watches
 from fleet.member.works.diagnosis import Diagnosis
+from fleet.member.works.discovery import Kinds
 from fleet.member.works.finished_jobs import FinishedJobs
 from fleet.member.works.influences import NO_INFLUENCE, Influence
 from fleet.member.works.ledger import Ledger
 from fleet.member.works.outcome import NO_CORRECTIONS, Corrections, Outcome
 from fleet.member.works.schemas import Schemas
+from fleet.member.works.watches import Watches
 from fleet.member.works.waves import Hindrance
 from fleet.runtime.client import Client
 
