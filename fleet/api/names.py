@@ -128,7 +128,10 @@ Work has dropped until it sees `count` Works of that placement with this same va
 
 # Annotations on MemberClusters
 CLUSTER_UID = _OURS + "cluster-uid"
-"""The UID of kube-system on the cluster that it stands for. The hub copies it to the InternalMemberCluster."""
+"""The UID of kube-system on the cluster that it stands for. The hub copies it to the InternalMemberCluster.
+
+On an agent's Secret it is that of the hub.
+"""
 DRAIN_UNTIL = _OURS + "drain-until"
 """Asks the hub to take placements off the cluster until this time, for as long as it is cordoned."""
 

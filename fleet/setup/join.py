@@ -2,23 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
-
-import yaml
 
 from fleet.api import kinds
 from fleet.api.conditions import is_true
 from fleet.api.errors import FleetError
 from fleet.api.members import AGENT_VERSION, is_member_name
 from fleet.api.meta import Json, Key, without_empty
-from fleet.api.secrets import decoded
+from fleet.api.names import CLUSTER_UID
 from fleet.api.tokens import DEFAULT_TTL, RENEWED, Claims, newest_token
 from fleet.model.views.cluster import MemberCluster
 from fleet.setup import objects
 from fleet.setup.cluster import Cluster, Step, is_rolled_out
 from fleet.setup.disowning import is_being_left
 from fleet.setup.hub_address import HubAddress, choose_authority, choose_server
-from fleet.setup.objects import AGENT, AGENT_SECRET, CLUSTER_UID, DEPLOYMENT, HUB, container_of
+from fleet.setup.link import Link, cluster_uid, link_of
+from fleet.setup.objects import AGENT, DEPLOYMENT, HUB, container_of
 from fleet.setup.tokens import credentials_of, is_lasting, issue_token, lasting_tokens
 
 _ROOT_CA = Key("kube-system", "kube-root-ca.crt")
@@ -40,35 +38,6 @@ class JoinOptions:
     hub_authority: str | None = None
     """PEM certificates, or `SYSTEM_ROOTS`."""
     token_ttl: float | None = None
-
-
-class Link(NamedTuple):
-    """What a member's Secret says. All is empty on a cluster that has not joined."""
-
-    name: str
-    hub_uid: str
-    cluster: Json
-    token: str
-    is_authority_given: bool = False
-
-    @property
-    def address(self) -> HubAddress | None:
-        return HubAddress.of(self.cluster, is_authority_given=self.is_authority_given) if self.cluster else None
-
-
-async def link_of(member: Cluster) -> Link:
-    secret = await member.client.find(kinds.SECRET, AGENT_SECRET) or {"metadata": {}}
-    try:
-        config = yaml.safe_load(decoded(secret, "kubeconfig"))
-        cluster, token = config["clusters"][0]["cluster"], config["users"][0]["user"].get("token", "")
-    except (yaml.YAMLError, LookupError, TypeError, AttributeError):
-        cluster, token = {}, ""
-    is_authority_given = objects.AUTHORITY_GIVEN in (secret["metadata"].get("annotations") or {})
-    return Link(decoded(secret, "name"), cluster_uid(secret), cluster, token, is_authority_given)
-
-
-def cluster_uid(obj: Json) -> str:
-    return str((obj["metadata"].get("annotations") or {}).get(CLUSTER_UID, ""))
 
 
 def check_name(name: str) -> None:

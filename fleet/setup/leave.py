@@ -13,7 +13,8 @@ from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.tokens import RENEWED
 from fleet.setup.cluster import Cluster, Step
 from fleet.setup.disowning import remove_applied_works
-from fleet.setup.join import check_name, cluster_uid, link_of
+from fleet.setup.join import check_name
+from fleet.setup.link import cluster_uid, link_of
 from fleet.setup.objects import AGENT, AGENT_SECRET, DEPLOYMENT, member_objects
 from fleet.setup.tokens import credentials_of, lasting_tokens
 

@@ -22,8 +22,6 @@ AGENT_SECRET = Key(FLEET_NAMESPACE, "fleet-hub-kubeconfig")
 GUARD_RAILS, NO_WORKLOADS = "guard-rails.yaml", "no-workloads.yaml"
 ADMIN_GROUPS = ("system:masters", "kubeadm:cluster-admins")
 
-CLUSTER_UID = names.CLUSTER_UID
-"""On a MemberCluster, which cluster it stands for. On an agent's Secret, which hub it reaches."""
 AUTHORITY_GIVEN = "fleetctl.dev/hub-authority-given"
 """On an agent's Secret: the user chose the certificate authority in it."""
 _SECRET_HASH = "fleetctl.dev/secret-hash"
@@ -93,7 +91,7 @@ def agent_secret(member: str, hub_uid: str, address: HubAddress, token: str) -> 
         "users": [{"name": member, "user": {"token": token}}],
     }
     data = {"name": encoded(member), "kubeconfig": encoded(yaml.safe_dump(kubeconfig, sort_keys=False))}
-    annotations = {CLUSTER_UID: hub_uid} | ({AUTHORITY_GIVEN: "true"} if address.is_authority_given else {})
+    annotations = {names.CLUSTER_UID: hub_uid} | ({AUTHORITY_GIVEN: "true"} if address.is_authority_given else {})
     return kinds.SECRET.new(AGENT_SECRET, metadata={"annotations": annotations}, data=data)
 
 

@@ -8,7 +8,7 @@ from fleet.api import names
 from fleet.member.objects.desired import Desired
 from fleet.member.objects.ownership import is_owned
 from fleet.member.works.views import BINDING, AppliedWork, Work
-from fleet.setup.join import cluster_uid, link_of
+from fleet.setup.link import cluster_uid, link_of
 from tests.compatibility.releases import named, of_kind
 
 

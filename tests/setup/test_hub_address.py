@@ -14,7 +14,7 @@ from fleet.runtime.credentials import Kubeconfig
 from fleet.sandbox.credentials import Access, write_certificates, write_kubeconfig
 from fleet.setup.authorities import SYSTEM_ROOTS, read_authority
 from fleet.setup.hub_address import HubAddress, choose_authority
-from fleet.setup.join import link_of
+from fleet.setup.link import link_of
 from fleet.setup.objects import agent_secret, member_objects
 from tests.harness.cli import assert_explained
 from tests.harness.in_process import invoke
