@@ -36,8 +36,12 @@ class HealthRule(NamedTuple):
     """Pairs of a field and its text."""
 
     @classmethod
+    def of(cls, obj: Json) -> Self:
+        return cls.from_wire(obj["spec"] | {"name": obj["metadata"]["name"]})
+
+    @classmethod
     def from_wire(cls, wire: Json) -> Self:
-        """A HealthRule's spec, with its name."""
+        """As an InternalMemberCluster lists it: the spec, with the name."""
         expressions = tuple((str(field), wire[field]) for field in (*State, "message") if wire.get(field))
         return cls(wire["name"], wire["group"], wire["kind"], expressions)
 

@@ -83,7 +83,7 @@ def object_faults(document: Document, old: Json | None = None) -> list[Fault]:
 def _unusable(obj: Json, kind: Kind) -> Iterator[Problem]:
     """What the API server admits, and the hub cannot read."""
     if kind.resource == kinds.HEALTH_RULE:
-        faults = HealthRule.from_wire(obj["spec"] | {"name": obj["metadata"]["name"]}).faults()
+        faults = HealthRule.of(obj).faults()
         yield from ((("spec", field), fault) for field, fault in faults.items())
     elif kind.resource == kinds.MAINTENANCE_WINDOW and (fault := Window.of(obj).fault):
         yield ("spec",), fault

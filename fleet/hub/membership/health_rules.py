@@ -36,7 +36,7 @@ class HealthRules:
             self._queue.add(new.meta.key)
             if old is not None and old.spec == new.spec:
                 return
-            rule = HealthRule.from_wire(new.spec | {"name": new.meta.name})
+            rule = HealthRule.of(new.body)
             self._rules[rule.name] = rule, rule.faults()
         elif old is not None:
             self._rules.pop(old.meta.name, None)
