@@ -1,8 +1,7 @@
 """What the hub, the agent and fleetctl must agree on about a member."""
 
-import re
-
 from fleet.api.meta import Json
+from fleet.api.selectors import is_dns_label
 
 MEMBER_AGENT = "MemberAgent"
 NODE_COUNT = "kubernetes-fleet.io/node-count"
@@ -15,7 +14,7 @@ MAX_NAME = 50
 
 
 def is_member_name(name: str) -> bool:
-    return len(name) <= MAX_NAME and bool(re.fullmatch("[a-z0-9]([-a-z0-9]*[a-z0-9])?", name))
+    return len(name) <= MAX_NAME and is_dns_label(name)
 
 
 def member_agent(status: Json) -> Json | None:

@@ -1,4 +1,4 @@
-"""Label selectors, and the syntax of labels."""
+"""Label selectors, and the syntax of labels and names."""
 
 import re
 from collections.abc import Mapping
@@ -9,16 +9,25 @@ from typing import NamedTuple, Self
 from fleet.api.meta import Json
 
 _NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-_SUBDOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
+_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 
 
 class InvalidSelector(ValueError):
     pass
 
 
+def is_dns_label(name: str) -> bool:
+    return len(name) <= 63 and bool(_DNS_LABEL.fullmatch(name))
+
+
+def is_dns_subdomain(name: str) -> bool:
+    """Kubernetes limits the whole, and not each part."""
+    return len(name) <= 253 and all(map(_DNS_LABEL.fullmatch, name.split(".")))
+
+
 def is_label_key(key: str) -> bool:
     prefix, slash, name = key.rpartition("/")
-    return bool(_NAME.fullmatch(name)) and (not slash or (len(prefix) <= 253 and bool(_SUBDOMAIN.fullmatch(prefix))))
+    return bool(_NAME.fullmatch(name)) and (not slash or is_dns_subdomain(prefix))
 
 
 def is_label_value(value: str) -> bool:

@@ -1,6 +1,5 @@
 """From what was read to what is printed."""
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from fleet.api.canonical import canonical_json
 from fleet.api.errors import FleetError
 from fleet.api.kinds import OWN_GROUPS
 from fleet.api.meta import Json, ObjectId
+from fleet.api.selectors import is_dns_label
 from fleet.bundling.hooks import make_waves, why_dropped
 from fleet.bundling.parts import MAX_PART_BYTES, pack, size_for_kubectl
 from fleet.bundling.scopes import fill_namespaces
@@ -28,7 +28,7 @@ class Bundled(NamedTuple):
 def bundle(name: str, manifests: Manifests, namespace: str, scopes: Mapping[str, bool]) -> Bundled:
     """`scopes` says by kind whether it is namespaced. Raises FleetError, so that nothing is printed, on any fault."""
     for what, text in (("name", name), ("namespace", namespace)):
-        if not re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", text):
+        if not is_dns_label(text):
             raise FleetError(f"{text!r} cannot be the {what}; use at most 63 lower-case letters, digits and '-'.")
     dropped = [(each, _why_left_out(each)) for each in manifests.documents]
     documents, known = [each for each, why in dropped if not why], known_kinds(manifests.documents)

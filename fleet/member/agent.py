@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from fleet.api import kinds, names
 from fleet.api.errors import FleetError
-from fleet.api.members import is_member_name
+from fleet.api.members import MAX_NAME, is_member_name
 from fleet.api.meta import Json, Key
 from fleet.api.store import Whole
 from fleet.member.membership.heartbeat import Heartbeat, Inventory
@@ -85,7 +85,7 @@ def _check_name(name: str) -> None:
     if not is_member_name(name):
         raise FleetError(
             f"{name!r} cannot be a member's name; give --name as in its MemberCluster, "
-            "with at most 50 lower-case letters, digits and hyphens."
+            f"with at most {MAX_NAME} lower-case letters, digits and hyphens."
         )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fleet.api import kinds
 from fleet.api.conditions import is_true
 from fleet.api.errors import FleetError
-from fleet.api.members import AGENT_VERSION, is_member_name
+from fleet.api.members import AGENT_VERSION, MAX_NAME, is_member_name
 from fleet.api.meta import Json, Key, without_empty
 from fleet.api.names import CLUSTER_UID
 from fleet.api.tokens import DEFAULT_TTL, RENEWED, Claims, newest_token
@@ -42,7 +42,9 @@ class JoinOptions:
 
 def check_name(name: str) -> None:
     if not is_member_name(name):
-        raise FleetError(f"{name!r} cannot be a member's name; use at most 50 lower-case letters, digits and hyphens.")
+        raise FleetError(
+            f"{name!r} cannot be a member's name; use at most {MAX_NAME} lower-case letters, digits and hyphens."
+        )
 
 
 async def join(hub: Cluster, member: Cluster, options: JoinOptions, step: Step) -> None:

@@ -8,9 +8,8 @@ from fleet.api import kinds
 from fleet.api.meta import Json
 from fleet.api.models import KINDS
 from fleet.api.models.base import Kind
-from fleet.api.models.rules import LABEL_NAME_PATTERN, SUBDOMAIN_PATTERN
 from fleet.api.openapi import structural_schema
-from fleet.api.selectors import is_label_value
+from fleet.api.selectors import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
 from fleet.delivery.runs.plan import Unfit, check_strategy
 from fleet.manifests.documents import Document, Fault, did_you_mean, walk
 from fleet.manifests.parsing import UNRENDERED
@@ -20,7 +19,6 @@ from fleet.model.views.shares import DivisionPolicy
 from fleet.model.views.window import Window
 from fleet.scheduler.policy import Policy
 from fleet.validation.contents import bundled_in, content_faults
-from fleet.validation.expressions import matches
 from fleet.validation.policies import policy_faults
 from fleet.validation.schema import Problem, check, defaulted
 
@@ -121,25 +119,21 @@ def _metadata_problems(given: Json, is_fleet_kind: bool) -> Iterator[Problem]:
     name, namespace = metadata.get("name", ""), metadata.get("namespace", "")
     if not name and not metadata.get("generateName"):
         yield ("metadata", "name"), "this field is required"
-    elif name and is_fleet_kind and (len(name) > 253 or not matches(name, f"^{SUBDOMAIN_PATTERN}$")):
+    elif name and is_fleet_kind and not is_dns_subdomain(name):
         yield (
             ("metadata", "name"),
             "must be lower-case letters, digits, '-' and '.', with a letter or digit at each end",
         )
-    if namespace and not re.fullmatch("[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", namespace):
+    if namespace and not is_dns_label(namespace):
         yield ("metadata", "namespace"), "must be at most 63 lower-case letters, digits and '-'"
     for field in ("labels", "annotations"):
         for key, value in metadata.get(field, {}).items():
-            if not _is_key(key if field == "labels" else key.lower()):
+            if not is_label_key(key if field == "labels" else key.lower()):
                 yield ("metadata", field, key), "this is not a legal key: an optional domain and '/', then a name"
             elif not isinstance(value, str):
                 yield ("metadata", field, key), "must be text; put it in quotes"
             elif field == "labels" and not is_label_value(value):
                 yield ("metadata", field, key), "must be at most 63 letters, digits, '-', '_' and '.'"
-
-
-def _is_key(key: str) -> bool:
-    return key.find("/") <= 253 and matches(key, f"^({SUBDOMAIN_PATTERN}/)?{LABEL_NAME_PATTERN}$")
 
 
 def _template_warnings(document: Document) -> Iterator[Fault]:
