@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from fleet.api import names
+from fleet.api.directives import setting
 from fleet.api.meta import Json, split_api_version
 
 
@@ -76,13 +77,13 @@ def reason_to_stay(live: Json, namespace: Json | None = None) -> Reason | None:
 
 def asks_to_stay(obj: Json) -> bool:
     """A value that is neither "true" nor "false", such as "yes", was hardly meant to allow a deletion."""
-    return _setting(obj) not in (None, "false")
+    return setting(obj, names.KEEP) not in (None, "false")
 
 
 def allows_deletion(obj: Json, namespace: Json | None = None) -> bool:
     """The object's own annotation counts before its Namespace's."""
-    own = _setting(obj)
-    return (_setting(namespace) if own is None and namespace else own) == "false"
+    own = setting(obj, names.KEEP)
+    return bool((setting(namespace, names.KEEP) if own is None and namespace else own) == "false")
 
 
 def is_workload(obj: Json) -> bool:
@@ -93,11 +94,6 @@ def _is_bound(obj: Json) -> bool:
     """A claim names its volume a moment before its phase says so."""
     named, phase = (obj.get("spec") or {}).get("volumeName"), (obj.get("status") or {}).get("phase")
     return bool(named) or phase in ("Bound", "Lost")
-
-
-def _setting(obj: Json) -> object:
-    annotations = (obj.get("metadata") or {}).get("annotations")
-    return annotations.get(names.KEEP) if isinstance(annotations, dict) else None
 
 
 def _kind_of(obj: Json) -> tuple[str, str]:

@@ -1,11 +1,11 @@
 """What an object becomes when a manifest is applied to it, as far as that can be known without a server. Pure."""
 
-import base64
 from typing import Any
 
 from fleet.api import kinds
 from fleet.api.meta import Json, ObjectId
 from fleet.api.quantity import parse_quantity
+from fleet.api.secrets import encoded
 from fleet.member.objects.merging import is_built_in, three_way_patch
 from fleet.planning.capture import is_among
 from fleet.planning.digests import is_secret
@@ -30,8 +30,8 @@ def authored(obj: Json, id_: ObjectId) -> Json:
     obj["metadata"] = {field: given[field] for field in _AUTHORED_METADATA if given.get(field)}
     obj["apiVersion"] = f"{id_.group}/{id_.version}".lstrip("/")
     if is_secret(id_) and (plain := obj.pop("stringData", None)):
-        encoded = {key: base64.b64encode((value or "").encode()).decode() for key, value in plain.items()}
-        obj["data"] = (obj.get("data") or {}) | encoded
+        added = {key: encoded(value or "") for key, value in plain.items()}
+        obj["data"] = (obj.get("data") or {}) | added
     return obj
 
 

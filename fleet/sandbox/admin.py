@@ -7,6 +7,7 @@ import httpx
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, ObjectId
+from fleet.api.tokens import token_request
 from fleet.sandbox.credentials import LIFETIME, Access
 
 
@@ -54,7 +55,7 @@ class Admin:
         return (api_version, kind) in self._plurals
 
     def token(self, account: Json) -> str:
-        request = {"spec": {"expirationSeconds": int(LIFETIME.total_seconds())}}
+        request = token_request(LIFETIME.total_seconds())
         response = self._send("POST", self._path(account) + "/token", request)
         return str(self._body(response, f"a token for {ObjectId.of(account)}")["status"]["token"])
 

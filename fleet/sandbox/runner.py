@@ -16,6 +16,7 @@ from fleet.api.meta import Json, Key
 from fleet.api.names import FLEET_NAMESPACE
 from fleet.api.secrets import decoded
 from fleet.api.store import Whole
+from fleet.api.tokens import token_request
 from fleet.runtime.client import Client, path_of
 from fleet.runtime.credentials import Kubeconfig
 from fleet.runtime.informer import Informer
@@ -54,7 +55,7 @@ class Runner:
     async def _start(self, key: Key, deployment: Json) -> subprocess.Popen[bytes]:
         name = f"{self._cluster}-{key.name}"
         account = deployment["spec"]["template"]["spec"]["serviceAccountName"]
-        request = {"spec": {"expirationSeconds": int(LIFETIME.total_seconds())}}
+        request = token_request(LIFETIME.total_seconds())
         issued = await self._client.request(
             "POST", path_of(kinds.SERVICE_ACCOUNT, key.namespace, account, "token"), request
         )

@@ -1,10 +1,10 @@
 """The JSON of an object, and the form in which it is sent to the member."""
 
-import base64
 from typing import Any
 
 from fleet.api import names
 from fleet.api.meta import Json
+from fleet.api.secrets import encoded
 
 SERVER_METADATA = frozenset(
     {"uid", "resourceVersion", "generation", "selfLink", "managedFields", "ownerReferences"}
@@ -42,8 +42,8 @@ def as_stored(obj: Json) -> Json:
         return obj
     if not all(isinstance(value, str) for value in text.values()):
         return obj
-    encoded = {key: base64.b64encode(value.encode()).decode() for key, value in text.items()}
-    return {field: value for field, value in obj.items() if field != "stringData"} | {"data": data | encoded}
+    added = {key: encoded(value) for key, value in text.items()}
+    return {field: value for field, value in obj.items() if field != "stringData"} | {"data": data | added}
 
 
 def annotations_of(obj: Json) -> dict[str, str]:

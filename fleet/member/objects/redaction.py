@@ -8,6 +8,7 @@ from contextlib import suppress
 import orjson
 
 from fleet.api.meta import Json
+from fleet.api.secrets import encoded
 from fleet.member.objects.bodies import is_secret
 
 REDACTED = "(redacted for security reasons)"
@@ -53,7 +54,7 @@ def _values(secret: Json) -> Iterator[str]:
         held = secret.get(field) or {}
         for value in map(str, held.values() if isinstance(held, dict) else [held]):
             yield value
-            yield base64.b64encode(value.encode()).decode()
+            yield encoded(value)
             with suppress(ValueError):
                 yield base64.b64decode(value, validate=True).decode()
 
