@@ -10,9 +10,8 @@ _MAX_MANIFESTS = 1000
 
 
 def size_for_kubectl(obj: Json) -> int:
-    """Go writes these three characters as six."""
-    text = canonical_json(obj)
-    return len(text) + 5 * sum(map(text.count, b"<>&")) + 1
+    """As Go writes it, with the comma that follows it in a list."""
+    return len(canonical_json(obj)) + 1
 
 
 def pack(name: str, objects: list[Json]) -> list[Json]:

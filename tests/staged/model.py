@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from fleet.api import names
 from fleet.api.conditions import Condition
 from fleet.api.meta import Key, Meta
 from fleet.api.strategy import ApplyStrategy
@@ -139,6 +138,3 @@ class Model:
     @property
     def message(self):
         return self.progress.get("Progressing").message
-
-
-WAS_BOUND = {names.PREVIOUS_BINDING_STATE: "Bound"}

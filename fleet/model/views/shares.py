@@ -8,7 +8,7 @@ from fleet.api.meta import Json, ObjectId, without_empty
 from fleet.api.selectors import InvalidSelector, LabelSelector
 from fleet.api.times import format_time, parse_duration, parse_time
 
-WEIGHTED, BY_CAPACITY, PACKED = "Weighted", "ByCapacity", "Packed"
+WEIGHTED, PACKED = "Weighted", "Packed"
 UNLIMITED = 2**31 - 1
 
 
