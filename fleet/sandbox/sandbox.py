@@ -204,13 +204,6 @@ class Sandbox:
         needs = [self.hub_process, self.agent(member)]
         self._supervisor.wait_until(lambda: self.has_joined(member), f"{member} to join", needs)
 
-    def leave(self, member: str, *, wait: bool = True) -> None:
-        """Take a member out of the fleet. Its cluster and its agent keep running."""
-        hub, cluster = self.clusters.admin(HUB), self.member_cluster(member)
-        hub.delete(cluster)
-        if wait:
-            self.wait_until(lambda: hub.find(cluster) is None, f"{member} to leave")
-
     def _account_kubeconfig(self, file: str, cluster: str, account: str, server: str | None) -> Path:
         access = Access(server or self.server(cluster), self.clusters.admin(cluster).token(_account(account)))
         return write_kubeconfig(self.folder.credentials / f"{file}.kubeconfig", self.folder.ca, {cluster: access})
