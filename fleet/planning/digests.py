@@ -15,7 +15,14 @@ from fleet.planning.hub_copy import HubCopy, copied
 _VARIABLE = re.compile(r"\$\{MEMBER-CLUSTER-(?:NAME|LABEL-KEY-[^}]*)\}")
 _SECRET_PATH = re.compile("/(data|stringData)(/|$)")
 _PUBLIC_PATH = re.compile("/(metadata/labels|type|immutable)(/|$)")
-_PUBLIC_ANNOTATIONS = (names.BUNDLE_PART, names.WAVE, names.MEMBER_FIELDS, names.RECREATE, names.RESTART_ON_CHANGE)
+_PUBLIC_ANNOTATIONS = (
+    names.BUNDLE_PART,
+    names.WAVE,
+    names.MEMBER_FIELDS,
+    names.RECREATE,
+    names.RESTART_ON_CHANGE,
+    names.KEEP,
+)
 
 
 def without_secrets(hub_copy: HubCopy) -> HubCopy:

@@ -91,3 +91,13 @@ def test_a_plan_says_what_would_stay(hub):
         "= ConfigMap web/ledger: stays because of its annotation fleetctl.dev/keep",
         "- Namespace web: stays if it holds data, or a workload that Fleet did not place",
     } <= set(lines)
+
+
+@pytest.mark.parametrize(("keep", "stays"), [("true", True), ("false", False)])
+def test_an_export_keeps_what_a_secret_says_about_staying(hub, keep, stays):
+    secret = manifest("v1", "Secret", "key", "web", data={"password": "eA=="})
+    secret["metadata"]["annotations"] = {names.KEEP: keep}
+    web = placement("web", pick_fixed("a"))
+    hub.holds(*APP, secret, web, bookkeeping=scheduled(web, "a"))
+    (change,) = hub.plan([], previous=[secret])["web"]["changes"][0]["objects"]
+    assert ("stays" in change) == stays
