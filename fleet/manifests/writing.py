@@ -1,13 +1,18 @@
 """YAML that kubectl reads back as it was."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from fleet.manifests.scalars import resolve
 
+if TYPE_CHECKING:
+    _SafeDumper = yaml.SafeDumper
+else:
+    _SafeDumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
-class _Dumper(yaml.CSafeDumper):
+
+class _Dumper(_SafeDumper):
     """Also quotes text such as `y` and `1234e56`, which PyYAML alone takes for text."""
 
 
