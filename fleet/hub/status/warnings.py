@@ -1,11 +1,22 @@
-"""Turns what a member warns of into an event on the placement, where a user looks."""
+"""What is worth a warning event on a placement, where a user looks."""
 
 from fleet.api.meta import Json, ObjectId
 from fleet.hub.context import Hub
+from fleet.model.status.rollout import ROLLED_BACK, ROLLOUT_FAILED
 from fleet.model.views.binding import Binding
+from fleet.model.views.holds import REMOVAL_HELD, UNREACHABLE
+
+WARNING_REASONS = frozenset(
+    {"InvalidResourceSelectors", "SelectionUncertain", "SnapshotFailed", "NoClusters", "SchedulingPolicyUnfulfilled"}
+    | {"OverriddenFailed", "ApplyFailed", "DiffReportingIncompleteOrFailed", "DivisionFailed", "PipelineBlocked"}
+    | {UNREACHABLE, REMOVAL_HELD, ROLLED_BACK, ROLLOUT_FAILED}
+)
+"""Those of Ready's reasons that call for a person."""
 
 
 def announce_warnings(hub: Hub) -> None:
+    """Passes on what members warn of."""
+
     def binding_changed(old: Binding | None, new: Binding | None) -> None:
         if not (old and new and new.problems) or (placement := hub.placements.get(new.placement)) is None:
             return
