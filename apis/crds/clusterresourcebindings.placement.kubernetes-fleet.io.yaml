@@ -121,7 +121,11 @@ spec:
                 properties:
                   type:
                     default: ClientSideApply
-                    description: ReportDiff only compares, and writes nothing.
+                    description: 'ClientSideApply sets the manifest''s fields, removes those that it has dropped, and keeps the rest. An object too
+
+                      large for its last-applied annotation is applied server-side. ReportDiff only compares, but adds Fleet''s owner
+
+                      reference unless whenToTakeOver is Never.'
                     enum:
                     - ClientSideApply
                     - ServerSideApply
@@ -129,7 +133,9 @@ spec:
                     type: string
                   comparisonOption:
                     default: PartialComparison
-                    description: PartialComparison ignores fields that the hub's copy does not set.
+                    description: 'PartialComparison ignores fields that the hub''s copy does not set. FullComparison counts them, the API server''s
+
+                      defaults included. At most 100 differences are reported for an object.'
                     enum:
                     - PartialComparison
                     - FullComparison

@@ -98,11 +98,15 @@ spec:
                                     description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                     properties:
                                       matchExpressions:
-                                        description: A cluster that lacks a property fails its requirement.
+                                        description: 'A cluster fails a requirement, even Ne, if it lacks the property or its value is no quantity. Two requirements
+
+                                          must not contradict each other.'
                                         items:
                                           properties:
                                             name:
-                                              description: A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu.
+                                              description: 'A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu. After
+
+                                                resources.kubernetes-fleet.io/ comes total-, allocatable- or available-, and any resource, such as nvidia.com/gpu.'
                                               type: string
                                             operator:
                                               description: Gt, Ge, Lt, Le, Eq or Ne.
@@ -168,7 +172,9 @@ spec:
                                 - replace
                                 type: string
                               path:
-                                description: A JSON pointer. Not the kind, apiVersion or status, and of the metadata only labels and annotations.
+                                description: 'A JSON pointer. Not the kind, apiVersion or status, and of the metadata only labels and annotations. A negative
+
+                                  list index counts from the end.'
                                 maxLength: 1024
                                 type: string
                                 x-kubernetes-validations:

@@ -32,7 +32,9 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema: &id002
       openAPIV3Schema:
-        description: Limits evictions of the ClusterResourcePlacement that has the same name.
+        description: 'Limits evictions, drains, moves and preemption of the ClusterResourcePlacement that has the same name.
+
+          Percentages are of numberOfClusters, and round up. A budget with neither field lets no copy go.'
         properties:
           apiVersion:
             type: string

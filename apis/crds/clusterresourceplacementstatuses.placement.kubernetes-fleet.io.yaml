@@ -485,7 +485,7 @@ spec:
                       type: array
                   type: object
                 type: array
-                description: One entry per cluster.
+                description: One entry per cluster. A status that would pass 1 MB keeps those that need attention first.
             type: object
           lastUpdatedTime:
             format: date-time

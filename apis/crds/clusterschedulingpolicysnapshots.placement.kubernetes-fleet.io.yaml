@@ -71,7 +71,11 @@ spec:
                       x-kubernetes-int-or-string: true
                     maxProperties: 32
                     type: object
-                    description: What the placement needs on each chosen cluster, such as cpu, memory or nvidia.com/gpu.
+                    description: 'What the placement needs on each chosen cluster, such as cpu, memory or nvidia.com/gpu. A cluster that does not
+
+                      report a resource has none of it. If a raise does not fit on a cluster, the copy there keeps its revision until
+
+                      there is room.'
                   reservation:
                     description: Which CapacityReservations the placement claims, and whether it leaves any behind.
                     properties:
@@ -82,7 +86,9 @@ spec:
                         description: Claims the reservations that have this key. The default is the placement's name.
                       retain:
                         type: boolean
-                        description: Keep the placement's room on each cluster that it lets go by scaling down or by being deleted.
+                        description: 'Keep the placement''s room on each cluster that it lets go by scaling down or by being deleted. An eviction, a
+
+                          move and a cluster''s leaving retain nothing.'
                       ttlSeconds:
                         maximum: 2147483647
                         minimum: 1
@@ -261,11 +267,15 @@ spec:
                                       description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                       properties:
                                         matchExpressions:
-                                          description: A cluster that lacks a property fails its requirement.
+                                          description: 'A cluster fails a requirement, even Ne, if it lacks the property or its value is no quantity. Two requirements
+
+                                            must not contradict each other.'
                                           items:
                                             properties:
                                               name:
-                                                description: A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu.
+                                                description: 'A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu. After
+
+                                                  resources.kubernetes-fleet.io/ comes total-, allocatable- or available-, and any resource, such as nvidia.com/gpu.'
                                                 type: string
                                               operator:
                                                 description: Gt, Ge, Lt, Le, Eq or Ne.
@@ -305,7 +315,11 @@ spec:
                                       description: Matches clusters for which every expression is true.
                                       properties:
                                         expressions:
-                                          description: CEL over `cluster`, which has name, labels, properties and taints.
+                                          description: 'CEL over `cluster`, which has name, labels, properties and taints. semver() and quantity() compare versions and
+
+                                            amounts. A loop inside a loop makes the placement invalid. An expression that fails for a cluster rejects that
+
+                                            cluster alone.'
                                           items:
                                             maxLength: 1024
                                             minLength: 1
@@ -366,11 +380,15 @@ spec:
                                       description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                       properties:
                                         matchExpressions:
-                                          description: A cluster that lacks a property fails its requirement.
+                                          description: 'A cluster fails a requirement, even Ne, if it lacks the property or its value is no quantity. Two requirements
+
+                                            must not contradict each other.'
                                           items:
                                             properties:
                                               name:
-                                                description: A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu.
+                                                description: 'A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu. After
+
+                                                  resources.kubernetes-fleet.io/ comes total-, allocatable- or available-, and any resource, such as nvidia.com/gpu.'
                                                 type: string
                                               operator:
                                                 description: Gt, Ge, Lt, Le, Eq or Ne.
@@ -402,7 +420,11 @@ spec:
                                       description: Matches clusters for which every expression is true.
                                       properties:
                                         expressions:
-                                          description: CEL over `cluster`, which has name, labels, properties and taints.
+                                          description: 'CEL over `cluster`, which has name, labels, properties and taints. semver() and quantity() compare versions and
+
+                                            amounts. A loop inside a loop makes the placement invalid. An expression that fails for a cluster rejects that
+
+                                            cluster alone.'
                                           items:
                                             maxLength: 1024
                                             minLength: 1
@@ -434,7 +456,9 @@ spec:
                           type: string
                         maxSkew:
                           default: 1
-                          description: The largest allowed difference between the numbers of clusters chosen in two domains.
+                          description: 'The largest allowed difference between the numbers of clusters chosen in two domains. A domain with no usable
+
+                            cluster counts as empty, which caps every other at this number.'
                           maximum: 2147483647
                           minimum: 1
                           type: integer
@@ -449,7 +473,9 @@ spec:
                       - topologyKey
                       type: object
                     type: array
-                    description: Spreads the chosen clusters over domains such as regions. Only for PickN.
+                    description: 'Spreads the chosen clusters over domains such as regions. Only for PickN. A cluster without the label can still
+
+                      be chosen, unless the affinity requires the label.'
                   tolerations:
                     items:
                       properties:

@@ -44,7 +44,11 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: Moves the placements that it selects off clusters that have died or no longer suit them.
+        description: 'Moves the placements that it selects off clusters that have died or no longer suit them. Where several policies
+
+          list a trigger for one placement, a live one decides before a dry run, then the one with the longest toleration,
+
+          then the first by name.'
         properties:
           apiVersion:
             type: string
@@ -110,7 +114,7 @@ spec:
                     description: Requirements that must all hold.
                 type: object
               triggers:
-                description: What makes a copy move.
+                description: What makes a copy move. Preferences, soft rules and requirements on available-* properties move nothing.
                 items:
                   enum:
                   - ClusterUnreachable
@@ -125,13 +129,15 @@ spec:
                 x-kubernetes-list-type: set
               tolerationSeconds:
                 default: 300
-                description: How long a trigger must hold.
+                description: 'How long a trigger must hold without a break. For ClusterUnreachable it runs from the last heartbeat, and starts
+
+                  afresh when the hub restarts.'
                 maximum: 2147483647
                 minimum: 0
                 type: integer
               maxMovesPerMinute:
                 default: 10
-                description: How many moves this policy starts in any 60 seconds.
+                description: How many moves this policy starts in any 60 seconds. Failover goes first, then higher priority.
                 maximum: 10000
                 minimum: 1
                 type: integer

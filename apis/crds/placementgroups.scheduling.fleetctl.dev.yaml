@@ -55,13 +55,15 @@ spec:
                       description: The cluster label whose values are the domains. Without it, each cluster is a domain.
                     whenUnsatisfiable:
                       default: DoNotSchedule
-                      description: Whether a cluster that breaks the rule is refused, or only ranked lower.
+                      description: 'Whether a cluster that breaks the rule is refused, or only ranked lower. DoNotSchedule also refuses one that
+
+                        lacks the label.'
                       enum:
                       - DoNotSchedule
                       - ScheduleAnyway
                       type: string
                     max:
-                      description: The most bindings that the members may have in one domain.
+                      description: The most bindings that the members may have in one domain. One that is still being removed counts.
                       maximum: 2147483647
                       minimum: 1
                       type: integer
@@ -80,7 +82,9 @@ spec:
                     description: The cluster label whose values are the domains. Without it, each cluster is a domain.
                   whenUnsatisfiable:
                     default: DoNotSchedule
-                    description: Whether a cluster that breaks the rule is refused, or only ranked lower.
+                    description: 'Whether a cluster that breaks the rule is refused, or only ranked lower. DoNotSchedule also refuses one that
+
+                      lacks the label.'
                     enum:
                     - DoNotSchedule
                     - ScheduleAnyway

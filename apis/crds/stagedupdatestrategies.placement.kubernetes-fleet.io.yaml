@@ -83,7 +83,7 @@ spec:
                       pattern: ^(100|[1-9][0-9]?)%$
                       x-kubernetes-int-or-string: true
                       default: 1
-                      description: 'How many of the stage''s clusters are updated at once: a number or a percentage.'
+                      description: 'How many of the stage''s clusters are updated at once: a number, or a percentage rounded down to at least 1.'
                       x-kubernetes-validations:
                       - message: maxConcurrency must be at least 1
                         rule: type(self) != int || self >= 1

@@ -62,7 +62,11 @@ spec:
                 properties:
                   type:
                     default: ClientSideApply
-                    description: ReportDiff only compares, and writes nothing.
+                    description: 'ClientSideApply sets the manifest''s fields, removes those that it has dropped, and keeps the rest. An object too
+
+                      large for its last-applied annotation is applied server-side. ReportDiff only compares, but adds Fleet''s owner
+
+                      reference unless whenToTakeOver is Never.'
                     enum:
                     - ClientSideApply
                     - ServerSideApply
@@ -70,7 +74,9 @@ spec:
                     type: string
                   comparisonOption:
                     default: PartialComparison
-                    description: PartialComparison ignores fields that the hub's copy does not set.
+                    description: 'PartialComparison ignores fields that the hub''s copy does not set. FullComparison counts them, the API server''s
+
+                      defaults included. At most 100 differences are reported for an object.'
                     enum:
                     - PartialComparison
                     - FullComparison
@@ -117,7 +123,7 @@ spec:
                     - OriginalResource
                     - WorkAPI
                     type: string
-                    description: The hub's copy of each object, or the status of its Work.
+                    description: "The hub's copy of each object, or the status of its Work. OriginalResource needs a policy of exactly one cluster.\n    "
                 type: object
             type: object
           status:

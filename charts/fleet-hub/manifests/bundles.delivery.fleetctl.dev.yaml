@@ -26,7 +26,9 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: Holds manifests that take effect on the members and not on the hub. `fleetctl bundle` makes it.
+        description: 'Holds manifests that take effect on the members and not on the hub. `fleetctl bundle` makes it. Over 240 kB it
+
+          makes several parts, which a selector''s name takes together.'
         properties:
           apiVersion:
             type: string

@@ -45,7 +45,11 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: Holds room on one cluster for the placement that has its key.
+        description: 'Holds room on one cluster for the placement that has its key. While it does not fit it is Pending, holds nothing,
+
+          and queues at priority 0. A binding uses up one reservation, the first to expire, and gives back what it does not
+
+          need.'
         properties:
           apiVersion:
             type: string

@@ -37,7 +37,9 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema: &id003
       openAPIV3Schema:
-        description: A run's request to go on. Grant it by adding the condition Approved=True to its status.
+        description: 'A run''s request to go on, named <run>-before-<stage> or <run>-after-<stage>. Grant it by adding the condition
+
+          Approved=True, with the request''s observedGeneration, to its status. One that was made beforehand is replaced.'
         properties:
           apiVersion:
             type: string

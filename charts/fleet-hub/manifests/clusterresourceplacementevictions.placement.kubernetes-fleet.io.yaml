@@ -44,7 +44,11 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema: &id003
       openAPIV3Schema:
-        description: A request, judged once, to take a placement off one cluster. Taint the cluster to keep it from coming back.
+        description: 'A request, judged once, to take a placement off one cluster. Taint the cluster to keep it from coming back. The
+
+          condition Executed=True means that the removal has begun. The hub deletes an eviction 24 hours after its verdict,
+
+          unless it has an owner or came from kubectl apply, server-side apply or Helm.'
         properties:
           apiVersion:
             type: string

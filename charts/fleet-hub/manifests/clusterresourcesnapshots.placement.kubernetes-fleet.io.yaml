@@ -37,7 +37,7 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema: &id003
       openAPIV3Schema:
-        description: One revision of the objects that a placement selects, or a part of a large one. Written by Fleet.
+        description: One revision of the objects that a placement selects, or a part of one that is over 800 KiB. Written by Fleet.
         properties:
           apiVersion:
             type: string

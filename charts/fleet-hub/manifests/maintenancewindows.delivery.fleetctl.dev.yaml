@@ -127,7 +127,7 @@ spec:
                 description: How long it stays open each time.
               timeZone:
                 default: UTC
-                description: Of the schedule.
+                description: Of the schedule. An opening that daylight saving skips comes at the jump, and one that it repeats comes once.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:

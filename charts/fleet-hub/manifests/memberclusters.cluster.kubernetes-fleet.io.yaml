@@ -54,7 +54,11 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema: &id005
       openAPIV3Schema:
-        description: A cluster of the fleet. Create it to let the cluster join, and delete it to make the cluster leave.
+        description: 'A cluster of the fleet. Create it to let the cluster join, and delete it to make the cluster leave. Its name can
+
+          have 50 characters and no dots, since it becomes part of a namespace''s. It is silent once it has missed two
+
+          heartbeats, and gets no new placements after 5 minutes or three periods, whichever is longer.'
         properties:
           apiVersion:
             type: string
@@ -195,7 +199,9 @@ spec:
                   - observationTime
                   type: object
                 type: object
-                description: Facts about the cluster that placements can select and sort by.
+                description: 'Facts about the cluster that placements can select and sort by. Fleet''s agent reports
+
+                  kubernetes-fleet.io/node-count, k8s.io/k8s-version and k8s.io/cluster-certificate-authority-data.'
               resourceUsage:
                 description: Totals over the cluster's nodes, by resource name.
                 properties:
@@ -215,7 +221,7 @@ spec:
                       pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                       x-kubernetes-int-or-string: true
                     type: object
-                    description: Allocatable, less what scheduled pods request.
+                    description: What the nodes that are ready and not cordoned can allocate, less what their unfinished pods request.
                   nodeGroups:
                     items:
                       properties:
@@ -240,7 +246,9 @@ spec:
                 additionalProperties:
                   type: string
                 type: object
-                description: The cluster's namespaces, each with the AppliedWork that owns it, if any.
+                description: 'The cluster''s namespaces, each with the AppliedWork that owns it, if any. The list is cut at 400 kB, with the
+
+                  placed ones first.'
               kept:
                 description: The objects that Fleet left on the cluster instead of deleting them.
                 properties:

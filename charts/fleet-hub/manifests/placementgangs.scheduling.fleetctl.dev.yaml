@@ -46,7 +46,9 @@ spec:
           spec:
             properties:
               minMembers:
-                description: How many placements must fit together before any is placed.
+                description: 'How many placements must fit together before any is placed. A PickAll placement fits with one cluster. The search
+
+                  gives up after at most 1,000 extra cycles, so it can miss a tight fit.'
                 maximum: 2147483647
                 minimum: 1
                 type: integer

@@ -54,7 +54,9 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema: &id014
       openAPIV3Schema:
-        description: Places objects from its own namespace on member clusters that already have that namespace.
+        description: 'Places objects from its own namespace on member clusters that have that namespace, or where a Tenant creates it.
+
+          It can be in default, but not in a kube-* or fleet-* namespace.'
         properties:
           apiVersion:
             type: string
@@ -65,7 +67,9 @@ spec:
           spec:
             properties:
               resourceSelectors:
-                description: The objects on the hub to place. An object is selected if any selector matches it.
+                description: 'The objects on the hub to place. An object is selected if any selector matches it. One object can have 1.4 MB as
+
+                  JSON. The namespaces default, kube-* and fleet-* cannot be selected.'
                 items:
                   properties:
                     group:
@@ -159,7 +163,11 @@ spec:
                       x-kubernetes-int-or-string: true
                     maxProperties: 32
                     type: object
-                    description: What the placement needs on each chosen cluster, such as cpu, memory or nvidia.com/gpu.
+                    description: 'What the placement needs on each chosen cluster, such as cpu, memory or nvidia.com/gpu. A cluster that does not
+
+                      report a resource has none of it. If a raise does not fit on a cluster, the copy there keeps its revision until
+
+                      there is room.'
                   reservation:
                     description: Which CapacityReservations the placement claims, and whether it leaves any behind.
                     properties:
@@ -170,7 +178,9 @@ spec:
                         description: Claims the reservations that have this key. The default is the placement's name.
                       retain:
                         type: boolean
-                        description: Keep the placement's room on each cluster that it lets go by scaling down or by being deleted.
+                        description: 'Keep the placement''s room on each cluster that it lets go by scaling down or by being deleted. An eviction, a
+
+                          move and a cluster''s leaving retain nothing.'
                       ttlSeconds:
                         maximum: 2147483647
                         minimum: 1
@@ -347,11 +357,15 @@ spec:
                                       description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                       properties:
                                         matchExpressions:
-                                          description: A cluster that lacks a property fails its requirement.
+                                          description: 'A cluster fails a requirement, even Ne, if it lacks the property or its value is no quantity. Two requirements
+
+                                            must not contradict each other.'
                                           items:
                                             properties:
                                               name:
-                                                description: A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu.
+                                                description: 'A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu. After
+
+                                                  resources.kubernetes-fleet.io/ comes total-, allocatable- or available-, and any resource, such as nvidia.com/gpu.'
                                                 type: string
                                               operator:
                                                 description: Gt, Ge, Lt, Le, Eq or Ne.
@@ -391,7 +405,11 @@ spec:
                                       description: Matches clusters for which every expression is true.
                                       properties:
                                         expressions:
-                                          description: CEL over `cluster`, which has name, labels, properties and taints.
+                                          description: 'CEL over `cluster`, which has name, labels, properties and taints. semver() and quantity() compare versions and
+
+                                            amounts. A loop inside a loop makes the placement invalid. An expression that fails for a cluster rejects that
+
+                                            cluster alone.'
                                           items:
                                             maxLength: 1024
                                             minLength: 1
@@ -452,11 +470,15 @@ spec:
                                       description: Matches clusters whose properties meet every requirement. Only in required affinity terms.
                                       properties:
                                         matchExpressions:
-                                          description: A cluster that lacks a property fails its requirement.
+                                          description: 'A cluster fails a requirement, even Ne, if it lacks the property or its value is no quantity. Two requirements
+
+                                            must not contradict each other.'
                                           items:
                                             properties:
                                               name:
-                                                description: A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu.
+                                                description: 'A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu. After
+
+                                                  resources.kubernetes-fleet.io/ comes total-, allocatable- or available-, and any resource, such as nvidia.com/gpu.'
                                                 type: string
                                               operator:
                                                 description: Gt, Ge, Lt, Le, Eq or Ne.
@@ -488,7 +510,11 @@ spec:
                                       description: Matches clusters for which every expression is true.
                                       properties:
                                         expressions:
-                                          description: CEL over `cluster`, which has name, labels, properties and taints.
+                                          description: 'CEL over `cluster`, which has name, labels, properties and taints. semver() and quantity() compare versions and
+
+                                            amounts. A loop inside a loop makes the placement invalid. An expression that fails for a cluster rejects that
+
+                                            cluster alone.'
                                           items:
                                             maxLength: 1024
                                             minLength: 1
@@ -520,7 +546,9 @@ spec:
                           type: string
                         maxSkew:
                           default: 1
-                          description: The largest allowed difference between the numbers of clusters chosen in two domains.
+                          description: 'The largest allowed difference between the numbers of clusters chosen in two domains. A domain with no usable
+
+                            cluster counts as empty, which caps every other at this number.'
                           maximum: 2147483647
                           minimum: 1
                           type: integer
@@ -535,7 +563,9 @@ spec:
                       - topologyKey
                       type: object
                     type: array
-                    description: Spreads the chosen clusters over domains such as regions. Only for PickN.
+                    description: 'Spreads the chosen clusters over domains such as regions. Only for PickN. A cluster without the label can still
+
+                      be chosen, unless the affinity requires the label.'
                   tolerations:
                     items:
                       properties:
@@ -659,7 +689,11 @@ spec:
                     properties:
                       type:
                         default: ClientSideApply
-                        description: ReportDiff only compares, and writes nothing.
+                        description: 'ClientSideApply sets the manifest''s fields, removes those that it has dropped, and keeps the rest. An object too
+
+                          large for its last-applied annotation is applied server-side. ReportDiff only compares, but adds Fleet''s owner
+
+                          reference unless whenToTakeOver is Never.'
                         enum:
                         - ClientSideApply
                         - ServerSideApply
@@ -667,7 +701,9 @@ spec:
                         type: string
                       comparisonOption:
                         default: PartialComparison
-                        description: PartialComparison ignores fields that the hub's copy does not set.
+                        description: 'PartialComparison ignores fields that the hub''s copy does not set. FullComparison counts them, the API server''s
+
+                          defaults included. At most 100 differences are reported for an object.'
                         enum:
                         - PartialComparison
                         - FullComparison
@@ -702,7 +738,9 @@ spec:
                     properties:
                       propagationPolicy:
                         default: Delete
-                        description: Abandon leaves the objects running on the members when the placement is deleted.
+                        description: 'Abandon leaves the objects running on the members when the placement is deleted. A cluster that the policy drops
+
+                          is still emptied.'
                         enum:
                         - Delete
                         - Abandon
@@ -725,7 +763,7 @@ spec:
                         - OriginalResource
                         - WorkAPI
                         type: string
-                        description: The hub's copy of each object, or the status of its Work.
+                        description: "The hub's copy of each object, or the status of its Work. OriginalResource needs a policy of exactly one cluster.\n    "
                     type: object
                 type: object
                 x-kubernetes-validations:
@@ -759,7 +797,9 @@ spec:
                 description: A cluster gets no new release of this placement until these are available there.
               revisionHistoryLimit:
                 default: 10
-                description: How many policy snapshots and resource snapshots to keep.
+                description: 'How many policy snapshots and resource snapshots to keep. A revision that a cluster still runs, or that a run or
+
+                  a rollback needs, is kept beyond this. It also limits a pipeline''s finished runs.'
                 maximum: 1000
                 minimum: 1
                 type: integer
@@ -1205,7 +1245,7 @@ spec:
                       type: array
                   type: object
                 type: array
-                description: One entry per cluster.
+                description: One entry per cluster. A status that would pass 1 MB keeps those that need attention first.
             type: object
         required:
         - spec

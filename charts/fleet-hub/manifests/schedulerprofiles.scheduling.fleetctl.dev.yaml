@@ -71,7 +71,9 @@ spec:
                   type: string
                 maxItems: 64
                 type: array
-                description: Plugins of the default profile to leave out. Eligibility, capacity, groups and gangs always apply.
+                description: 'Plugins of the default profile to leave out: ClusterAffinity, NamespaceAffinity, TaintToleration or
+
+                  TopologySpread. Eligibility, tenancy, capacity, groups and gangs always apply.'
               reservationTTLSeconds:
                 maximum: 2147483647
                 minimum: 1

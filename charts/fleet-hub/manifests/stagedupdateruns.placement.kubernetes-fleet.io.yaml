@@ -50,7 +50,9 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema: &id014
       openAPIV3Schema:
-        description: Rolls one revision of a placement out, stage by stage.
+        description: 'Rolls one revision of a placement out, stage by stage. It waits up to 10 minutes for a placement or a strategy
+
+          that is not there yet.'
         properties:
           apiVersion:
             type: string
@@ -78,7 +80,9 @@ spec:
                   rule: self == oldSelf
               state:
                 default: Initialize
-                description: Initialize only plans the stages. Run starts or resumes, and Stop pauses.
+                description: 'Initialize only plans the stages. Run starts or resumes, and Stop pauses. It can change from Initialize to Run,
+
+                  and between Run and Stop.'
                 enum:
                 - Initialize
                 - Run
@@ -139,7 +143,11 @@ spec:
                 properties:
                   type:
                     default: ClientSideApply
-                    description: ReportDiff only compares, and writes nothing.
+                    description: 'ClientSideApply sets the manifest''s fields, removes those that it has dropped, and keeps the rest. An object too
+
+                      large for its last-applied annotation is applied server-side. ReportDiff only compares, but adds Fleet''s owner
+
+                      reference unless whenToTakeOver is Never.'
                     enum:
                     - ClientSideApply
                     - ServerSideApply
@@ -147,7 +155,9 @@ spec:
                     type: string
                   comparisonOption:
                     default: PartialComparison
-                    description: PartialComparison ignores fields that the hub's copy does not set.
+                    description: 'PartialComparison ignores fields that the hub''s copy does not set. FullComparison counts them, the API server''s
+
+                      defaults included. At most 100 differences are reported for an object.'
                     enum:
                     - PartialComparison
                     - FullComparison
@@ -227,7 +237,7 @@ spec:
                           pattern: ^(100|[1-9][0-9]?)%$
                           x-kubernetes-int-or-string: true
                           default: 1
-                          description: 'How many of the stage''s clusters are updated at once: a number or a percentage.'
+                          description: 'How many of the stage''s clusters are updated at once: a number, or a percentage rounded down to at least 1.'
                           x-kubernetes-validations:
                           - message: maxConcurrency must be at least 1
                             rule: type(self) != int || self >= 1

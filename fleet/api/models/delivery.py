@@ -17,7 +17,9 @@ class BundleSpec(Model):
 
 
 class Bundle(Object):
-    """Holds manifests that take effect on the members and not on the hub. `fleetctl bundle` makes it."""
+    """Holds manifests that take effect on the members and not on the hub. `fleetctl bundle` makes it. Over 240 kB it
+    makes several parts, which a selector's name takes together.
+    """
 
     spec: BundleSpec
 

@@ -45,11 +45,13 @@ class PlacementSelector(Model):
 class DeschedulingPolicySpec(Model):
     placement_selector: PlacementSelector
     triggers: Annotated[list[Trigger], Field(min_length=1, max_length=5), Keywords({"x-kubernetes-list-type": "set"})]
-    """What makes a copy move."""
+    """What makes a copy move. Preferences, soft rules and requirements on available-* properties move nothing."""
     toleration_seconds: Count = 300
-    """How long a trigger must hold."""
+    """How long a trigger must hold without a break. For ClusterUnreachable it runs from the last heartbeat, and starts
+    afresh when the hub restarts.
+    """
     max_moves_per_minute: Annotated[int, Field(ge=1, le=10000)] = 10
-    """How many moves this policy starts in any 60 seconds."""
+    """How many moves this policy starts in any 60 seconds. Failover goes first, then higher priority."""
     progress_deadline_seconds: Positive = 300
     """After this long, a move whose replacement is not available is reported as Stalled. The old copy stays."""
     dry_run: bool = False
@@ -94,7 +96,10 @@ class DeschedulingPolicyStatus(Model):
 
 
 class DeschedulingPolicy(Object):
-    """Moves the placements that it selects off clusters that have died or no longer suit them."""
+    """Moves the placements that it selects off clusters that have died or no longer suit them. Where several policies
+    list a trigger for one placement, a live one decides before a dry run, then the one with the longest toleration,
+    then the first by name.
+    """
 
     spec: DeschedulingPolicySpec
     status: DeschedulingPolicyStatus | None = None

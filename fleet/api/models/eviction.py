@@ -31,7 +31,10 @@ class EvictionStatus(Model):
 
 
 class Eviction(Object):
-    """A request, judged once, to take a placement off one cluster. Taint the cluster to keep it from coming back."""
+    """A request, judged once, to take a placement off one cluster. Taint the cluster to keep it from coming back. The
+    condition Executed=True means that the removal has begun. The hub deletes an eviction 24 hours after its verdict,
+    unless it has an owner or came from kubectl apply, server-side apply or Helm.
+    """
 
     spec: EvictionSpec
     status: EvictionStatus | None = None
@@ -61,7 +64,9 @@ class DisruptionBudgetSpec(Model):
 
 
 class DisruptionBudget(Object):
-    """Limits evictions of the ClusterResourcePlacement that has the same name."""
+    """Limits evictions, drains, moves and preemption of the ClusterResourcePlacement that has the same name.
+    Percentages are of numberOfClusters, and round up. A budget with neither field lets no copy go.
+    """
 
     spec: DisruptionBudgetSpec
 

@@ -46,7 +46,7 @@ class ResourceUsage(Model):
     allocatable: dict[str, Quantity] | None = None
     """What pods may use."""
     available: dict[str, Quantity] | None = None
-    """Allocatable, less what scheduled pods request."""
+    """What the nodes that are ready and not cordoned can allocate, less what their unfinished pods request."""
     node_groups: list[NodeGroup] | None = None
     """The nodes that take new pods, grouped by what they have free."""
     observation_time: datetime | None = None
@@ -88,10 +88,14 @@ class RefusedCluster(Model):
 class ClusterReport(Model):
     agent_status: list[AgentStatus] | None = None
     properties: dict[str, PropertyValue] | None = None
-    """Facts about the cluster that placements can select and sort by."""
+    """Facts about the cluster that placements can select and sort by. Fleet's agent reports
+    kubernetes-fleet.io/node-count, k8s.io/k8s-version and k8s.io/cluster-certificate-authority-data.
+    """
     resource_usage: ResourceUsage | None = None
     namespaces: dict[str, str] | None = None
-    """The cluster's namespaces, each with the AppliedWork that owns it, if any."""
+    """The cluster's namespaces, each with the AppliedWork that owns it, if any. The list is cut at 400 kB, with the
+    placed ones first.
+    """
     kept: Kept | None = None
     cluster_uid: Uid | None = None
     """The UID of the namespace kube-system on the cluster that reports."""
@@ -172,7 +176,10 @@ class MemberClusterStatus(ClusterReport):
 
 
 class MemberCluster(Object):
-    """A cluster of the fleet. Create it to let the cluster join, and delete it to make the cluster leave."""
+    """A cluster of the fleet. Create it to let the cluster join, and delete it to make the cluster leave. Its name can
+    have 50 characters and no dots, since it becomes part of a namespace's. It is silent once it has missed two
+    heartbeats, and gets no new placements after 5 minutes or three periods, whichever is longer.
+    """
 
     spec: MemberClusterSpec
     status: MemberClusterStatus | None = None

@@ -66,7 +66,9 @@ class Patch(Model):
     op: Literal["add", "remove", "replace"]
     """As in RFC 6902. remove takes no value."""
     path: PatchPath
-    """A JSON pointer. Not the kind, apiVersion or status, and of the metadata only labels and annotations."""
+    """A JSON pointer. Not the kind, apiVersion or status, and of the metadata only labels and annotations. A negative
+    list index counts from the end.
+    """
     value: Annotated[Any, FREE_FORM] = None
     """Any JSON. ${MEMBER-CLUSTER-NAME} and ${MEMBER-CLUSTER-LABEL-KEY-<key>} are filled in for each cluster."""
 

@@ -69,13 +69,17 @@ class Dependency(Model):
 
 class PlacementSpec(Model):
     resource_selectors: ResourceSelectors
-    """The objects on the hub to place. An object is selected if any selector matches it."""
+    """The objects on the hub to place. An object is selected if any selector matches it. One object can have 1.4 MB as
+    JSON. The namespaces default, kube-* and fleet-* cannot be selected.
+    """
     policy: PlacementPolicy | None = None
     strategy: Strategy | None = None
     depends_on: Annotated[list[Dependency], Field(max_length=20)] | None = None
     """A cluster gets no new release of this placement until these are available there."""
     revision_history_limit: Annotated[int, Field(ge=1, le=1000)] = 10
-    """How many policy snapshots and resource snapshots to keep."""
+    """How many policy snapshots and resource snapshots to keep. A revision that a cluster still runs, or that a run or
+    a rollback needs, is kept beyond this. It also limits a pipeline's finished runs.
+    """
     status_reporting_scope: Literal["ClusterScopeOnly", "NamespaceAccessible"] = "ClusterScopeOnly"
     """NamespaceAccessible copies the status into the selected namespace, as a ClusterResourcePlacementStatus."""
 
@@ -164,7 +168,7 @@ class PlacementStatus(Model):
     """The revision that the conditions describe."""
     selected_resources: list[ResourceIdentifier] | None = None
     placement_statuses: list[PerClusterStatus] | None = None
-    """One entry per cluster."""
+    """One entry per cluster. A status that would pass 1 MB keeps those that need attention first."""
 
 
 def _status_columns(root: str) -> tuple[Column, ...]:
@@ -179,7 +183,9 @@ def _status_columns(root: str) -> tuple[Column, ...]:
 
 
 class ResourcePlacement(Object):
-    """Places objects from its own namespace on member clusters that already have that namespace."""
+    """Places objects from its own namespace on member clusters that have that namespace, or where a Tenant creates it.
+    It can be in default, but not in a kube-* or fleet-* namespace.
+    """
 
     spec: PlacementSpec
     status: PlacementStatus | None = None

@@ -14,7 +14,9 @@ ClusterName = Annotated[str, Field(max_length=63, pattern=f"^{SUBDOMAIN_PATTERN}
 
 class PropertyRequirement(Model):
     name: str
-    """A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu."""
+    """A property, such as kubernetes-fleet.io/node-count or resources.kubernetes-fleet.io/available-cpu. After
+    resources.kubernetes-fleet.io/ comes total-, allocatable- or available-, and any resource, such as nvidia.com/gpu.
+    """
     operator: str
     """Gt, Ge, Lt, Le, Eq or Ne."""
     values: Annotated[list[str], Field(max_length=1)]
@@ -25,7 +27,9 @@ class PropertySelector(Model):
     """Matches clusters whose properties meet every requirement. Only in required affinity terms."""
 
     match_expressions: list[PropertyRequirement]
-    """A cluster that lacks a property fails its requirement."""
+    """A cluster fails a requirement, even Ne, if it lacks the property or its value is no quantity. Two requirements
+    must not contradict each other.
+    """
 
 
 class PropertySorter(Model):
@@ -47,7 +51,10 @@ class CelSelector(Model):
     """Matches clusters for which every expression is true."""
 
     expressions: Annotated[list[Annotated[str, Field(min_length=1, max_length=1024)]], Field(max_length=10)]
-    """CEL over `cluster`, which has name, labels, properties and taints."""
+    """CEL over `cluster`, which has name, labels, properties and taints. semver() and quantity() compare versions and
+    amounts. A loop inside a loop makes the placement invalid. An expression that fails for a cluster rejects that
+    cluster alone.
+    """
 
 
 class PlacementTerm(ClusterSelectorTerm):
@@ -90,7 +97,9 @@ class SpreadConstraint(Model):
     topology_key: str
     """The cluster label whose values are the domains."""
     max_skew: Annotated[int, Field(ge=1, le=2**31 - 1)] = 1
-    """The largest allowed difference between the numbers of clusters chosen in two domains."""
+    """The largest allowed difference between the numbers of clusters chosen in two domains. A domain with no usable
+    cluster counts as empty, which caps every other at this number.
+    """
     when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"] = "DoNotSchedule"
     """Whether a cluster that would pass maxSkew is refused, or only ranked last."""
 
@@ -125,7 +134,9 @@ class Policy(PolicyExtensions):
     affinity: Affinity | None = None
     """Selects and ranks clusters by labels and properties. Not for PickFixed."""
     topology_spread_constraints: list[SpreadConstraint] | None = None
-    """Spreads the chosen clusters over domains such as regions. Only for PickN."""
+    """Spreads the chosen clusters over domains such as regions. Only for PickN. A cluster without the label can still
+    be chosen, unless the affinity requires the label.
+    """
     tolerations: Annotated[list[Toleration], Field(max_length=100), unique("tolerations")] | None = None
     """The cluster taints to disregard. They can be added, but not changed or removed."""
 

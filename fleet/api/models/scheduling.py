@@ -26,7 +26,9 @@ class ReservationPolicy(Model):
     key: ObjectName | None = None
     """Claims the reservations that have this key. The default is the placement's name."""
     retain: bool | None = None
-    """Keep the placement's room on each cluster that it lets go by scaling down or by being deleted."""
+    """Keep the placement's room on each cluster that it lets go by scaling down or by being deleted. An eviction, a
+    move and a cluster's leaving retain nothing.
+    """
     ttl_seconds: Positive | None = None
     """How long that room is kept. The default is the profile's, or else the hub's."""
 
@@ -37,7 +39,10 @@ class PolicyExtensions(Model):
     priority: Annotated[int, Field(ge=-(2**31), le=2**31 - 1)] | None = None
     """Placements with a higher priority are offered room first. The default is 0."""
     requests: Requests | None = None
-    """What the placement needs on each chosen cluster, such as cpu, memory or nvidia.com/gpu."""
+    """What the placement needs on each chosen cluster, such as cpu, memory or nvidia.com/gpu. A cluster that does not
+    report a resource has none of it. If a raise does not fit on a cluster, the copy there keeps its revision until
+    there is room.
+    """
     reservation: ReservationPolicy | None = None
     gang: ObjectName | None = None
     """A PlacementGang, whose members are placed together or not at all."""
@@ -61,7 +66,9 @@ class SchedulerProfileSpec(Model):
     plugins: Annotated[list[ProfilePlugin], Field(max_length=64)] | None = None
     """Plugins to run besides those of the default profile."""
     disabled: Annotated[list[str], Field(max_length=64)] | None = None
-    """Plugins of the default profile to leave out. Eligibility, capacity, groups and gangs always apply."""
+    """Plugins of the default profile to leave out: ClusterAffinity, NamespaceAffinity, TaintToleration or
+    TopologySpread. Eligibility, tenancy, capacity, groups and gangs always apply.
+    """
     reservation_ttl_seconds: Positive | None = Field(None, alias="reservationTTLSeconds")
     """How long a retained reservation lasts, unless the placement says."""
 
@@ -135,7 +142,10 @@ class CapacityReservationStatus(Model):
 
 
 class CapacityReservation(Object):
-    """Holds room on one cluster for the placement that has its key."""
+    """Holds room on one cluster for the placement that has its key. While it does not fit it is Pending, holds nothing,
+    and queues at priority 0. A binding uses up one reservation, the first to expire, and gives back what it does not
+    need.
+    """
 
     spec: CapacityReservationSpec
     status: CapacityReservationStatus | None = None
@@ -152,7 +162,9 @@ class CapacityReservation(Object):
 
 class PlacementGangSpec(Model):
     min_members: Positive
-    """How many placements must fit together before any is placed."""
+    """How many placements must fit together before any is placed. A PickAll placement fits with one cluster. The search
+    gives up after at most 1,000 extra cycles, so it can miss a tight fit.
+    """
     timeout_seconds: Positive = 300
     """After this long the phase is TimedOut. The gang is still admitted once it fits."""
 
@@ -199,12 +211,14 @@ class GroupRule(Model):
     topology_key: Annotated[str, Field(max_length=317, pattern=_LABEL_KEY_PATTERN)] | None = None
     """The cluster label whose values are the domains. Without it, each cluster is a domain."""
     when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"] = "DoNotSchedule"
-    """Whether a cluster that breaks the rule is refused, or only ranked lower."""
+    """Whether a cluster that breaks the rule is refused, or only ranked lower. DoNotSchedule also refuses one that
+    lacks the label.
+    """
 
 
 class GroupLimit(GroupRule):
     max: Positive
-    """The most bindings that the members may have in one domain."""
+    """The most bindings that the members may have in one domain. One that is still being removed counts."""
 
 
 class PlacementGroupSpec(Model):

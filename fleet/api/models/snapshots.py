@@ -40,7 +40,7 @@ class ResourceSnapshotSpec(Model):
 
 
 class ResourceSnapshot(Object):
-    """One revision of the objects that a placement selects, or a part of a large one. Written by Fleet."""
+    """One revision of the objects that a placement selects, or a part of one that is over 800 KiB. Written by Fleet."""
 
     spec: ResourceSnapshotSpec
     status: ConditionsStatus | None = None

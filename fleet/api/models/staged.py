@@ -58,7 +58,7 @@ class Stage(Model):
     sorting_label_key: str | None = None
     """A label whose integer value orders the clusters. Without it they go by name."""
     max_concurrency: Concurrency = 1
-    """How many of the stage's clusters are updated at once: a number or a percentage."""
+    """How many of the stage's clusters are updated at once: a number, or a percentage rounded down to at least 1."""
     progress_deadline: Duration | None = None
     """How long a cluster may take to become available, and an analysis may go without data. In a pipeline, 10m."""
     max_failures: ClusterAmount | None = None
@@ -105,7 +105,9 @@ class RunSpec(Model):
     staged_rollout_strategy_name: Annotated[str, immutable("stagedRolloutStrategyName is immutable")]
     """The staged update strategy that has the stages."""
     state: RunState = "Initialize"
-    """Initialize only plans the stages. Run starts or resumes, and Stop pauses."""
+    """Initialize only plans the stages. Run starts or resumes, and Stop pauses. It can change from Initialize to Run,
+    and between Run and Stop.
+    """
 
     rules = (
         Rule(
@@ -150,7 +152,9 @@ class RunStatus(ConditionsStatus):
 
 
 class StagedUpdateRun(Object):
-    """Rolls one revision of a placement out, stage by stage."""
+    """Rolls one revision of a placement out, stage by stage. It waits up to 10 minutes for a placement or a strategy
+    that is not there yet.
+    """
 
     spec: RunSpec
     status: RunStatus | None = None
@@ -175,7 +179,9 @@ class ApprovalRequestSpec(Model):
 
 
 class ApprovalRequest(Object):
-    """A run's request to go on. Grant it by adding the condition Approved=True to its status."""
+    """A run's request to go on, named <run>-before-<stage> or <run>-after-<stage>. Grant it by adding the condition
+    Approved=True, with the request's observedGeneration, to its status. One that was made beforehand is replaced.
+    """
 
     spec: Annotated[ApprovalRequestSpec, immutable("The spec field is immutable")]
     status: ConditionsStatus | None = None

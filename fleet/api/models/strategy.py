@@ -22,9 +22,14 @@ class ApplyStrategy(Model):
     """How the member agent writes objects."""
 
     type: Literal["ClientSideApply", "ServerSideApply", "ReportDiff"] = "ClientSideApply"
-    """ReportDiff only compares, and writes nothing."""
+    """ClientSideApply sets the manifest's fields, removes those that it has dropped, and keeps the rest. An object too
+    large for its last-applied annotation is applied server-side. ReportDiff only compares, but adds Fleet's owner
+    reference unless whenToTakeOver is Never.
+    """
     comparison_option: Literal["PartialComparison", "FullComparison"] = "PartialComparison"
-    """PartialComparison ignores fields that the hub's copy does not set."""
+    """PartialComparison ignores fields that the hub's copy does not set. FullComparison counts them, the API server's
+    defaults included. At most 100 differences are reported for an object.
+    """
     when_to_apply: Literal["Always", "IfNotDrifted"] = "Always"
     """Always reverts edits made on the member. IfNotDrifted keeps and reports them."""
     when_to_take_over: Literal["Always", "IfNoDiff", "Never"] = "Always"
@@ -41,12 +46,15 @@ class ReportBackStrategy(Model):
     type: Literal["Disabled", "Mirror", "Aggregate"] = "Disabled"
     """Mirror copies each status to the destination. Aggregate sums the clusters' counts in the hub's workloads."""
     destination: Literal["OriginalResource", "WorkAPI"] | None = None
-    """The hub's copy of each object, or the status of its Work."""
+    """The hub's copy of each object, or the status of its Work. OriginalResource needs a policy of exactly one cluster.
+    """
 
 
 class DeleteStrategy(Model):
     propagation_policy: Literal["Delete", "Abandon"] = "Delete"
-    """Abandon leaves the objects running on the members when the placement is deleted."""
+    """Abandon leaves the objects running on the members when the placement is deleted. A cluster that the policy drops
+    is still emptied.
+    """
 
 
 class RollingUpdate(Model):

@@ -49,7 +49,7 @@ class WindowSpec(Model):
             "must be a time zone such as Europe/Berlin",
         ),
     ] = "UTC"
-    """Of the schedule."""
+    """Of the schedule. An opening that daylight saving skips comes at the jump, and one that it repeats comes once."""
     start: Annotated[datetime | None, Field(alias="from")] = None
     """For a window that opens once. Without it, it is open from now."""
     until: datetime | None = None
