@@ -15,7 +15,7 @@ def test_the_changelog_names_what_was_retired():
 
 
 def test_this_release_has_its_fixtures():
-    assert installed_version() in [each.version for each in RELEASES], "See docs/compatibility.md"
+    assert installed_version() in [each.version for each in RELEASES], "See CONTRIBUTING.md"
 
 
 def test_all_that_a_release_offered_is_still_offered(release):

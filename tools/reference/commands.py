@@ -11,7 +11,7 @@ from fleet.cli.main import COMMANDS, app
 from tools.reference.markdown import link, prose, table
 
 _INTRODUCTION = """\
-Every command and option of `fleetctl`, as `--help` gives them. The [guide](../fleetctl.md) has the conventions, exit
+Every command and option of `fleetctl`, as `--help` gives them. [Use fleetctl in scripts](../fleetctl.md) has the exit
 codes and JSON formats. A `DURATION` is written like `90s` or `1h30m`, and a switch also takes `=true` or `=false`."""
 
 

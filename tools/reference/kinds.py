@@ -6,14 +6,17 @@ from typing import Any, get_args
 
 from fleet.api.meta import Json
 from fleet.api.models import KINDS
-from fleet.api.models.base import Kind, Model, Object
+from fleet.api.models.base import VALIDATIONS, Kind, Model, Object
 from fleet.api.openapi import structural_schema
 from tools.reference.markdown import link, prose, table
 
 _INTRODUCTION = """\
 Every field of every kind, as the CRDs define it. `kubectl explain crp.spec.policy` gives the same text from a hub.
-[Concepts](../concepts.md) says how the kinds fit together, and [Admission](../admission.md) has the rules that span
-several fields. The first version of a kind is the stored one, and the others have the same schema."""
+[How Fleet works](../concepts.md) says how the kinds fit together. The first version of a kind is the stored one, and
+the others have the same schema.
+
+The API server fills in a default only where its parent is present, and the controllers assume the same defaults
+elsewhere. Under a table are the further rules that the API server checks, in the words of its refusals."""
 _INT32 = (-(2**31), 2**31 - 1)
 _SIZES = {"Length": "characters", "Items": "items", "Properties": "entries"}
 
@@ -74,11 +77,22 @@ def _fields(model: type[Model], schema: Json, shown: set[type[Model]]) -> Iterat
         limits = "; ".join(_limits(field))
         rows.append((f"`{name}`", _type(field, inner), default, limits, prose(field.get("description", ""))))
     yield table(("Field", "Type", "Default", "Limits", "Description"), rows)
+    yield "\n".join(_rules(model, schema))
     for inner, inner_schema in nested:
         if inner not in shown:
             shown.add(inner)
             yield f"### {inner.__name__}"
             yield from _fields(inner, inner_schema, shown)
+
+
+def _rules(model: type[Model], schema: Json) -> Iterator[str]:
+    """Those on a nested type's fields are shown with that type."""
+    yield from (f"- {prose(rule.message)}" for rule in model.rules)
+    for declared, (name, field) in zip(model.model_fields.values(), schema["properties"].items(), strict=True):
+        inner = _model_in(declared.annotation)
+        shown_there = {rule.message for rule in inner.rules} if inner else set()
+        messages = (rule["message"] for part in (field, _element(field) or {}) for rule in part.get(VALIDATIONS, ()))
+        yield from (f"- `{name}`: {prose(each)}" for each in messages if each not in shown_there)
 
 
 def _model_in(annotation: Any) -> type[Model] | None:
