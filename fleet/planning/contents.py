@@ -76,6 +76,13 @@ class Side:
             self._contents[placement] = Contents(self, self.placements[placement])
         return self._contents.get(placement)
 
+    def lasting_contents(self, placement: Key) -> "Contents | None":
+        """The earlier ones where the hub would make no revision, so that clusters keep the last one."""
+        contents = self.contents(placement)
+        if contents and (contents.selection.invalid or contents.selection.incomplete):
+            return self.earlier and self.earlier.contents(placement)
+        return contents
+
     def invalid_placements(self) -> list[Key]:
         return [key for key in self.placements if (contents := self.contents(key)) and contents.selection.invalid]
 

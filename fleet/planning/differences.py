@@ -1,11 +1,12 @@
 """How objects differ, with nothing secret in the answer. Pure."""
 
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import Any
 
 from fleet.api import names
 from fleet.api.directives import ON_IMMUTABLE_CHANGE, member_fields, resolve, setting, wave_of
-from fleet.api.keeping import forecast
+from fleet.api.keeping import Forecast, forecast
 from fleet.api.kinds import AUTOSCALER, NAMESPACE
 from fleet.api.meta import Json, ObjectId
 from fleet.manifests.documents import FieldPath, dotted
@@ -18,13 +19,20 @@ _REPLICAS = ("spec", "replicas")
 _ABSENT: Any = object()
 
 
-def object_changes(before: Mapping[ObjectId, Json], after: Mapping[ObjectId, Json], *, compares: bool) -> list[Json]:
-    """On a member. `compares` says that the objects were placed under ReportDiff."""
+def object_changes(
+    before: Mapping[ObjectId, Json],
+    after: Mapping[ObjectId, Json],
+    *,
+    compares: bool,
+    wanted: Mapping[ObjectId, Forecast] = MappingProxyType({}),
+) -> list[Json]:
+    """On a member. `compares` says that the objects were placed under ReportDiff, and `wanted` which are shared."""
     changes = []
     for id_ in sorted((x for x in before.keys() | after.keys() if before.get(x) != after.get(x)), key=order):
         changes.append(object_change(id_, before.get(id_), after.get(id_)))
         namespace = before.get(ObjectId("", "", NAMESPACE.kind, "", id_.namespace))
-        if id_ not in after and (stay := forecast(before[id_], namespace, report_diff=compares)):
+        stays = [] if id_ in after else [wanted.get(id_), forecast(before[id_], namespace, report_diff=compares)]
+        if stay := max(filter(None, stays), key=lambda each: each.certain, default=None):
             changes[-1]["stays"] = {"certain": stay.certain, "reason": stay.reason.value, "why": stay.why}
         elif id_ in after and (notes := list(_notes(id_, before.get(id_), after))):
             changes[-1]["notes"] = notes

@@ -5,7 +5,7 @@ What a placement gains, loses and changes is what the hub decides. Its holds say
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 import orjson
 
@@ -22,6 +22,7 @@ from fleet.planning.digests import may_hold_secrets
 from fleet.planning.edits import Edits
 from fleet.planning.hub_copy import HubCopy
 from fleet.planning.settling import Landing, landings
+from fleet.planning.sharing import Sharing
 
 _NOTHING = Delivered({})
 _ONE_NAMESPACE = (
@@ -58,6 +59,7 @@ class _Planner:
         self._after = Side(hub_copy, edits.applied_to(hub_copy), self._before)
         self.keys = sorted({*self._before.placements, *self._after.placements})
         self._was, self._will_be = landings(hub_copy, edits, self._before, self._after)
+        self._sharing = Sharing(self._before, self._after, self._will_be)
         self._relabelled = {
             name for name, labels in self._after.labels.items() if labels != self._before.labels.get(name)
         }
@@ -73,16 +75,13 @@ class _Planner:
         old, new = self._before.contents(key), self._after.contents(key)
         problems = list(self._problems(key, new, will_be))
         left_out = new.selection.left_out if new else {}
-        if new and (
-            new.selection.invalid or new.selection.incomplete
-        ):  # The hub makes no revision, so clusters keep the last one.
-            new = old
+        new = self._after.lasting_contents(key)
         placement = self._after.placements.get(key) or self._before.placements[key]
         abandons = new is None and placement.abandons
         clusters = was.clusters ^ will_be.clusters
         same = old and new and old.signature == new.signature
         clusters |= (was.clusters & self._relabelled) if same else was.clusters
-        changes = _Changes(old, new)
+        changes = _Changes(key, old, new, self._sharing)
         for cluster in sorted(clusters - self._edits.lost_clusters) if not abandons else ():
             changes.add(cluster, had=cluster in was.clusters, gets=cluster in will_be.clusters)
         edited = id_ in self._edits.changes
@@ -150,30 +149,42 @@ def _clash(ours: Contents, theirs: Contents, clusters: frozenset[str]) -> str:
 class _Changes:
     """One placement's changes, with the clusters that get the same put together."""
 
-    def __init__(self, old: Contents | None, new: Contents | None) -> None:
-        self._old, self._new = old, new
+    def __init__(self, key: Key, old: Contents | None, new: Contents | None, sharing: Sharing) -> None:
+        self._key, self._old, self._new, self._sharing = key, old, new, sharing
         self.groups: dict[bytes, Json] = {}
         self.failures: dict[str, list[str]] = defaultdict(list)
-        self._known: dict[tuple[Labels | None, Labels | None, str], tuple[list[Json], bytes, str]] = {}
+        self._known: dict[Hashable, tuple[list[Json], bytes, str]] = {}
+        self._dropped: dict[Hashable, dict[ObjectId, Json]] = {}
 
     def add(self, cluster: str, *, had: bool, gets: bool) -> None:
         before = self._old.labels_of(cluster) if had and self._old else None
         after = self._new.labels_of(cluster) if gets and self._new else None
-        objects, text, failure = self._compare(before, after, ANY_CLUSTER)
+        objects, text, failure = self._compare(before, after, ANY_CLUSTER, cluster)
         if failure or ANY_CLUSTER.encode() in text:
-            objects, text, failure = self._compare(before, after, cluster)
+            objects, text, failure = self._compare(before, after, cluster, cluster)
         if failure:
             self.failures[failure.replace(f" for {cluster}", "", 1)].append(cluster)
         elif objects:
             self.groups.setdefault(text, {"clusters": [], "objects": objects})["clusters"].append(cluster)
 
-    def _compare(self, before: Labels | None, after: Labels | None, cluster: str) -> tuple[list[Json], bytes, str]:
-        if (before, after, cluster) not in self._known:
-            old = self._old.delivered(before, cluster) if self._old and before is not None else _NOTHING
-            new = self._new.delivered(after, cluster) if self._new and after is not None else _NOTHING
-            objects = object_changes(old.objects, new.objects, compares=bool(self._old and self._old.compares))
-            self._known[before, after, cluster] = objects, orjson.dumps(objects), new.failure
-        return self._known[before, after, cluster]
+    def _compare(
+        self, before: Labels | None, after: Labels | None, name: str, cluster: str
+    ) -> tuple[list[Json], bytes, str]:
+        """`name` stands for the cluster's in overrides."""
+        old = self._old.delivered(before, name) if self._old and before is not None else _NOTHING
+        new = self._new.delivered(after, name) if self._new and after is not None else _NOTHING
+        if (rendering := (before, after, name)) not in self._dropped:
+            self._dropped[rendering] = {id_: obj for id_, obj in old.objects.items() if id_ not in new.objects}
+        wanted = {
+            id_: stay
+            for id_, manifest in self._dropped[rendering].items()
+            if (stay := self._sharing.stay(self._key, id_, manifest, cluster))
+        }
+        if (case := (rendering, *wanted.items())) not in self._known:
+            compares = bool(self._old and self._old.compares)
+            objects = object_changes(old.objects, new.objects, compares=compares, wanted=wanted)
+            self._known[case] = objects, orjson.dumps(objects), new.failure
+        return self._known[case]
 
     def problems(self) -> list[str]:
         return [
