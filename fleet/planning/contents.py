@@ -80,7 +80,7 @@ class Side:
         """The earlier ones where the hub would make no revision, so that clusters keep the last one."""
         contents = self.contents(placement)
         if contents and (contents.selection.invalid or contents.selection.incomplete):
-            return self.earlier and self.earlier.contents(placement)
+            return self.earlier.contents(placement) if self.earlier else None
         return contents
 
     def invalid_placements(self) -> list[Key]:

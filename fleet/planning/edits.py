@@ -1,6 +1,6 @@
 """Turns manifests into edits of the hub's objects. Pure."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from fleet.api import kinds
@@ -16,6 +16,8 @@ from fleet.planning.hub_copy import MALFORMED, HubCopy, copied, serve
 from fleet.planning.merging import authored, merged, patch_for, with_common_defaults
 from fleet.validation.objects import as_stored, fleet_kind, object_faults
 from fleet.validation.references import defined_kind
+
+_WHOLE_FLEET = "the right to list memberclusters"
 
 
 @dataclass(slots=True)
@@ -51,12 +53,14 @@ def edits_for(
     namespace: str,
     *,
     previous: Iterable[Document] = (),
-    without_clusters: Iterable[str] = (),
+    without_clusters: Collection[str] = (),
 ) -> Edits:
     """Each document is valid by itself. The kinds that they define are added to the catalog of `hub_copy`.
 
     What is in `previous` and not in `documents` is deleted. Raises FleetError for what the hub would refuse.
     """
+    if without_clusters and hub_copy.only_namespace:
+        raise FleetError(f"--without-cluster needs {_WHOLE_FLEET}; leave it out.")
     edits, faults, ignored, unknown = Edits(), list[Fault](), [], []
     for group, kind, namespaced, versions in filter(None, (defined_kind(each.obj) for each in documents)):
         for version in versions:
@@ -66,6 +70,9 @@ def edits_for(
     for document, id_ in identified:
         if id_ is None:
             faults.append(_unknown_kind(document, hub_copy))
+        elif _is_out_of_sight(id_, hub_copy):
+            scope = f"it is outside the namespace {hub_copy.only_namespace}"
+            faults.append(document.fault((), f"{scope}, so planning it needs {_WHOLE_FLEET}"))
         elif is_among(id_, DISRUPTION) and not _was_listed(id_, hub_copy):
             unknown.append(str(id_))
         elif is_among(id_, [kinds.HEALTH_RULE]):
@@ -107,6 +114,12 @@ def _unknown_kind(document: Document, hub_copy: HubCopy) -> Fault:
     return document.fault(("kind",), f"the hub does not serve this kind in {document.obj['apiVersion']}{hint}")
 
 
+def _is_out_of_sight(id_: ObjectId, hub_copy: HubCopy) -> bool:
+    """It would seem to be new, and its effects would be made up."""
+    home = id_.name if (id_.group, id_.kind) == ("", kinds.NAMESPACE.kind) else id_.namespace
+    return hub_copy.only_namespace not in ("", home)
+
+
 def _was_listed(id_: ObjectId, hub_copy: HubCopy) -> bool:
     """Otherwise an object that the hub already has would seem to be new."""
     return hub_copy.has_disruption_kinds and str(hub_copy.catalog.served[id_[:3]]) not in hub_copy.unreadable
@@ -126,7 +139,9 @@ def _add_edit(edits: Edits, hub_copy: HubCopy, document: Document, id_: ObjectId
         and home not in edits.named
         and "namespaces" not in hub_copy.unreadable
     ):
-        yield document.fault(("metadata", "namespace"), "this namespace is neither on the hub nor in the manifests")
+        known = [each.name for each in (*hub_copy.objects, *edits.named) if each.kind == home.kind]
+        absent = f"the namespace {id_.namespace} is neither on the hub nor in the manifests"
+        yield document.fault(("metadata", "namespace"), absent + did_you_mean(id_.namespace, known))
         return
     try:
         edit = _edit(hub_copy, document, id_)

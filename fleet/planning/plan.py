@@ -114,7 +114,7 @@ class _Planner:
             "holds": [each.to_wire() for each in will_be.holds],
             "problems": problems + changes.problems() + stuck,
             "leftOut": left_out_rows(left_out),
-            "notes": _notes(placement, abandons, bool(changes.groups)) + _ended_holds(was, will_be),
+            "notes": _notes(placement, abandons, bool(changes.groups), action == "delete") + _ended_holds(was, will_be),
         }
 
     def _problems(self, key: Key, contents: Contents | None, landing: Landing) -> Iterator[str]:
@@ -154,7 +154,7 @@ class _Changes:
         self.groups: dict[bytes, Json] = {}
         self.failures: dict[str, list[str]] = defaultdict(list)
         self._known: dict[Hashable, tuple[list[Json], bytes, str]] = {}
-        self._dropped: dict[Hashable, dict[ObjectId, Json]] = {}
+        self._claimed: dict[Hashable, dict[ObjectId, Json]] = {}
 
     def add(self, cluster: str, *, had: bool, gets: bool) -> None:
         before = self._old.labels_of(cluster) if had and self._old else None
@@ -173,11 +173,15 @@ class _Changes:
         """`name` stands for the cluster's in overrides."""
         old = self._old.delivered(before, name) if self._old and before is not None else _NOTHING
         new = self._new.delivered(after, name) if self._new and after is not None else _NOTHING
-        if (rendering := (before, after, name)) not in self._dropped:
-            self._dropped[rendering] = {id_: obj for id_, obj in old.objects.items() if id_ not in new.objects}
+        if (rendering := (before, after, name)) not in self._claimed:
+            self._claimed[rendering] = {
+                id_: obj
+                for id_, obj in old.objects.items()
+                if id_ not in new.objects and self._sharing.is_claimed(self._key, id_, obj)
+            }
         wanted = {
             id_: stay
-            for id_, manifest in self._dropped[rendering].items()
+            for id_, manifest in self._claimed[rendering].items()
             if (stay := self._sharing.stay(self._key, id_, manifest, cluster))
         }
         if (case := (rendering, *wanted.items())) not in self._known:
@@ -221,11 +225,12 @@ def _ended_holds(was: Landing, will_be: Landing) -> list[str]:
     ]
 
 
-def _notes(placement: Placement, abandons: bool, has_changes: bool) -> list[str]:
+def _notes(placement: Placement, abandons: bool, has_changes: bool, deleted: bool) -> list[str]:
+    is_staged = has_changes and not deleted
     notes = {
         "Its objects stay on the clusters, because its propagationPolicy is Abandon.": abandons,
-        "Its strategy is External, so the changes wait for a staged update run.": has_changes and placement.is_manual,
-        "Its pipeline takes the changes through its stages.": has_changes and placement.pipeline is not None,
+        "Its strategy is External, so the changes wait for a staged update run.": is_staged and placement.is_manual,
+        "Its pipeline takes the changes through its stages.": is_staged and placement.pipeline is not None,
         "It only reports differences, so nothing is written.": has_changes and placement.apply_strategy.reports_diff,
     }
     return [note for note, applies in notes.items() if applies]

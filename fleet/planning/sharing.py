@@ -20,6 +20,13 @@ class Sharing:
         self._before, self._after, self._will_be = before, after, will_be
         self._known: dict[tuple[Contents, Labels], set[Hashable]] = {}
 
+    def is_claimed(self, leaver: Key, id_: ObjectId, manifest: Json) -> bool:
+        """Whether it could stay on any cluster. Most objects cannot, which spares asking for each cluster."""
+        (own, _), *inside = _claims_on(id_, manifest)
+        return any(key != leaver for key in self._claimants.get(own, ())) or any(
+            claim in self._claimants for claim, _ in inside
+        )
+
     def stay(self, leaver: Key, id_: ObjectId, manifest: Json, cluster: str) -> Forecast | None:
         """None if nobody wants it there. It is not certain while the one who does has yet to bring it."""
         possible = None
@@ -50,7 +57,7 @@ class Sharing:
     def _will_list(self, key: Key, claim: Hashable, cluster: str) -> bool:
         """A cluster for which nothing can be rendered keeps what it has."""
         contents = self._after.lasting_contents(key)
-        claims = contents and self._claims(contents, cluster)
+        claims = self._claims(contents, cluster) if contents else None
         return self._lists_now(key, claim, cluster) if claims is None else claim in claims
 
     def _lists_now(self, key: Key, claim: Hashable, cluster: str) -> bool:

@@ -66,6 +66,16 @@ def test_exit_codes_tell_no_change_from_a_change_from_an_error(hub):
     assert_explained(hub.run(inputs[2]), "new.yaml:", "placement type is immutable")
 
 
+def test_a_deleted_placement_waits_for_no_staged_run(hub):
+    staged = placement("web", pick_all(), strategy={"type": "External"})
+    hub.holds(*APP, staged)
+    assert hub.plan([], previous=[staged])["web"]["notes"] == []
+
+
+def test_a_mistyped_namespace_gets_a_suggestion(hub):
+    assert_explained(hub.run([config_map("a", "webb")]), "the namespace webb", "did you mean web?")
+
+
 def test_what_would_not_fit_is_said(hub):
     planned = hub.plan([namespace("db"), placement("db", pick_n(3, requests={"cpu": 4}))])
     assert (list(planned), planned["db"]["action"], planned["db"]["added"]) == (["db"], "create", ["a", "b"])
