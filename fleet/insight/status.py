@@ -37,6 +37,14 @@ class State(StrEnum):
 
 URGENCY = {state.value: position for position, state in enumerate(State)}
 _TROUBLE = re.compile(r"A pod |The container |deadline|fail|lost", re.IGNORECASE)
+_AWAITED = {
+    "RolloutStarted": "Waiting for its rollout to start",
+    "Overridden": "Waiting for the hub to apply its overrides",
+    "WorkSynchronized": "Waiting for the hub to send its objects",
+    "Applied": "Waiting for the member to apply its objects",
+    "Available": "Waiting for its objects to become available",
+    "DiffReported": "Waiting for the member to compare its objects",
+}
 _PROBLEMS = {
     "failedPlacements": "Failed",
     "driftedPlacements": "Drifted",
@@ -132,7 +140,7 @@ def _state(fleet: FleetState, facts: Facts, binding: Binding, progress: ClusterS
         return State.HELD, "RolloutControlledByExternalController", _why_behind(facts, binding)
     if progress.done:
         return State.READY, last.reason, ""
-    return State.UPDATING, last.reason, last.message or f"Waiting for {last.type}"
+    return State.UPDATING, last.reason, last.message or _AWAITED.get(last.type, "Waiting for the member")
 
 
 def _why_behind(facts: Facts, binding: Binding) -> str:

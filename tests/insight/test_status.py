@@ -28,6 +28,13 @@ def test_state_of_a_cluster(fields, state):
     assert states(state_with(member("a"), placed(on=["a"]), binding("a", **fields))) == {"a": state}
 
 
+def test_a_step_with_no_report_yet_is_named_in_a_users_words():
+    unsent = binding("a")
+    del unsent["status"]["conditions"][2:]
+    (cluster,) = status_of(state_with(member("a"), placed(on=["a"]), unsent), WEB, NOW)["clusters"]
+    assert cluster["message"] == "Waiting for the hub to send its objects"
+
+
 def test_every_binding_and_every_chosen_cluster_shows_with_the_most_urgent_first():
     fleet = state_with(
         [member("fine"), member("silent", age=600), member("dropped"), member("going"), member("new")],
