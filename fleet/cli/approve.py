@@ -12,7 +12,10 @@ from fleet.cli.run import run_names
 
 def approve(
     name: Annotated[
-        str, typer.Argument(metavar="RUN", autocompletion=run_names, help="A run, or its approval request.")
+        str,
+        typer.Argument(
+            metavar="RUN", autocompletion=run_names, callback=flags.check_name, help="A run, or its approval request."
+        ),
     ],
     stage: Annotated[str, typer.Option(metavar="NAME", help="Approve only if the run waits in this stage.")] = "",
     namespace: flags.Namespace = "",

@@ -7,7 +7,7 @@ import typer
 from fleet.api.errors import FleetError
 from fleet.api.meta import Key
 from fleet.api.wording import listed
-from fleet.cli import flags, setup_flags
+from fleet.cli import completion, flags, named, setup_flags
 from fleet.cli.output import data, line
 from fleet.cli.reports import counted
 
@@ -19,7 +19,15 @@ _CLUSTERS_SHOWN = 50
 
 
 def confirm(
-    name: Annotated[str, typer.Argument(metavar="[PLACEMENT]", help="A placement whose removal is held.")] = "",
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="[PLACEMENT]",
+            autocompletion=completion.placements,
+            callback=flags.check_optional_name,
+            help="A placement whose removal is held.",
+        ),
+    ] = "",
     all_deleted: Annotated[bool, typer.Option("--all", help="Every deleted placement that is held.")] = False,
     keep: Annotated[bool, typer.Option("--keep", help="Leave deleted placements' objects running instead.")] = False,
     yes: setup_flags.Yes = False,
@@ -41,17 +49,21 @@ def confirm(
     if bool(name) == all_deleted and (name or not keep):
         raise FleetError("Give either a placement's name or --all.")
     scope = Scope(namespace, name, everywhere=not (name or namespace))
-    fleet = with_client(kubeconfig, context, lambda client: load(client, lambda _: scope.placements()))
-    removals = [held_removal(fleet, Key(namespace, name))] if name else held_deletions(fleet)
+    key = Key(namespace, name)
+
+    async def find(client: "Client") -> list["HeldRemoval"]:
+        fleet = await load(client, lambda _: scope.placements())
+        return [held_removal(fleet, key)] if name else held_deletions(fleet)
+
+    removals = with_client(kubeconfig, context, find, *[named.placement(key)] * bool(name))
     if keep and not removals[0].placement.meta.terminating:
         raise FleetError(f"{name} has not been deleted, so --keep does not apply; undo the change to keep its objects.")
     if keep:
         ending = "Their objects keep running, and a placement that is applied later takes them over."
         setup_flags.confirm([f"  the placement {each.placement.meta.key}" for each in removals], ending, yes)
     else:
-        setup_flags.confirm(
-            [text for each in removals for text in _listing(each)], "Data and what is marked to keep stay.", yes
-        )
+        ending = "Data, what is marked to keep, and what another placement also places stay."
+        setup_flags.confirm([text for each in removals for text in _listing(each)], ending, yes)
 
     async def send(client: "Client") -> None:
         await for_each(removals, lambda each: answer(client, each, keep=keep))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleet.api.meta import Key
-from fleet.cli import flags
+from fleet.cli import flags, named
 from fleet.cli.output import data, line, note
 from fleet.cli.watching import ask
 
@@ -43,4 +43,12 @@ def diff(
         for each in object_lines(changes, ""):
             line(each)
 
-    ask(kubeconfig, context, partial(sources, key), show, watch=False)
+    ask(
+        kubeconfig,
+        context,
+        partial(sources, key),
+        show,
+        named.placement(key),
+        *[named.cluster(cluster)] * bool(cluster),
+        watch=False,
+    )

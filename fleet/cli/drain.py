@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleet.api.meta import Json
-from fleet.cli import flags
-from fleet.cli.flags import duration
+from fleet.cli import flags, named
 from fleet.cli.output import NOT_MET, Failure, data, line, note, table
 from fleet.cli.reports import counted, name_of, tinted
 
@@ -30,12 +29,14 @@ def _set(cluster: str, cordoned: bool, kubeconfig: str | None, context: str | No
     from fleet.cli.connection import with_client
     from fleet.insight.cordon import set_cordon
 
-    return with_client(kubeconfig, context, lambda client: set_cordon(client, cluster, cordoned))
+    return with_client(
+        kubeconfig, context, lambda client: set_cordon(client, cluster, cordoned), named.cluster(cluster)
+    )
 
 
 def drain(
     cluster: flags.ClusterName,
-    timeout: Annotated[float, duration("How long to wait for budgets, and for the cluster to empty.", 1)] = 300,
+    timeout: Annotated[float, flags.timeout("How long to wait for budgets, and for the cluster to empty.")] = 300,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say where each placement would go, and change nothing.")
     ] = False,
@@ -63,7 +64,7 @@ def drain(
         async with follow(client, lambda _: drain_needs(cluster)) as live:
             return await Drain(client, live, cluster, _tell).run(timeout)
 
-    rows = with_client(kubeconfig, context, work)
+    rows = with_client(kubeconfig, context, work, named.cluster(cluster))
     left = [each for each in rows if each["state"] != REMOVED]
     if output:
         data({"cluster": cluster, "drained": not left, "items": rows}, output)

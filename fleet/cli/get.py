@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleet.api.errors import FleetError
-from fleet.api.meta import Json
-from fleet.cli import completion, flags
+from fleet.api.meta import Json, Key
+from fleet.cli import completion, flags, named
 from fleet.cli.columns import COLUMNS, NAMESPACE, Column
 from fleet.cli.output import Table, Tinted, data, note
 from fleet.cli.watching import ask
@@ -17,13 +17,25 @@ if TYPE_CHECKING:
     from fleet.insight.loading import Live
 
 _NAMESPACED = ("placements", "bindings", "moves", "images")
+_KINDS = {
+    **dict.fromkeys(("crp", "rp", "clusterresourceplacement", "resourceplacement"), "placements"),
+    **dict.fromkeys(("clusterresourcebinding", "resourcebinding"), "bindings"),
+    **dict.fromkeys(("member", "membercluster"), "clusters"),
+}
+"""What kubectl calls them."""
+_ELSEWHERE = {"run": "`fleetctl run status`", "approval": "`fleetctl run status`", "revision": "`fleetctl history`"}
 
 
 def _table_name(word: str) -> str:
     if found := next((name for name in COLUMNS if word.lower() in (name, name.removesuffix("s"))), None):
         return found
-    close = get_close_matches(word.lower(), COLUMNS, n=1)
-    advice = f"did you mean {close[0]}?" if close else f"use one of {', '.join(COLUMNS)}"
+    singular = word.lower().removesuffix("s")
+    if singular in _ELSEWHERE:
+        advice = f"use {_ELSEWHERE[singular]}"
+    elif close := [_KINDS[singular]] if singular in _KINDS else get_close_matches(word.lower(), COLUMNS, n=1):
+        advice = f"did you mean {close[0]}?"
+    else:
+        advice = f"use one of {', '.join(COLUMNS)}"
     raise typer.BadParameter(f"there is no table {word!r}; {advice}")
 
 
@@ -49,6 +61,7 @@ def get(
             metavar="NAME",
             show_default=False,
             autocompletion=_complete_name,
+            callback=flags.check_optional_name,
             help="This one alone. For bindings, moves and images it names a placement, "
             "and for capacity and kept a cluster; so does -l.",
         ),
@@ -64,6 +77,7 @@ def get(
     """List one table of the fleet."""
     from fleet.insight.listings import LISTINGS
     from fleet.insight.needs import Scope
+    from fleet.runtime.errors import Invalid
 
     listing, scope = LISTINGS[what], Scope(namespace, name, all_namespaces)
     columns = [each for each in COLUMNS[what] if output == "wide" or not each.wide]
@@ -81,14 +95,21 @@ def get(
         rows = listing.chosen_rows(live, scope, selector)
         if name and not watch and not listing.subjects(live, scope, selector):
             kind = listing.subject.kind if listing.subject else "placement"
-            everything = f"fleetctl get {what}" + " -A" * (what in _NAMESPACED)
+            everything = f"fleetctl get {what}" if listing.subject else "fleetctl get placements -A"
             raise FleetError(f"There is no {kind} {name}{selector and ' with those labels'}; see `{everything}`.")
         if not rows and not watch and output in ("", "wide"):
             note(f"No {'kept objects' if what == 'kept' else what} found{_where(what, namespace, all_namespaces)}.")
         else:
             printer.print(rows, live.now)
 
-    ask(kubeconfig, context, partial(listing.sources, scope, selector), show, watch=watch)
+    subject = (listing.subject, Key("", name)) if listing.subject else named.placement(Key(namespace, name))
+    about = [subject] if name and not (all_namespaces and listing.subject is None) else []
+    try:
+        ask(kubeconfig, context, partial(listing.sources, scope, selector), show, *about, watch=watch)
+    except Invalid as error:
+        if not selector:
+            raise
+        raise FleetError(f"Cannot use -l {selector!r} ({error}); write it like env=prod,!canary.") from None
 
 
 def _where(what: str, namespace: str, all_namespaces: bool) -> str:

@@ -2,14 +2,18 @@
 
 import time
 from functools import partial
+from typing import TYPE_CHECKING
 
 from fleet.api.meta import Json, Key
 from fleet.api.times import parse_time
-from fleet.api.wording import listed
-from fleet.cli import flags
+from fleet.api.wording import command, listed
+from fleet.cli import flags, named
 from fleet.cli import output as out
 from fleet.cli.reports import counted, tinted
 from fleet.cli.text import age
+
+if TYPE_CHECKING:
+    from fleet.runtime.client import Client
 
 _COLUMNS = ["REVISION", "AGE", "OUTCOME", "RUNS", "CLUSTERS", "CHANGES", "CHANGE-CAUSE"]
 _SIGNS = {"create": "+", "update": "~", "delete": "-"}
@@ -29,20 +33,28 @@ def history(
     from fleet.insight.loading import load
 
     key = Key(namespace, placement)
-    revisions = history_of(with_client(kubeconfig, context, lambda client: load(client, partial(sources, key))), key)
+
+    async def work(client: "Client") -> tuple[list[Json], bool, bool]:
+        fleet = await load(client, partial(sources, key))
+        return history_of(fleet, key), fleet.placement(key).is_manual, fleet.is_partial
+
+    revisions, is_manual, is_partial = with_client(kubeconfig, context, work, named.placement(key))
     if output in ("json", "yaml"):
         out.data(revisions, output)
     elif revisions:
-        out.table(_COLUMNS, (_row(each, output == "wide") for each in revisions))
+        out.table(_COLUMNS, (_row(each, output == "wide", is_partial) for each in revisions))
+    elif is_manual:
+        out.note(f"{key} has no revision yet. Under the External strategy, its first run makes one.")
     else:
-        out.note(f"{placement} has no revision yet. Under the External strategy, its first run makes one.")
+        out.note(f"{key} has no revision yet; {command('status', *key)} says why.")
 
 
-def _row(revision: Json, wide: bool) -> list[out.Cell]:
+def _row(revision: Json, wide: bool, is_partial: bool) -> list[out.Cell]:
+    """One who may not list the snapshots cannot tell whether a revision's are gone."""
     created = revision["created"]
     return [
         f"{revision['revision']}{' (latest)' if revision['latest'] else ''}",
-        age(time.time() - parse_time(created)) if created else "deleted",
+        age(time.time() - parse_time(created)) if created else None if is_partial else "deleted",
         tinted(revision["outcome"]) if revision["outcome"] else None,
         *(listed(each, len(each) if wide else _NAMED) for each in (revision["runs"], revision["clusters"])),
         _changes(revision["changes"] or [], wide),

@@ -20,7 +20,7 @@ def install(
     admin_user: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Exempt from the guard rails.")] = None,
     admin_group: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Exempt from the guard rails.")] = None,
     hub_flag: Annotated[
-        list[str] | None, typer.Option(metavar="FLAG=VALUE", help="Passed to `fleetctl hub`. Repeatable.")
+        list[str] | None, typer.Option(metavar="--FLAG=VALUE", help="Passed to `fleetctl hub`. Repeatable.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the objects, and contact no cluster.")] = False,
     output: flags.DataOutput = "",
@@ -32,6 +32,8 @@ def install(
     """Make a cluster the hub of a fleet. Run it again to upgrade."""
     from fleet.api.meta import ObjectId
     from fleet.cli.connection import with_client
+    from fleet.cli.hub import hub as hub_process
+    from fleet.cli.passed_flags import check_passed
     from fleet.cli.progress import ProgressDisplay
     from fleet.runtime.client import Client
     from fleet.setup.cluster import Cluster
@@ -42,6 +44,7 @@ def install(
     if output and not dry_run:
         raise typer.BadParameter("it needs --dry-run", param_hint="--output")
     users, groups, hub_flags = (tuple(each or ()) for each in (admin_user, admin_group, hub_flag))
+    check_passed("--hub-flag", hub_flags, hub_process)
     options = HubOptions(image, allow_workloads, guard_rails, users, groups, hub_flags)
     if dry_run and output == "json":
         data({"apiVersion": "v1", "kind": "List", "items": hub_objects(options)}, output)

@@ -28,7 +28,7 @@ def join(
         int | None, typer.Option(min=1, max=600, help="How often the agent reports. 60 for a new one.")
     ] = None,
     agent_flag: Annotated[
-        list[str] | None, typer.Option(metavar="FLAG=VALUE", help="Passed to `fleetctl member`. Repeatable.")
+        list[str] | None, typer.Option(metavar="--FLAG=VALUE", help="Passed to `fleetctl member`. Repeatable.")
     ] = None,
     rotate: Annotated[bool, typer.Option("--rotate", help="Revoke the agent's tokens, and issue another.")] = False,
     token_ttl: Annotated[
@@ -52,6 +52,8 @@ def join(
     import yaml
 
     from fleet.cli.connection import connect, run
+    from fleet.cli.member import member as agent
+    from fleet.cli.passed_flags import check_passed
     from fleet.cli.progress import ProgressDisplay
     from fleet.setup.authorities import SYSTEM_ROOTS, read_authority
     from fleet.setup.cluster import Cluster
@@ -60,6 +62,7 @@ def join(
 
     check_name(name)
     labels, agent_flags = _labels(label or []), tuple(agent_flag or ())
+    check_passed("--agent-flag", agent_flags, agent, "--name", name, "--hub-kubeconfig", "hub")
     if hub_ca and hub_system_roots:
         raise typer.BadParameter("give it or --hub-system-roots, not both", param_hint="--hub-ca")
     authority = read_authority(hub_ca) if hub_ca else SYSTEM_ROOTS if hub_system_roots else None
@@ -70,7 +73,7 @@ def join(
     async def work() -> None:
         async with (
             await connect(kubeconfig, context) as hub,
-            await connect(*setup_flags.member_config(name, kubeconfig, member_kubeconfig, member_context)) as member,
+            await setup_flags.connect_member(name, kubeconfig, member_kubeconfig, member_context, "--print") as member,
         ):
             with ProgressDisplay() as progress:
                 clusters = await Cluster.open(hub, timeout), await Cluster.open(member, timeout)

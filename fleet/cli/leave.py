@@ -29,6 +29,7 @@ def leave(
     """
     from fleet.cli.connection import connect, run
     from fleet.cli.progress import ProgressDisplay
+    from fleet.runtime.client import Client
     from fleet.setup.cluster import Cluster
     from fleet.setup.leave import Leave
 
@@ -38,12 +39,13 @@ def leave(
     async def work(*, remove: bool) -> list[str]:
         async with AsyncExitStack() as stack:
 
-            async def opened(path: str | None, context: str | None) -> Cluster:
-                return await Cluster.open(await stack.enter_async_context(await connect(path, context)), timeout)
+            async def opened(client: Client) -> Cluster:
+                return await Cluster.open(await stack.enter_async_context(client), timeout)
 
-            member_config = setup_flags.member_config(name, kubeconfig, member_kubeconfig, member_context)
-            hub = None if member_only else await opened(kubeconfig, context)
-            removal = await Leave.prepare(name, hub, None if hub_only else await opened(*member_config))
+            hub = None if member_only else await opened(await connect(kubeconfig, context))
+            way = name, kubeconfig, member_kubeconfig, member_context
+            member = None if hub_only else await opened(await setup_flags.connect_member(*way, "--hub-only"))
+            removal = await Leave.prepare(name, hub, member)
             if remove:
                 await removal.run(stack.enter_context(ProgressDisplay()).step, force=force)
             return removal.describe()

@@ -5,13 +5,13 @@ import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand
 
-from fleet.api.times import format_duration
 from fleet.cli.failures import errors_exit_with
 from fleet.cli.go_booleans import as_switches
 from fleet.cli.leading_flags import after_command
 from fleet.cli.output import Failure, note
+from fleet.cli.usage import Group, as_command
 
 # name: (module:attribute, summary). The attribute is a command function, or a Typer of subcommands.
 COMMANDS = {
@@ -47,14 +47,15 @@ COMMANDS = {
 }
 
 
-class _LazyGroup(TyperGroup):
+class _LazyGroup(Group):
     def __init__(self, **attributes: Any) -> None:
         super().__init__(**attributes)
         for name, (_, summary) in COMMANDS.items():
             self.add_command(TyperCommand(name, help=summary))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, after_command(args))
+        args = after_command(args)
+        return super().parse_args(ctx, [*args[1:], "--help"] if args[:1] == ["help"] else args)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in COMMANDS:
@@ -65,22 +66,18 @@ class _LazyGroup(TyperGroup):
 
 def _load(name: str) -> Any:
     module, _, attribute = COMMANDS[name][0].partition(":")
-    target = getattr(importlib.import_module(module), attribute)
-    holder = typer.Typer(rich_markup_mode=None)
-    if isinstance(target, typer.Typer):
-        holder.add_typer(target, name=name, no_args_is_help=True)
-    else:
-        holder.command(name)(target)
-    command = typer.main.get_group(holder).commands[name]
+    command = as_command(name, getattr(importlib.import_module(module), attribute))
     _write_durations(command)
     return command
 
 
 def _write_durations(command: Any) -> None:
     """So that help shows a default as it would be typed."""
+    from fleet.cli.flags import as_typed
+
     for parameter in command.params:
         if parameter.metavar == "DURATION" and isinstance(seconds := parameter.default, int | float):
-            parameter.default = format_duration(seconds) if seconds == int(seconds) else f"{seconds * 1000:g}ms"
+            parameter.default = as_typed(seconds)
     for each in getattr(command, "commands", {}).values():
         _write_durations(each)
 

@@ -2,7 +2,7 @@
 
 from fleet.api.meta import Key
 from fleet.api.wording import command
-from fleet.cli import flags
+from fleet.cli import flags, named
 from fleet.cli.rollout import show_answer
 
 
@@ -18,5 +18,5 @@ def rebalance(
     from fleet.insight.steering import ask
 
     key = Key(namespace, placement)
-    answer = with_client(kubeconfig, context, lambda client: ask(client, key, "rebalance"))
+    answer = with_client(kubeconfig, context, lambda client: ask(client, key, "rebalance"), named.placement(key))
     show_answer(answer, f"Rebalancing {key}. Follow it with {command('status -w', *key)}.", output)

@@ -6,7 +6,7 @@ import typer
 
 from fleet.api.meta import Json, Key
 from fleet.api.wording import command
-from fleet.cli import flags
+from fleet.cli import flags, named
 from fleet.cli.output import data, line, note
 
 app = typer.Typer(help="Pause, resume, undo and retry a rolling update or a pipeline.", rich_markup_mode=None)
@@ -25,8 +25,9 @@ def pause(
     from fleet.insight.steering import set_paused
 
     key = Key(namespace, placement)
-    answer = with_client(kubeconfig, context, lambda client: set_paused(client, key, True))
-    show_answer(answer, f"Paused {key}. Go on with {command('rollout resume', *key)}.", output)
+    answer = with_client(kubeconfig, context, lambda client: set_paused(client, key, True), named.placement(key))
+    done = f"Paused {key}." if answer["changed"] else f"{key} was already paused."
+    show_answer(answer, f"{done} Go on with {command('rollout resume', *key)}.", output)
 
 
 @app.command()
@@ -42,9 +43,8 @@ def resume(
     from fleet.insight.steering import set_paused
 
     key = Key(namespace, placement)
-    show_answer(
-        with_client(kubeconfig, context, lambda client: set_paused(client, key, False)), f"Resumed {key}.", output
-    )
+    answer = with_client(kubeconfig, context, lambda client: set_paused(client, key, False), named.placement(key))
+    show_answer(answer, f"Resumed {key}." if answer["changed"] else f"{key} was not paused.", output)
 
 
 @app.command()
@@ -64,7 +64,9 @@ def undo(
     from fleet.insight.steering import ask
 
     key = Key(namespace, placement)
-    answer = with_client(kubeconfig, context, lambda client: ask(client, key, "undo", to_revision))
+    answer = with_client(
+        kubeconfig, context, lambda client: ask(client, key, "undo", to_revision), named.placement(key)
+    )
     target = "" if answer["toRevision"] is None else f" to revision {answer['toRevision']}"
     show_answer(answer, f"Rolling {key} back{target}. Follow it with {command('status -w', *key)}.", output)
 
@@ -82,7 +84,7 @@ def retry(
     from fleet.insight.steering import ask
 
     key = Key(namespace, placement)
-    answer = with_client(kubeconfig, context, lambda client: ask(client, key, "retry"))
+    answer = with_client(kubeconfig, context, lambda client: ask(client, key, "retry"), named.placement(key))
     later = f" It is paused, and waits for {command('rollout resume', *key)}." if answer["paused"] else ""
     show_answer(answer, f"Trying the latest release of {key} again.{later}", output)
 

@@ -16,7 +16,9 @@ app = typer.Typer(help="Start, follow and stop staged update runs.", rich_markup
 
 run_names = completion.names_of(lambda namespace: kinds.family_of(namespace).run)
 _strategy_names = completion.names_of(lambda namespace: kinds.family_of(namespace).strategy)
-RunName = Annotated[str, typer.Argument(metavar="RUN", autocompletion=run_names, help="A staged update run.")]
+RunName = Annotated[
+    str, typer.Argument(metavar="RUN", autocompletion=run_names, callback=flags.check_name, help="A staged update run.")
+]
 _ANSWER_SECONDS = 5.0
 
 
@@ -24,7 +26,13 @@ _ANSWER_SECONDS = 5.0
 def start(
     placement: flags.PlacementName,
     strategy: Annotated[
-        str, typer.Option(metavar="NAME", autocompletion=_strategy_names, help="The staged update strategy.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            autocompletion=_strategy_names,
+            callback=flags.check_name,
+            help="The staged update strategy.",
+        ),
     ],
     revision: Annotated[
         int | None,
@@ -76,7 +84,13 @@ def resume(
 @app.command()
 def status(
     run: Annotated[
-        str, typer.Argument(metavar="[RUN]", autocompletion=run_names, help="Without it, all runs are listed.")
+        str,
+        typer.Argument(
+            metavar="[RUN]",
+            autocompletion=run_names,
+            callback=flags.check_optional_name,
+            help="Without it, all runs are listed.",
+        ),
     ] = "",
     watch: flags.Watch = False,
     namespace: flags.Namespace = "",
@@ -143,4 +157,5 @@ def _check(key: Key, phase: str) -> None:
     if phase == "Failed":
         raise FleetError(f"The run {key} has failed; its cause is above.")
     if phase == "Superseded":
-        raise FleetError(f"The run {key} was superseded; `fleetctl run status` lists the others.")
+        here = key.namespace and f" -n {key.namespace}"
+        raise FleetError(f"The run {key} was superseded; `fleetctl run status{here}` lists the others.")

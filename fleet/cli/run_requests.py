@@ -11,12 +11,13 @@ from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, Resource, without_empty
 from fleet.api.store import Whole
 from fleet.api.wording import command
+from fleet.insight.absent import suggestion
 from fleet.insight.run_report import report
 from fleet.model.views.binding import Binding
 from fleet.model.views.placement import Placement
 from fleet.model.views.run import INITIALIZE, RUN_UID, STOP, WAITING_EVENT, Approval, Run
 from fleet.runtime.client import Client
-from fleet.runtime.errors import AlreadyExists, Conflict, Forbidden
+from fleet.runtime.errors import AlreadyExists, Conflict, Forbidden, Invalid
 from fleet.runtime.informer import Informer
 
 _GATHER_SECONDS = 0.1
@@ -24,8 +25,8 @@ _GATHER_SECONDS = 0.1
 
 async def fetch(client: Client, kind: Resource, key: Key) -> Json:
     if not key.name or (obj := await client.find(kind, key)) is None:
-        hint = "" if key.namespace else ", or pass -n for a namespaced one"
-        raise FleetError(f"There is no {kind.kind} {key}; check the name{hint}.")
+        otherwise = "; check the name." if key.namespace else "; check the name, or pass -n for a namespaced one."
+        raise FleetError(f"There is no {kind.kind} {key}{await suggestion(client, kind, key) or otherwise}")
     return obj
 
 
@@ -33,10 +34,13 @@ async def create(client: Client, placement: Key, strategy: str, name: str, revis
     family, namespace = kinds.family_of(placement.namespace), placement.namespace
     stored = Placement.of(await fetch(client, family.placement, placement))
     if stored.pipeline:
-        raise FleetError(f"The pipeline of {placement} starts its runs; use `fleetctl rollout retry` or `undo`.")
+        retry, undo = (command(f"rollout {verb}", *placement) for verb in ("retry", "undo"))
+        raise FleetError(f"The pipeline of {placement} starts its runs; use {retry} or {undo}.")
     if not stored.external:
         raise FleetError(f"The placement {placement} rolls out by itself; set its spec.strategy.type to External.")
     await fetch(client, family.strategy, Key(namespace, strategy))
+    if revision is not None:
+        await _require_revision(client, placement, revision)
     spec = {
         "placementName": placement.name,
         "stagedRolloutStrategyName": strategy,
@@ -50,7 +54,25 @@ async def create(client: Client, placement: Key, strategy: str, name: str, revis
         )
     except AlreadyExists:
         raise FleetError(f"The run {name} exists; choose another --name, or leave it out.") from None
+    except Invalid as error:
+        if not any(each.get("field") == "metadata.name" for each in error.details.get("causes") or ()):
+            raise
+        raise FleetError(
+            f"A run cannot be named {name!r}; use at most 63 lower-case letters, digits and '-'."
+        ) from None
     return Key(namespace, made["metadata"]["name"])
+
+
+async def _require_revision(client: Client, placement: Key, revision: int) -> None:
+    """The hub would only say so through a failed run, which then stays in the list."""
+    kind = kinds.family_of(placement.namespace).resource_snapshot
+    query = {"labelSelector": f"{names.PARENT_PLACEMENT}={names.label_value(placement.name)}"}
+    with suppress(Forbidden):
+        pages = client.pages(kind, placement.namespace, query, metadata_only=True)
+        kept = {each["metadata"]["labels"].get(names.RESOURCE_INDEX) async for page in pages for each in page["items"]}
+        if str(revision) not in kept:
+            advice = f"see {command('history', *placement)}, or leave --revision out to release what the hub holds"
+            raise FleetError(f"{placement} has no revision {revision}; {advice}.")
 
 
 async def set_state(client: Client, key: Key, state: str) -> None:
@@ -116,7 +138,7 @@ async def approve(client: Client, key: Key, stage: str, uid: str = "") -> Json:
     while True:
         request = Approval.of(await fetch(client, family.approval, awaited))
         if uid not in ("", request.meta.uid):
-            raise FleetError(f"The run {run.meta.key} now waits for another request; see `fleetctl run status`.")
+            raise FleetError(f"The run {run.meta.key} now waits for another request; see {_see(run)}.")
         if (named and key != awaited) or stage not in ("", request.stage):
             raise FleetError(
                 f"The run {run.meta.key} is waiting for {awaited.name}, of stage {request.stage}, instead."
@@ -136,7 +158,11 @@ def _awaited_request(run: Run) -> str:
         for task in (*stage.before, *stage.after):
             if task.request and task.conditions and not task.finished:
                 return task.request
-    raise FleetError(f"The run {run.meta.key} is not waiting for an approval; see `fleetctl run status`.")
+    raise FleetError(f"The run {run.meta.key} is not waiting for an approval; see {_see(run)}.")
+
+
+def _see(run: Run) -> str:
+    return command("run status", *run.meta.key)
 
 
 async def _grant(client: Client, kind: Resource, request: Approval) -> None:

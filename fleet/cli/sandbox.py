@@ -119,7 +119,7 @@ def kubeconfig(
 @app.command()
 def load(
     archive: Annotated[Path, typer.Argument(help="From `docker save` or `podman save`.")],
-    cluster: Annotated[list[str] | None, typer.Option(help="Only into this one. Repeatable.")] = None,
+    cluster: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only into this one. Repeatable.")] = None,
     folder: FolderOption = DEFAULT_FOLDER,
 ) -> None:
     """Import images into the real nodes, which reach no registry."""

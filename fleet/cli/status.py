@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from fleet.api.meta import Json, Key
-from fleet.cli import flags
+from fleet.cli import flags, named
 from fleet.cli.output import data, line
 from fleet.cli.reports import print_explanation, print_status
 from fleet.cli.watching import ask
@@ -33,11 +33,20 @@ def status(
     from fleet.insight.status import status_of
 
     key = Key(namespace, name)
-    left_out = with_client(kubeconfig, context, partial(read_left_out, key)) if output == "wide" else []
+    left_out = (
+        with_client(kubeconfig, context, partial(read_left_out, key), named.placement(key)) if output == "wide" else []
+    )
     show = _showing(
         status_of, key, lambda status, wide: print_status(status | {"leftOut": left_out}, wide=wide), output, watch
     )
-    ask(kubeconfig, context, partial(needs.delivery, needs.Scope(namespace, name)), show, watch=watch)
+    ask(
+        kubeconfig,
+        context,
+        partial(needs.delivery, needs.Scope(namespace, name)),
+        show,
+        named.placement(key),
+        watch=watch,
+    )
 
 
 def explain(
@@ -54,7 +63,7 @@ def explain(
 
     key = Key(namespace, name)
     show = _showing(explanation_of, key, print_explanation, output, watch)
-    ask(kubeconfig, context, partial(needs.explanation, key), show, watch=watch)
+    ask(kubeconfig, context, partial(needs.explanation, key), show, named.placement(key), watch=watch)
 
 
 def _showing(

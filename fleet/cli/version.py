@@ -57,7 +57,7 @@ async def _recorded_version(client: "Client") -> str:
             await client.request("GET", f"/apis/{kinds.MEMBER_CLUSTER.api_version}")
             home = await client.find(kinds.NAMESPACE, Key("", names.FLEET_NAMESPACE))
     except TimeoutError:
-        raise FleetError(f"{server} gave no answer in {_PATIENCE_SECONDS} s; --client skips it.") from None
+        raise FleetError(f"{server} gave no answer in {_PATIENCE_SECONDS}s; --client skips it.") from None
     if recorded := ((home and home["metadata"].get("annotations")) or {}).get(names.HUB_VERSION):
         return str(recorded)
     raise FleetError(f"No hub process of Fleet has led on {server}; see `kubectl -n {names.FLEET_NAMESPACE} get pods`.")

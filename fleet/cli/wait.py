@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleet.api.meta import Json, Key
-from fleet.api.times import format_duration
-from fleet.cli import completion, flags
-from fleet.cli.flags import duration
+from fleet.cli import completion, flags, named
 from fleet.cli.output import NOT_MET, Failure, data, line, note
 from fleet.cli.reports import name_of, print_clusters, print_headline
 
@@ -21,11 +19,12 @@ def wait(
         typer.Argument(
             metavar="NAME...",
             autocompletion=completion.placements,
+            callback=flags.check_names,
             help="ClusterResourcePlacements, or with -n ResourcePlacements.",
         ),
     ],
     namespace: flags.Namespace = "",
-    timeout: Annotated[float, duration("How long to wait. 0 checks once.")] = 300,
+    timeout: Annotated[float, flags.timeout("How long to wait.", zero_checks_once=True)] = 300,
     output: flags.DataOutput = "",
     kubeconfig: flags.KubeconfigPath = None,
     context: flags.Context = None,
@@ -43,7 +42,7 @@ def wait(
     async def work(client: "Client") -> list[Json]:
         return await wait_until_ready(client, keys, timeout, note)
 
-    reports = with_client(kubeconfig, context, work)
+    reports = with_client(kubeconfig, context, work, *map(named.placement, keys))
     if unchecked := sorted({kind for each in reports for kind in each["unchecked"]}):
         note(f"warning: You may not list {', '.join(unchecked)}, so new objects of those kinds would go unnoticed.")
     late = [each for each in reports if not each["ready"]]
@@ -56,7 +55,7 @@ def wait(
         others = f" (and {len(late) - 1} more)" if late[1:] else ""
         cause = f"{late[0]['reason']}: {late[0]['message'].rstrip('.')}"
         command = f"fleetctl explain {late[0]['name']}" + (f" -n {namespace}" if namespace else "")
-        after = "" if late[0]["rejected"] else f" after {format_duration(timeout)}"
+        after = "" if late[0]["rejected"] or not timeout else f" after {flags.as_typed(timeout)}"
         raise Failure(f"{name_of(late[0])}{others} is not ready{after} ({cause}); see `{command}`.", NOT_MET)
 
 

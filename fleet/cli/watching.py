@@ -7,6 +7,7 @@ from fleet.api.times import format_time
 from fleet.cli.output import note
 
 if TYPE_CHECKING:
+    from fleet.insight.absent import Named
     from fleet.insight.loading import Live, Needs
     from fleet.runtime.client import Client
 
@@ -15,7 +16,12 @@ _TICK_SECONDS = 2.0
 
 
 def ask(
-    kubeconfig: str | None, context: str | None, needs: "Needs", show: Callable[["Live"], None], *, watch: bool
+    kubeconfig: str | None,
+    context: str | None,
+    needs: "Needs",
+    show: Callable[["Live"], None],
+    *about: "Named",
+    watch: bool,
 ) -> None:
     from fleet.cli.connection import with_client
     from fleet.insight.loading import follow
@@ -29,7 +35,7 @@ def ask(
                 if contact.holds():
                     show(live)
 
-    with_client(kubeconfig, context, work)
+    with_client(kubeconfig, context, work, *about)
 
 
 class Contact:

@@ -7,7 +7,7 @@ import orjson
 
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, ObjectId
-from fleet.api.wording import listed
+from fleet.api.wording import command, listed
 from fleet.insight import needs
 from fleet.insight.sources import Source
 from fleet.model.editions import edition_of
@@ -49,7 +49,7 @@ def revision_pair(
     released.pop(kept[-1], None)
     second = kept[-1] if second is None else second
     if first is None and (first := max((each for each in kept if each < second), default=None)) is None:
-        raise FleetError(f"{key} has no revision before {second}; `fleetctl history` lists those that it has.")
+        raise FleetError(f"{key} has no revision before {second}; {command('history', *key)} lists those that it has.")
     old, new = (_contents(fleet, key, each, cluster, released.get(each)) for each in (first, second))
     return old, new
 

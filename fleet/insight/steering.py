@@ -8,6 +8,7 @@ from fleet.api import names
 from fleet.api.errors import FleetError
 from fleet.api.kinds import family_of
 from fleet.api.meta import Json, Key
+from fleet.api.wording import command
 from fleet.insight import needs
 from fleet.insight.loading import Live, follow
 from fleet.insight.status import identity_of
@@ -28,7 +29,8 @@ async def set_paused(client: Client, key: Key, paused: bool, uid: str = "") -> J
         deadline = time.monotonic() + _ANSWER_SECONDS
         while (now := live.fleet.placement(key)).rollout.paused != paused and time.monotonic() < deadline:
             await live.changed(0.5)
-        return identity_of(key) | {"paused": paused, "answered": now.rollout.paused == paused}
+        changed = placement.is_paused != paused
+        return identity_of(key) | {"paused": paused, "changed": changed, "answered": now.rollout.paused == paused}
 
 
 async def ask(
@@ -37,8 +39,15 @@ async def ask(
     """`digest` is of the edition that the asker has in mind, by default the latest. Raises the hub's refusal."""
     async with follow(client, partial(needs.delivery, needs.Scope(*key))) as live:
         placement = _steerable(live, key, uid)
+        if (snapshots := family_of(key.namespace).resource_snapshot) in live.unreadable and not digest:
+            raise FleetError(
+                f"Cannot {verb} {key} without the rights to list {snapshots.plural} and to patch the placement; "
+                "ask the hub's administrator for the role edit."
+            )
         if not (digest := digest or latest_digest(live.fleet, placement)) and not placement.is_manual:
-            raise FleetError(f"Cannot {verb} {key}, as its latest revision is not known yet; see `fleetctl status`.")
+            raise FleetError(
+                f"Cannot {verb} {key}, as its latest revision is not known yet; see {command('status', *key)}."
+            )
         request = Request(secrets.token_hex(4), verb, digest, revision)
         await _annotate(client, placement, names.ROLLOUT_REQUEST, request.to_annotation())
         deadline = time.monotonic() + _ANSWER_SECONDS

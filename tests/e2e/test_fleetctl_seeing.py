@@ -94,7 +94,8 @@ def test_a_namespaced_placement_with_a_revision_in_parts(hub_only, ctl, name):
     assert ctl.json("status", name, "-n", name)["objects"] == 2
     assert name in ctl("get", "placements", "-A").stdout
     assert name not in ctl("get", "placements").stdout
-    assert_explained(ctl("status", name), "no ClusterResourcePlacement", "-n")
+    for command in ("status", "explain", "wait", "history", "diff", "confirm", "rebalance", "rollout undo"):
+        assert_explained(ctl(*command.split(), name), "no ClusterResourcePlacement", f"`{name} -n {name}`?")
 
 
 @pytest.mark.controls_hub
@@ -189,7 +190,7 @@ def test_bad_credentials_and_a_wrong_cluster_never_look_like_an_empty_fleet(ctl,
     (tmp_path / "config").write_text(yaml.safe_dump(config))
     assert_explained(against(tmp_path / "config")("get", "placements"), "rejects the credentials")
     assert_explained(against(sandbox.kubeconfig("member-1"))("get", "clusters"), "does not serve Fleet's API")
-    assert_explained(ctl("get", "clusters", "-l", "a b c"), "unable to parse")
+    assert_explained(ctl("get", "clusters", "-l", "a b c"), "-l 'a b c'", "unable to parse")
     assert_explained(ctl("get", "clusters", "absent"), "no MemberCluster absent")
 
 

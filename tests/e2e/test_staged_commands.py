@@ -90,6 +90,8 @@ def test_planning_stopping_and_approving_by_command(hub_only, hub, cli, name, re
     assert_explained(invoke("run", "start", "absent", "--strategy", name), "no ClusterResourcePlacement absent")
     assert_explained(invoke("run", "start", name, "--strategy", "absent"), "no ClusterStagedUpdateStrategy absent")
     assert_explained(invoke("run", "start", f"{name}-rolling", "--strategy", name), "External")
+    assert_explained(invoke("run", "start", name, "--strategy", name, "--revision", "9"), "has no revision 9")
+    assert_explained(invoke("run", "start", name, "--strategy", name, "--name", "V_1"), "cannot be named 'V_1'")
     assert_explained(invoke("run", "status", "absent"), "no ClusterStagedUpdateRun absent", "-n")
     assert_explained(invoke("history", "absent", "-n", name), f"no ResourcePlacement {name}/absent")
     early = staged.run("early", stagedRolloutStrategyName="absent")["metadata"]["name"]

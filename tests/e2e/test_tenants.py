@@ -51,7 +51,15 @@ def test_one_object_onboards_a_team_that_places_waits_explains_and_rolls_back(fl
     for table in ("placements", "bindings", "images"):
         assert "web" in ctl.must("get", table, *here).stdout
     ctl.must("run", "status", *here)
-    assert_explained(ctl("get", "clusters"), "memberclusters")
+    assert_explained(ctl("get", "clusters"), "memberclusters", "scope; ask")
+    assert_explained(ctl("status", "web"), "cannot list", "give your namespace with -n")
+    assert_explained(ctl("drain", "member-1", "--dry-run"), "scope; ask")
+    assert_explained(ctl("get", "placements", "-n", "default"), "check the namespace")
+    assert_explained(ctl("status", "absent", *here), f"`fleetctl get placements -n {team.name}`")
+    assert_explained(ctl("plan", "--without-cluster", "member-2", *here), "right to list memberclusters")
+    (tmp_path / "other.yaml").write_text(yaml.safe_dump(broken | {"metadata": {"name": "web", "namespace": "default"}}))
+    assert_explained(ctl("plan", "-f", tmp_path / "other.yaml", *here), "outside the namespace", "memberclusters")
+    assert "was not paused" in ctl.must("rollout", "resume", "web", *here).stdout
 
     ctl.must("rollout", "undo", "web", *here)
     eventually(lambda: image_of(fleet.members["member-2"].get("Deployment", "web", team.name)) == "web:1")
@@ -62,7 +70,9 @@ def test_one_object_onboards_a_team_that_places_waits_explains_and_rolls_back(fl
     assert len(viewer.json("status", "web", *here)["clusters"]) == 2
     assert len(viewer.json("history", "web", *here)) == 2
     viewer.must("explain", "web", *here)
-    assert_explained(viewer("diff", "web", *here), "resourcesnapshots")
+    assert_explained(viewer("diff", "web", *here), "resourcesnapshots", '"; ask')
+    assert_explained(viewer("rollout", "undo", "web", *here), "resourcesnapshots", "patch")
+    assert "deleted" not in viewer.must("history", "web", *here).stdout
     assert_explained(viewer("rollout", "pause", "web", *here), "patch")
 
 
