@@ -2,39 +2,29 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
-
-import orjson
 
 from fleet.api import kinds, names
 from fleet.api.errors import FleetError
 from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
-from fleet.api.meta import Json, Key, ObjectId, Resource, without_empty
+from fleet.api.meta import Json, Key, ObjectId, Resource
 from fleet.insight.selected import read_propagation_rules
 from fleet.model.objects import is_heeded
-from fleet.model.selection.authorship import drop_choices_of_hub, is_made_by_hub
 from fleet.model.views.binding import Binding
 from fleet.planning.hub_copy import HubCopy
+from fleet.planning.inputs import (
+    BINDINGS,
+    DISRUPTION,
+    INPUTS,
+    is_among,
+    selected_kinds,
+)
 from fleet.planning.stragglers import earlier_revisions, outline_of
+from fleet.planning.trimming import health_in, last_applied, trimmed
 from fleet.runtime.client import Client, path_of
 from fleet.runtime.controller import for_each
 from fleet.runtime.discovery import discover
 from fleet.runtime.errors import Forbidden, NotFound
 
-PLACEMENTS = (CLUSTER_SCOPED.placement, NAMESPACED.placement)
-OVERRIDES = (CLUSTER_SCOPED.override, NAMESPACED.override)
-SCHEDULING = (
-    kinds.MEMBER_CLUSTER,
-    kinds.SCHEDULER_PROFILE,
-    kinds.CAPACITY_RESERVATION,
-    kinds.GANG,
-    kinds.GROUP,
-    kinds.TENANT,
-)
-DISRUPTION = (kinds.DESCHEDULING_POLICY, kinds.DISRUPTION_BUDGET, kinds.MAINTENANCE_WINDOW)
-INPUTS = (*PLACEMENTS, *OVERRIDES, *SCHEDULING, *DISRUPTION)
-"""Fleet's kinds that decide where objects go, when, and in what form."""
-BINDINGS = (CLUSTER_SCOPED.binding, NAMESPACED.binding)
 _POLICY_SNAPSHOTS = (CLUSTER_SCOPED.policy_snapshot, NAMESPACED.policy_snapshot)
 _LATER_KINDS = (*DISRUPTION, kinds.TENANT)
 _BOOKKEEPING = (*BINDINGS, *_POLICY_SNAPSHOTS)
@@ -101,19 +91,6 @@ async def _may_list_clusters(client: Client) -> bool:
     return True
 
 
-def selected_kinds(objects: Iterable[Json]) -> list[ObjectId]:
-    placements = [obj for obj in objects if is_among(ObjectId.of(obj), PLACEMENTS)]
-    return [ObjectId.from_wire(each) for obj in placements for each in obj["spec"]["resourceSelectors"]]
-
-
-def id_of_placement(placement: Key) -> ObjectId:
-    return ObjectId.of(kinds.family_of(placement.namespace).placement.new(placement))
-
-
-def is_among(id_: ObjectId, resources: Iterable[Resource]) -> bool:
-    return any(id_.kind == each.kind and id_.group == each.group for each in resources)
-
-
 def _keep(hub_copy: HubCopy, resource: Resource, obj: Json) -> None:
     if resource in _BOOKKEEPING:
         obj["metadata"].pop("managedFields", None)
@@ -121,68 +98,6 @@ def _keep(hub_copy: HubCopy, resource: Resource, obj: Json) -> None:
         hub_copy.bookkeeping.append(obj)
     elif resource in INPUTS or not hub_copy.rules.reserves(obj["metadata"].get("namespace", "")):
         id_ = ObjectId.of(obj)
-        if applied := _last_applied(obj):
+        if applied := last_applied(obj):
             hub_copy.applied[id_] = applied
         hub_copy.objects[id_] = trimmed(obj)
-
-
-def health_in(status: Json) -> Json:
-    """What a copy's health is read from. Messages and the rest of the status quote values, which may be secret."""
-    failed = sorted({each["condition"]["type"] for each in status.get("failedPlacements") or ()})
-    return without_empty(
-        {
-            "conditions": [each | {"message": ""} for each in status.get("conditions") or ()],
-            "history": status.get("history"),
-            "failedPlacements": [{"condition": {"type": each}} for each in failed],
-        }
-    )
-
-
-def trimmed(obj: Json) -> Json:
-    """In place, without what is bulky and of no use to a plan."""
-    metadata, made_by_hub = obj["metadata"], is_made_by_hub(obj)
-    drop_choices_of_hub(obj)
-    for field in ("managedFields", "resourceVersion", "generation"):
-        metadata.pop(field, None)
-    if made_by_hub:
-        metadata["managedFields"] = [{"manager": "kube-controller-manager"}]
-    (metadata.get("annotations") or {}).pop(names.KUBECTL_LAST_APPLIED, None)
-    if not metadata.get("annotations"):
-        metadata.pop("annotations", None)
-    if not is_among(ObjectId.of(obj), SCHEDULING) and (status := obj.pop("status", None)):
-        division = is_among(ObjectId.of(obj), PLACEMENTS) and status.get("rollout", {}).get("division", {})
-        if division and "failedOver" in division:
-            obj["status"] = {"rollout": {"division": {"failedOver": division["failedOver"]}}}
-    return obj
-
-
-def _last_applied(obj: Json) -> Json | None:
-    """From the largest server-side apply, as by Flux, or else from kubectl's annotation."""
-    metadata = obj["metadata"]
-    applies = [
-        each.get("fieldsV1") or {}
-        for each in metadata.get("managedFields") or ()
-        if each.get("operation") == "Apply" and not each.get("subresource")
-    ]
-    if applies:
-        owned: Json = _owned(max(applies, key=lambda fields: len(orjson.dumps(fields))), obj)
-        return owned
-    with suppress(orjson.JSONDecodeError):
-        last = orjson.loads((metadata.get("annotations") or {}).get(names.KUBECTL_LAST_APPLIED, ""))
-        return last if isinstance(last, dict) else None
-    return None
-
-
-def _owned(fields: Json, value: Any) -> Any:
-    """The part of `value` that a set of managed fields names. A field that the server dropped is None."""
-    inner = {name: each for name, each in fields.items() if name != "."}
-    if isinstance(value, dict) and fields:
-        return {name[2:]: _owned(each, value.get(name[2:])) for name, each in inner.items()}
-    if isinstance(value, list) and fields:
-        keyed = [(orjson.loads(name[2:]), each) for name, each in inner.items() if name[0] in "kv"]
-        return [_owned(each, item) for item in value for key, each in keyed if _has_key(item, key)]
-    return value
-
-
-def _has_key(item: Any, key: Any) -> bool:
-    return key.items() <= item.items() if isinstance(key, dict) and isinstance(item, dict) else bool(key == item)

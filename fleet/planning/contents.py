@@ -22,8 +22,8 @@ from fleet.model.views.placement import Placement
 from fleet.model.views.snapshots import ResourceSnapshot, Revision
 from fleet.model.works.render import CannotRender, Destination, render
 from fleet.model.works.restarts import note_secret_revisions
-from fleet.planning.capture import INPUTS, OVERRIDES, PLACEMENTS, is_among
 from fleet.planning.hub_copy import HubCopy, copied
+from fleet.planning.inputs import INPUTS, OVERRIDES, PLACEMENTS, is_among
 
 ANY_CLUSTER = "${MEMBER-CLUSTER-NAME}"
 """As a cluster's name, it leaves the variable in place, so one rendering stands for many clusters."""

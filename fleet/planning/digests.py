@@ -9,8 +9,8 @@ from typing import Any
 from fleet.api import kinds, names
 from fleet.api.envelopes import entries_of, is_envelope
 from fleet.api.meta import Json, ObjectId
-from fleet.planning.capture import OVERRIDES, is_among
 from fleet.planning.hub_copy import HubCopy, copied
+from fleet.planning.inputs import OVERRIDES, is_among
 
 _VARIABLE = re.compile(r"\$\{MEMBER-CLUSTER-(?:NAME|LABEL-KEY-[^}]*)\}")
 _SECRET_PATH = re.compile("/(data|stringData)(/|$)")

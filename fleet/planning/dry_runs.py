@@ -5,10 +5,10 @@ from fleet.manifests.documents import Fault
 from fleet.manifests.reader import refuse
 from fleet.member.objects.manifest import JOB_KIND
 from fleet.member.objects.refusals import in_words, is_about_immutable_field
-from fleet.planning.capture import trimmed
 from fleet.planning.digests import may_hold_secrets
 from fleet.planning.edits import Edit, Edits
 from fleet.planning.hub_copy import HubCopy, copied
+from fleet.planning.trimming import trimmed
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
 from fleet.runtime.errors import AlreadyExists, ApiError, Forbidden, Invalid, NotFound

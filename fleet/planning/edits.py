@@ -10,10 +10,11 @@ from fleet.api.wording import listed
 from fleet.manifests.documents import Document, Fault, did_you_mean
 from fleet.manifests.reader import refuse
 from fleet.model.selection.inventory import Entry
-from fleet.planning.capture import DISRUPTION, INPUTS, is_among, trimmed
 from fleet.planning.digests import digested
 from fleet.planning.hub_copy import MALFORMED, HubCopy, copied, serve
+from fleet.planning.inputs import DISRUPTION, INPUTS, is_among
 from fleet.planning.merging import authored, merged, patch_for, with_common_defaults
+from fleet.planning.trimming import trimmed
 from fleet.validation.objects import as_stored, fleet_kind, object_faults
 from fleet.validation.references import defined_kind
 

@@ -7,9 +7,9 @@ from fleet.api.meta import Json, ObjectId
 from fleet.api.quantity import parse_quantity
 from fleet.api.secrets import encoded
 from fleet.member.objects.merging import is_built_in, three_way_patch
-from fleet.planning.capture import is_among
 from fleet.planning.digests import is_secret
 from fleet.planning.hub_copy import copied
+from fleet.planning.inputs import is_among
 
 _REMOVABLE_METADATA = ("labels", "annotations", "finalizers")
 _AUTHORED_METADATA = ("name", "namespace", *_REMOVABLE_METADATA)

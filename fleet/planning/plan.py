@@ -15,12 +15,12 @@ from fleet.descheduling.moves import Move
 from fleet.insight.selected import left_out_rows
 from fleet.model.views.placement import Placement
 from fleet.model.views.shares import workload_id
-from fleet.planning.capture import INPUTS, id_of_placement, is_among
 from fleet.planning.contents import ANY_CLUSTER, Contents, Delivered, Labels, Side
 from fleet.planning.differences import object_change, object_changes
 from fleet.planning.digests import may_hold_secrets
 from fleet.planning.edits import Edits
 from fleet.planning.hub_copy import HubCopy
+from fleet.planning.inputs import INPUTS, id_of_placement, is_among
 from fleet.planning.settling import Landing, landings
 from fleet.planning.sharing import Sharing
 

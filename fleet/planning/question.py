@@ -8,10 +8,11 @@ from fleet.api.errors import FleetError
 from fleet.api.meta import Json
 from fleet.manifests.documents import Document, Fault
 from fleet.manifests.reader import read_manifests, refuse
-from fleet.planning.capture import capture, selected_kinds
+from fleet.planning.capture import capture
 from fleet.planning.dry_runs import refine
 from fleet.planning.edits import Edits, edits_for
 from fleet.planning.hub_copy import MALFORMED, HubCopy, read_export
+from fleet.planning.inputs import selected_kinds
 from fleet.planning.plan import make_plan
 from fleet.runtime.client import Client
 from fleet.validation.contents import hub_warnings

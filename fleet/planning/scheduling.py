@@ -6,9 +6,9 @@ from dataclasses import replace
 from fleet.api import kinds
 from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.policy_hash import policy_hash
-from fleet.planning.capture import PLACEMENTS, SCHEDULING, is_among
 from fleet.planning.edits import Edit
 from fleet.planning.hub_copy import HubCopy
+from fleet.planning.inputs import PLACEMENTS, SCHEDULING, is_among
 from fleet.scheduler.offline import load_fleet
 from fleet.scheduler.outcome import Outcome, summarize_refusals
 from fleet.scheduler.policy import PICK_ALL

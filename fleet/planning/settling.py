@@ -11,11 +11,11 @@ from fleet.descheduling.moves import Move
 from fleet.model.views.holds import HeldChange
 from fleet.model.views.shares import Shares
 from fleet.model.views.snapshots import index_in, parent_of
-from fleet.planning.capture import id_of_placement
 from fleet.planning.contents import Side
 from fleet.planning.delivering import next_step
 from fleet.planning.edits import Edit, Edits
 from fleet.planning.hub_copy import HubCopy
+from fleet.planning.inputs import id_of_placement
 from fleet.planning.moving import Moving
 from fleet.planning.preempting import Displacement, preempt
 from fleet.planning.scheduling import Scheduling

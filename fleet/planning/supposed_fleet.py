@@ -14,9 +14,9 @@ from fleet.model.views.override import OverrideSnapshot, namespace_id
 from fleet.model.views.packed import Packed
 from fleet.model.views.placement import Placement
 from fleet.model.views.snapshots import PolicySnapshot, Revision
-from fleet.planning.capture import OVERRIDES, PLACEMENTS, is_among
 from fleet.planning.contents import Side
 from fleet.planning.hub_copy import HubCopy
+from fleet.planning.inputs import OVERRIDES, PLACEMENTS, is_among
 from fleet.scheduler.view import FleetView
 
 

@@ -11,7 +11,7 @@ from fleet.model.selection.authorship import as_written, why_left_out
 from fleet.model.selection.inventory import Entry, Inventory
 from fleet.model.selection.rules import PropagationRules
 from fleet.model.selection.select import select
-from fleet.planning.capture import trimmed
+from fleet.planning.trimming import trimmed
 from tests.harness.builders import deployment, selector
 from tests.hub.builders import obj
 

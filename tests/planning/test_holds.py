@@ -11,8 +11,8 @@ from fleet.delivery.intents import Action, Cause, Hold
 from fleet.delivery.rules import RULES
 from fleet.model.views.binding import Release, release_digest
 from fleet.planning import delivering
-from fleet.planning.capture import health_in
 from fleet.planning.stragglers import outline_of
+from fleet.planning.trimming import health_in
 from tests.harness import config_map, namespace, pick_all, pick_fixed, pick_n, placement
 from tests.harness.builders import manifest
 from tests.planning.fleets import member, scheduled
