@@ -16,8 +16,9 @@ from fleet.bundling.scopes import fill_namespaces
 from fleet.manifests.documents import Document
 from fleet.manifests.reader import Manifests, refuse
 from fleet.member.objects.bodies import sanitized
+from fleet.validation.known_kinds import known_kinds, misspelt_kind
 from fleet.validation.objects import object_faults
-from fleet.validation.references import known_kinds, misspelt_kind, repeats
+from fleet.validation.references import repeats
 
 
 class Bundled(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fleet.api.meta import Json, ObjectId
 from fleet.api.wording import listed
 from fleet.member.objects.merging import is_built_in
-from fleet.validation.references import KnownKinds
+from fleet.validation.known_kinds import KnownKinds
 
 # Kubernetes' own, besides those that validation knows. Its other kinds are namespaced.
 _CLUSTER_SCOPED = """

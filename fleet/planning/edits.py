@@ -15,8 +15,8 @@ from fleet.planning.hub_copy import MALFORMED, HubCopy, copied, serve
 from fleet.planning.inputs import DISRUPTION, INPUTS, is_among
 from fleet.planning.merging import authored, merged, patch_for, with_common_defaults
 from fleet.planning.trimming import trimmed
+from fleet.validation.known_kinds import definition_in
 from fleet.validation.objects import as_stored, fleet_kind, object_faults
-from fleet.validation.references import defined_kind
 
 _WHOLE_FLEET = "the right to list memberclusters"
 
@@ -63,7 +63,7 @@ def edits_for(
     if without_clusters and hub_copy.only_namespace:
         raise FleetError(f"--without-cluster needs {_WHOLE_FLEET}; leave it out.")
     edits, faults, ignored, unknown = Edits(), list[Fault](), [], []
-    for group, kind, namespaced, versions in filter(None, (defined_kind(each.obj) for each in documents)):
+    for group, kind, namespaced, versions in filter(None, (definition_in(each.obj) for each in documents)):
         for version in versions:
             serve(hub_copy.catalog, Resource(group, version, kind, "", namespaced))
     identified = [(document, _identify(document, hub_copy, namespace)) for document in documents]

@@ -13,26 +13,11 @@ from fleet.model.selection.select import is_namespace_selector
 from fleet.model.views.override import OverrideSpec
 from fleet.model.views.placement import dependencies_in, placement_type
 from fleet.validation.contents import bundled_in, hub_warnings
-from fleet.validation.objects import FLEET_KINDS, fleet_kind
+from fleet.validation.known_kinds import BUILT_IN, KnownKinds, known_kinds, misspelt_kind
+from fleet.validation.objects import fleet_kind
 
-# The groups whose kinds are all listed, so that any other is a mistake. Each has only v1. Cluster-scoped, namespaced.
-_BUILT_IN = {
-    "": (
-        "Namespace Node PersistentVolume",
-        "ConfigMap Endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate ReplicationController "
-        "ResourceQuota Secret Service ServiceAccount",
-    ),
-    "apps": ("", "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet"),
-    "batch": ("", "CronJob Job"),
-    "policy": ("", "PodDisruptionBudget"),
-    "rbac.authorization.k8s.io": ("ClusterRole ClusterRoleBinding", "Role RoleBinding"),
-    "apiextensions.k8s.io": ("CustomResourceDefinition", ""),
-}
 _FAMILIES = (kinds.CLUSTER_SCOPED, kinds.NAMESPACED)
 _RULES = PropagationRules()
-
-KnownKinds = dict[tuple[str, str], tuple[bool, tuple[str, ...]]]
-"""By group and kind: whether it is namespaced, and its versions."""
 
 
 def reference_faults(documents: list[Document], namespace: str) -> Iterator[Fault]:
@@ -73,27 +58,6 @@ def reference_faults(documents: list[Document], namespace: str) -> Iterator[Faul
     yield from _cycles(placements)
 
 
-def defined_kind(obj: Json) -> tuple[str, str, bool, tuple[str, ...]] | None:
-    """The group, kind, scope and served versions that a well-formed CRD defines."""
-    match obj:
-        case {
-            "kind": kinds.CRD.kind,
-            "spec": {"group": str(group), "names": {"kind": str(kind)}, "scope": scope, "versions": list(versions)},
-        }:
-            served = [str(each.get("name")) for each in versions if isinstance(each, dict) and each.get("served")]
-            return group, kind, scope == "Namespaced", tuple(served)
-    return None
-
-
-def known_kinds(documents: list[Document]) -> KnownKinds:
-    known: KnownKinds = {key: (kind.resource.namespaced, kind.versions) for key, kind in FLEET_KINDS.items()}
-    for group, scopes in _BUILT_IN.items():
-        known |= {(group, kind): (bool(at), ("v1",)) for at, names in enumerate(scopes) for kind in names.split()}
-    for group, kind, namespaced, versions in filter(None, (defined_kind(each.obj) for each in documents)):
-        known[group, kind] = namespaced, versions
-    return known
-
-
 def repeats(documents: list[Document], known: KnownKinds, namespace: str) -> Iterator[Fault]:
     first: dict[tuple[str, str, Key], Document] = {}
     for document in (each for each in documents if each.id.name):
@@ -102,14 +66,6 @@ def repeats(documents: list[Document], known: KnownKinds, namespace: str) -> Ite
         earlier = first.setdefault((group, kind, Key((own or namespace) if namespaced else "", name)), document)
         if earlier is not document and earlier.obj != document.obj:
             yield document.fault((), f"it is also defined, differently, at {earlier.file}:{earlier.lines.line}")
-
-
-def misspelt_kind(document: Document, known: KnownKinds) -> Iterator[Fault]:
-    group, kind = document.id.group, document.id.kind
-    if group in _BUILT_IN and (group, kind) not in known:
-        choices = [each for its_group, each in known if its_group == group]
-        hint = did_you_mean(kind, choices, "check the apiVersion")
-        yield document.fault(("kind",), f"{document.obj['apiVersion']} has no such kind{hint}")
 
 
 def _workload_warnings(document: Document, namespace: str) -> Iterator[Fault]:
@@ -132,7 +88,7 @@ def _selector_faults(document: Document, own: str, known: KnownKinds) -> Iterato
 def _selector_problem(selector: Json, own: str, scoped: bool, known: KnownKinds) -> tuple[str, str] | None:
     group, version, kind = selector["group"], selector["version"], selector["kind"]
     if (group, kind) not in known:
-        if group not in _BUILT_IN and group not in ("core", "v1") and "/" not in group:
+        if group not in BUILT_IN and group not in ("core", "v1") and "/" not in group:
             return None
         if homes := [each for each, its_kind in known if its_kind == kind]:
             return "group", f'{kind} is not in this group; did you mean "{homes[0]}"?'
