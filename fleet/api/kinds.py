@@ -51,6 +51,7 @@ def _family(prefix: str) -> Family:
 
 CLUSTER_SCOPED = _family("Cluster")
 NAMESPACED = _family("")
+FAMILIES = (CLUSTER_SCOPED, NAMESPACED)
 
 
 def family_of(namespace: str) -> Family:

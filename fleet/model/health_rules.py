@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from fleet.api.meta import Json
 
+NOT_OBSERVED = "The object's controller has yet to observe its current generation."
 _VARIABLES = ("metadata", "spec", "status")
 _LONGEST_MESSAGE = 500
 
@@ -60,7 +61,7 @@ class HealthRule(NamedTuple):
 
     def judge(self, obj: Json) -> Verdict:
         if is_behind(obj, obj.get("status")):
-            return Verdict(State.IN_PROGRESS, "The object's controller has yet to observe its current generation.")
+            return Verdict(State.IN_PROGRESS, NOT_OBSERVED)
         expressions, by = dict(self.expressions), f"the HealthRule {self.name}"
         variables = {name: obj.get(name) or {} for name in _VARIABLES}
         found = State.IN_PROGRESS

@@ -5,7 +5,7 @@ from typing import Generic, Protocol
 
 from fleet.api import kinds, names
 from fleet.api.errors import FleetError
-from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED, PLACEMENT_GROUP, Family, family_of
+from fleet.api.kinds import PLACEMENT_GROUP, Family, family_of
 from fleet.api.meta import Json, Key, Resource
 from fleet.api.store import Cache, Handler, Index, Store, T, V, Whole
 from fleet.model.views.binding import Binding, Release
@@ -37,7 +37,7 @@ class BothFamilies(Generic[T]):
     """One cache over a cluster-scoped kind and its namespaced twin. The namespace of a key picks between them."""
 
     def __init__(self, supplier: Supplier, kind: Callable[[Family], Resource], view: Callable[[Json], T]) -> None:
-        self._stores = [supplier.open(kind(family), view) for family in (CLUSTER_SCOPED, NAMESPACED)]
+        self._stores = [supplier.open(kind(family), view) for family in kinds.FAMILIES]
 
     def get(self, key: Key) -> T | None:
         return self._stores[bool(key.namespace)].get(key)

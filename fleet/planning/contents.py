@@ -10,7 +10,14 @@ import orjson
 from fleet.api import kinds, names
 from fleet.api.envelopes import is_envelope
 from fleet.api.meta import Json, Key, Meta, ObjectId
-from fleet.model.overrides.matching import LABEL_VARIABLE, belongs_to, override_keys, reachable, release_for
+from fleet.model.overrides.matching import (
+    LABEL_VARIABLE,
+    NAME_VARIABLE,
+    belongs_to,
+    override_keys,
+    reachable,
+    release_for,
+)
 from fleet.model.overrides.patching import OverrideFailed
 from fleet.model.replicas.totals import Totals, totals_of, unscaled
 from fleet.model.replicas.workloads import may_be_divided, scale_paths_of
@@ -25,7 +32,7 @@ from fleet.model.works.restarts import note_secret_revisions
 from fleet.planning.hub_copy import HubCopy, copied
 from fleet.planning.inputs import INPUTS, OVERRIDES, PLACEMENTS, is_among
 
-ANY_CLUSTER = "${MEMBER-CLUSTER-NAME}"
+ANY_CLUSTER = NAME_VARIABLE
 """As a cluster's name, it leaves the variable in place, so one rendering stands for many clusters."""
 _KEY_WITH_VARIABLE = re.compile(re.escape(LABEL_VARIABLE) + r"[^}]*\$\{")
 

@@ -11,11 +11,11 @@ from fleet.api.kinds import AUTOSCALER, NAMESPACE
 from fleet.api.meta import Json, ObjectId
 from fleet.manifests.documents import FieldPath, dotted
 from fleet.member.objects.manifest import JOB_KIND, Identity, scaled_by
+from fleet.member.objects.member_fields import REPLICAS
 from fleet.model.selection.rules import order
 from fleet.planning.digests import is_secret
 
 MASK = "(secret)"
-_REPLICAS = ("spec", "replicas")
 _ABSENT: Any = object()
 
 
@@ -47,9 +47,9 @@ def _notes(id_: ObjectId, old: Json | None, after: Mapping[ObjectId, Json]) -> I
     if old is None:
         return
     left = member_fields(new)
-    if resolve(old, _REPLICAS) != resolve(new, _REPLICAS):
+    if resolve(old, REPLICAS) != resolve(new, REPLICAS):
         targets = (scaled_by(each) for other, each in after.items() if other.kind == AUTOSCALER.kind)
-        left |= {"/spec/replicas": _REPLICAS} if Identity.of(new) in targets else {}
+        left |= {"/spec/replicas": REPLICAS} if Identity.of(new) in targets else {}
     if unwritten := [text for text, pointer in left.items() if resolve(old, pointer) != resolve(new, pointer)]:
         yield f"{', '.join(unwritten)} stays as the member has it"
     if setting(new, names.RECREATE) == ON_IMMUTABLE_CHANGE:

@@ -46,7 +46,7 @@ class SupposedBindings:
 
     def __init__(self, fleet: SupposedFleet) -> None:
         self._state, self._view, self._now = fleet.state, fleet.state.scheduler_view, fleet.now
-        self._stores = [fleet.stores.store(family.binding) for family in (kinds.CLUSTER_SCOPED, kinds.NAMESPACED)]
+        self._stores = [fleet.stores.store(family.binding) for family in kinds.FAMILIES]
 
     def load(self, bindings: Collection[Binding], stragglers: Iterable[Binding]) -> None:
         behind = {each.meta.key for each in stragglers}

@@ -10,8 +10,7 @@ from fleet.runtime.client import path_of
 from fleet.runtime.errors import RequestFailed
 from fleet.setup.cluster import Cluster
 
-_FAMILIES = (kinds.CLUSTER_SCOPED, kinds.NAMESPACED)
-_HOLDERS = (kinds.WORK, *(each.resource_snapshot for each in _FAMILIES))
+_HOLDERS = (kinds.WORK, *(each.resource_snapshot for each in kinds.FAMILIES))
 _OPERATIONS = re.compile(r"^apiserver_storage_transformation_operations_total\{(.*)\} ", re.MULTILINE)
 
 

@@ -16,7 +16,6 @@ from fleet.validation.contents import bundled_in, hub_warnings
 from fleet.validation.known_kinds import BUILT_IN, KnownKinds, known_kinds, misspelt_kind
 from fleet.validation.objects import fleet_kind
 
-_FAMILIES = (kinds.CLUSTER_SCOPED, kinds.NAMESPACED)
 _RULES = PropagationRules()
 
 
@@ -37,10 +36,10 @@ def reference_faults(documents: list[Document], namespace: str) -> Iterator[Faul
             yield from hub_warnings(document)
             continue
         own = (document.id.namespace or namespace) if kind.resource.namespaced else ""
-        if any(kind.resource == family.placement for family in _FAMILIES):
+        if any(kind.resource == family.placement for family in kinds.FAMILIES):
             yield from _selector_faults(document, own, known)
             placements[Key(own, document.id.name)] = document
-        elif any(kind.resource == family.override for family in _FAMILIES):
+        elif any(kind.resource == family.override for family in kinds.FAMILIES):
             overrides.append((document, OverrideSpec.of(document.obj["spec"], own)))
             yield from _merge_patch_faults(document)
         elif is_envelope(document.id):

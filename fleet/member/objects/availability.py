@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from fleet.api.meta import Json
-from fleet.model.health_rules import HealthRule, State, is_behind
+from fleet.model.health_rules import NOT_OBSERVED, HealthRule, State, is_behind
 
 
 class Availability(NamedTuple):
@@ -17,6 +17,7 @@ class Availability(NamedTuple):
     """It is meant to end, and has not. A later wave waits for that."""
 
 
+BEING_DELETED = "The object is being deleted on the member; it will be created again once it is gone."
 AVAILABLE = Availability(True, "Available")
 NOT_TRACKABLE = Availability(True, "NotTrackable", "Fleet cannot tell when this object is ready.")
 
@@ -32,7 +33,7 @@ _AT_ONCE = {
 
 def availability(obj: Json, health_rule: HealthRule | None = None) -> Availability:
     if obj["metadata"].get("deletionTimestamp"):
-        return _unless(False, "The object is being deleted on the member; it will be created again once it is gone.")
+        return _unless(False, BEING_DELETED)
     if health_rule:
         verdict = health_rule.judge(obj)
         return _unless(verdict.state is State.CURRENT, verdict.message)._replace(
@@ -149,7 +150,7 @@ def _claim(_: Json, status: Json) -> Availability:
 def _by_conditions(obj: Json, status: Json) -> Availability:
     ready, stalled, reconciling = (_condition(status, each) for each in ("Ready", "Stalled", "Reconciling"))
     if any(is_behind(obj, each) for each in (status, ready)):
-        return _unless(False, "The object's controller has yet to observe its current generation.")
+        return _unless(False, NOT_OBSERVED)
     if stalled.get("status") == "True" and not is_behind(obj, stalled):
         return failure(f"The object reports Stalled=True{_cause(stalled)}.")
     if reconciling.get("status") == "True":

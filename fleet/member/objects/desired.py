@@ -23,12 +23,11 @@ from fleet.member.objects.bodies import (
     without_computed,
 )
 from fleet.member.objects.comparison import Difference, differences, is_hashed, spec_hash
-from fleet.member.objects.member_fields import TTL, left_fields, with_members_values, withheld_ttl
+from fleet.member.objects.member_fields import REPLICAS, TTL, left_fields, with_members_values, withheld_ttl
 from fleet.member.objects.merging import clash_patch, three_way_patch
 from fleet.member.objects.redaction import without_values
 
 _MAX_ANNOTATION_BYTES = 262_144
-_REPLICAS = ("spec", "replicas")
 _WITHOUT_LISTS = ("ConfigMap", "Namespace")
 
 
@@ -121,7 +120,7 @@ class Desired:
     def is_intact(self, live: Json) -> bool:
         wanted = self.wanted_of(live)
         # An autoscaler's number can be recorded as ours, from an apply that only repeated it.
-        if resolve(wanted, _REPLICAS) not in ([], [None], resolve(live, _REPLICAS)):
+        if resolve(wanted, REPLICAS) not in ([], [None], resolve(live, REPLICAS)):
             return False
         return managed_fields.is_intact(wanted, live, applied_before=self.was_applied_to(live))
 

@@ -9,6 +9,7 @@ from fleet.api.meta import Json
 from fleet.member.objects.bodies import is_secret
 
 TTL = "ttlSecondsAfterFinished"
+REPLICAS: Pointer = ("spec", "replicas")
 
 
 def left_fields(manifest: Json, *, autoscaled: bool) -> list[Pointer]:

@@ -12,7 +12,7 @@ from fleet.api.directives import ON_IMMUTABLE_CHANGE, setting
 from fleet.api.keeping import Reason, asks_to_stay
 from fleet.api.meta import Json, Resource
 from fleet.member.objects import kept, ownership
-from fleet.member.objects.availability import availability, job_ending
+from fleet.member.objects.availability import BEING_DELETED, availability, job_ending
 from fleet.member.objects.bodies import annotations_of, is_secret, with_metadata
 from fleet.member.objects.comparison import MISSING_OBJECT, Difference, differences
 from fleet.member.objects.desired import Apply, Desired, Patch, scrubbing_patch, without_ports_of
@@ -224,8 +224,7 @@ class Applier:
 
     async def _replace(self, live: Json, why: str) -> Outcome:
         if "deletionTimestamp" in live["metadata"]:
-            message = "The object is being deleted on the member; it will be created again once it is gone."
-            return replace(_refused(message), patience=PREREQUISITE_PATIENCE)
+            return replace(_refused(BEING_DELETED), patience=PREREQUISITE_PATIENCE)
         with suppress(AlreadyExists):  # The server validates an object before it finds that the name is taken.
             await self._client.create(self._resource, without_ports_of(live, self._desired.body()), {"dryRun": "All"})
         stays = asks_to_stay(self._desired.manifest)

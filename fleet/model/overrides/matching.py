@@ -12,6 +12,7 @@ from fleet.api.selectors import InvalidSelector, LabelSelector
 from fleet.model.views.binding import OverrideInputs, Release
 from fleet.model.views.override import LabelsOf, OverrideSnapshot, OverrideSpec, namespace_id
 
+NAME_VARIABLE = "${MEMBER-CLUSTER-NAME}"
 LABEL_VARIABLE = "${MEMBER-CLUSTER-LABEL-KEY-"
 _LABEL_REFERENCE = re.compile(re.escape(LABEL_VARIABLE) + r'([^}"]*)\}')
 

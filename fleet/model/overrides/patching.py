@@ -11,11 +11,10 @@ from fleet.api.meta import Json, ObjectId
 from fleet.api.pods import pod_templates
 from fleet.api.selectors import InvalidSelector
 from fleet.model.overrides.images import rewrite_images
-from fleet.model.overrides.matching import LABEL_VARIABLE, rule_matches
+from fleet.model.overrides.matching import LABEL_VARIABLE, NAME_VARIABLE, rule_matches
 from fleet.model.overrides.merge_patch import BadPatch, merged
 from fleet.model.views.override import OverrideSnapshot
 
-_NAME_VARIABLE = "${MEMBER-CLUSTER-NAME}"
 _LABEL_REFERENCE = re.compile(re.escape(LABEL_VARIABLE) + r"([^}]*)(\})?")
 _NEGATIVE_INDEX = re.compile(r"-[1-9][0-9]*")
 
@@ -116,7 +115,7 @@ def _filled(value: Any, cluster: str, labels: Mapping[str, str]) -> Any:
         return labels[key]
 
     if isinstance(value, str):
-        return _LABEL_REFERENCE.sub(label, value.replace(_NAME_VARIABLE, cluster))
+        return _LABEL_REFERENCE.sub(label, value.replace(NAME_VARIABLE, cluster))
     if isinstance(value, list):
         return [_filled(each, cluster, labels) for each in value]
     if isinstance(value, dict):
