@@ -24,6 +24,13 @@ class Catalog:
         resource = self.preferred.get((id_.group, id_.kind))
         return resource is not None and not resource.namespaced
 
+    def add(self, resource: Resource, *, watchable: bool = True) -> None:
+        """The first version of a kind is its preferred one."""
+        resource = self.served.setdefault((resource.group, resource.version, resource.kind), resource)
+        self.preferred.setdefault((resource.group, resource.kind), resource)
+        if watchable:
+            self.watchable.add(resource)
+
     def add_group(self, group: Json) -> None:
         name = group.get("metadata", {}).get("name", "")
         for version in group.get("versions") or ():  # most preferred first
@@ -33,9 +40,6 @@ class Catalog:
                 if not (kind := (entry.get("responseKind") or {}).get("kind")):
                     continue
                 resource = Resource(name, version["version"], kind, entry["resource"], entry["scope"] == "Namespaced")
-                self.served.setdefault((name, resource.version, kind), resource)
-                self.preferred.setdefault((name, kind), resource)
-                if {"list", "watch"} <= set(entry.get("verbs") or ()):
-                    self.watchable.add(resource)
+                self.add(resource, watchable={"list", "watch"} <= set(entry.get("verbs") or ()))
                 if any(each["subresource"] == "status" for each in entry.get("subresources") or ()):
                     self.with_status.add(resource)

@@ -156,7 +156,7 @@ class SchedulerCache:
     def _sync_binding(self, placement: Key, key: Key) -> None:
         cached = self._objects.bindings.get(key)
         old = self.view.binding(placement, key.name)
-        new = self._read_binding(cached) if cached and cached.placement == placement else None
+        new = as_scheduled(cached, self._available_since(cached)) if cached and cached.placement == placement else None
         new = self._as_assumed(Binding, key, new)
         if new != old:
             charged = [each.cluster for each in (old, new) if each and (each.requests or each.claimed)]
@@ -167,19 +167,6 @@ class SchedulerCache:
     def _sync_charge(self, placement: Key, binding: str) -> None:
         if (known := self.view.binding(placement, binding)) and known.requests:
             self._sync_binding(placement, known.key)
-
-    def _read_binding(self, cached: binding_view.Binding) -> Binding:
-        return Binding.of(
-            cached.meta,
-            placement=cached.placement,
-            cluster=cached.cluster,
-            state=cached.state,
-            snapshot=cached.policy_snapshot,
-            score=cached.decision.score,
-            requests=cached.requests,
-            was_bound=cached.has_run,
-            available_since=self._available_since(cached),
-        )
 
     def _available_since(self, cached: binding_view.Binding) -> float | None:
         """Whether the cluster is silent changes with time alone, so a cycle is told that apart from the view."""
@@ -228,6 +215,20 @@ class SchedulerCache:
                 self.view.set_profile(name, compile_profile(new.body, installed_plugins()) if new else None)
             for observer in self._observers:
                 observer.profile_changed(name)
+
+
+def as_scheduled(cached: binding_view.Binding, available_since: float | None) -> Binding:
+    return Binding.of(
+        cached.meta,
+        placement=cached.placement,
+        cluster=cached.cluster,
+        state=cached.state,
+        snapshot=cached.policy_snapshot,
+        score=cached.decision.score,
+        requests=cached.requests,
+        was_bound=cached.has_run,
+        available_since=available_since,
+    )
 
 
 def _each(sync: Callable[[T], None]) -> Handler[T]:

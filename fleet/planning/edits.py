@@ -11,7 +11,7 @@ from fleet.manifests.documents import Document, Fault, did_you_mean
 from fleet.manifests.reader import refuse
 from fleet.model.selection.inventory import Entry
 from fleet.planning.digests import digested
-from fleet.planning.hub_copy import MALFORMED, HubCopy, copied, serve
+from fleet.planning.hub_copy import MALFORMED, HubCopy, copied
 from fleet.planning.inputs import DISRUPTION, INPUTS, is_among
 from fleet.planning.merging import authored, merged, patch_for, with_common_defaults
 from fleet.planning.trimming import trimmed
@@ -65,7 +65,7 @@ def edits_for(
     edits, faults, ignored, unknown = Edits(), list[Fault](), [], []
     for group, kind, namespaced, versions in filter(None, (definition_in(each.obj) for each in documents)):
         for version in versions:
-            serve(hub_copy.catalog, Resource(group, version, kind, "", namespaced))
+            hub_copy.catalog.add(Resource(group, version, kind, "", namespaced))
     identified = [(document, _identify(document, hub_copy, namespace)) for document in documents]
     edits.named = {id_ for _, id_ in identified if id_}
     for document, id_ in identified:

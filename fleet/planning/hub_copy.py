@@ -68,20 +68,12 @@ class HubCopy:
         hub_copy.has_disruption_kinds = wire.get("hasDisruptionKinds", False)
         for kind in wire["kinds"]:
             watchable = kind.pop("watchable")
-            serve(hub_copy.catalog, Resource(**kind), watchable=watchable)
+            hub_copy.catalog.add(Resource(**kind), watchable=watchable)
         for each in wire["objects"]:
             hub_copy.objects[id_ := ObjectId.of(each["live"])] = each["live"]
             if each["applied"]:
                 hub_copy.applied[id_] = each["applied"]
         return hub_copy
-
-
-def serve(catalog: Catalog, resource: Resource, *, watchable: bool = True) -> None:
-    """The first version of a kind is its preferred one."""
-    resource = catalog.served.setdefault((resource.group, resource.version, resource.kind), resource)
-    catalog.preferred.setdefault((resource.group, resource.kind), resource)
-    if watchable:
-        catalog.watchable.add(resource)
 
 
 def read_export(path: Path) -> HubCopy:

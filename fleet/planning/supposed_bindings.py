@@ -13,6 +13,7 @@ from fleet.delivery.intents import Action, Cause, Intent
 from fleet.delivery.shares.division import shares_after
 from fleet.delivery.state import PlacementState
 from fleet.model.health import Health, Report, availability_of, health_of, next_history
+from fleet.model.scheduler_cache import as_scheduled
 from fleet.model.views.binding import BOUND, Binding, History, Release, release_digest
 from fleet.model.views.shares import Shares
 from fleet.planning.supposed_fleet import SupposedFleet
@@ -175,14 +176,4 @@ def _for_the_scheduler(binding: Binding) -> scheduled.Binding:
     else:
         available = binding.fresh("Available") or binding.fresh("DiffReported")
         since = available.since if available and available.is_true else None
-    return scheduled.Binding.of(
-        binding.meta,
-        placement=binding.placement,
-        cluster=binding.cluster,
-        state=binding.state,
-        snapshot=binding.policy_snapshot,
-        score=binding.decision.score,
-        requests=binding.requests,
-        was_bound=binding.has_run,
-        available_since=since,
-    )
+    return as_scheduled(binding, since)

@@ -14,7 +14,7 @@ from fleet.api.strategy import ApplyStrategy
 from fleet.api.times import format_time
 from fleet.manifests.documents import Document
 from fleet.planning.digests import without_secrets
-from fleet.planning.hub_copy import HubCopy, serve
+from fleet.planning.hub_copy import HubCopy
 from fleet.planning.merging import authored, with_common_defaults
 from fleet.setup.objects import DEPLOYMENT
 from fleet.validation.objects import as_stored, fleet_kind
@@ -63,7 +63,7 @@ def scheduled(placement, clusters):
 def write_export(path, objects, bookkeeping=(), **fields):
     state = HubCopy(builders.NOW, Catalog(), bookkeeping=list(bookkeeping), **fields)
     for resource in (*BUILT_IN, *SCALERS, *(kind.resource for kind in KINDS)):
-        serve(state.catalog, resource)
+        state.catalog.add(resource)
     for obj in objects:
         id_ = ObjectId.of(obj)
         state.applied[id_] = authored(obj, id_)
