@@ -44,15 +44,15 @@ def bundle(name: str, manifests: Manifests, namespace: str, scopes: Mapping[str,
     notes += fill_namespaces([each.obj for each in documents], namespace, known, scopes)
     refuse(repeats(documents, known, namespace))
     # Sorted, keys included, so that the order of the input changes nothing.
-    objects = {each.id._replace(version=""): sanitized(each.obj) for each in documents}
-    kept = [orjson.loads(canonical_json(objects[id_])) for id_ in sorted(objects)]
-    notes += make_waves(kept)
+    by_id = {each.id._replace(version=""): sanitized(each.obj) for each in documents}
+    objects = [orjson.loads(canonical_json(by_id[id_])) for id_ in sorted(by_id)]
+    notes += make_waves(objects)
     large = [
         f"{ObjectId.of(each)} is too large for a client-side apply; use `kubectl apply --server-side`."
-        for each in kept
+        for each in objects
         if size_for_kubectl(each) > MAX_PART_BYTES
     ]
-    return Bundled(pack(name, kept), [*map(str, sorted(faults)), *notes, *large])
+    return Bundled(pack(name, objects), [*map(str, sorted(faults)), *notes, *large])
 
 
 def _why_left_out(document: Document) -> str:

@@ -18,19 +18,19 @@ def why_dropped(obj: Json) -> str:
     return f"Fleet has no {', '.join(sorted(events))} hook" if events and not events & (_BEFORE | _AFTER) else ""
 
 
-def make_waves(kept: list[Json]) -> list[str]:
+def make_waves(objects: list[Json]) -> list[str]:
     """In place. Returns notes."""
     notes = []
-    waves = [0, *(wave_of(each) or 0 for each in kept)]
-    before = [each for each in kept if _events(each) & _BEFORE]
-    after = [each for each in kept if _events(each) and not _events(each) & _BEFORE]
+    waves = [0, *(wave_of(each) or 0 for each in objects)]
+    before = [each for each in objects if _events(each) & _BEFORE]
+    after = [each for each in objects if _events(each) and not _events(each) & _BEFORE]
     _number(before, min(waves) - len(set(map(_weight, before))))
     _number(after, max(waves) + 1)
     for hook in sorted(before, key=_weight):
-        for needed in _needed_by(hook, kept):
+        for needed in _needed_by(hook, objects):
             _default(needed, names.WAVE, str(wave_of(hook)))
     # The pods' annotations are no place for a hash of a Secret.
-    version = fingerprint(canonical_json([each for each in kept if each["kind"] != "Secret"]))[:16]
+    version = fingerprint(canonical_json([each for each in objects if each["kind"] != "Secret"]))[:16]
     for hook in (each for each in (*before, *after) if each["kind"] in ("Job", "Pod")):
         _default(hook, names.RECREATE, ON_IMMUTABLE_CHANGE)
         if hook["kind"] == "Job" and _events(hook) & {"pre-upgrade", "post-upgrade"}:

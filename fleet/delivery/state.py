@@ -26,7 +26,7 @@ class PlacementState:
     placement: Placement | None
     """None if it does not exist, which alone is no reason to remove anything."""
     copies: Sequence[Copy]
-    """In the order of their bindings' names."""
+    """In the order of their clusters, and then of their bindings' names."""
     now: float
     fleet: FleetState
     """For the rules that look into revisions, or at other placements."""

@@ -13,10 +13,10 @@ from fleet.model.selection.inventory import Entry
 from fleet.planning.digests import digested
 from fleet.planning.hub_copy import MALFORMED, HubCopy, copied
 from fleet.planning.inputs import DISRUPTION, INPUTS, is_among
-from fleet.planning.merging import authored, merged, patch_for, with_common_defaults
+from fleet.planning.merging import authored, patch_for, patched, with_common_defaults
 from fleet.planning.trimming import trimmed
 from fleet.validation.known_kinds import definition_in
-from fleet.validation.objects import as_stored, fleet_kind, object_faults
+from fleet.validation.objects import fleet_kind, object_faults, with_defaults
 
 _WHOLE_FLEET = "the right to list memberclusters"
 
@@ -159,7 +159,7 @@ def _add_edit(edits: Edits, hub_copy: HubCopy, document: Document, id_: ObjectId
         # Only the server can convert. The fields that versions share are what most changes touch.
         patch = edit.patch if edit.before else authored(edit.after or {}, other)
         live = hub_copy.objects.get(other)
-        edits.changes[other] = Edit(other, live, merged(live, patch))
+        edits.changes[other] = Edit(other, live, patched(live, patch))
 
 
 def _edit(hub_copy: HubCopy, document: Document, id_: ObjectId) -> Edit:
@@ -167,9 +167,9 @@ def _edit(hub_copy: HubCopy, document: Document, id_: ObjectId) -> Edit:
     kind = fleet_kind(document)
     wanted = trimmed(digested(id_, wanted, hub_copy.salt) if hub_copy.salt else wanted)
     patch = wanted if live is None else patch_for(wanted, live, hub_copy.applied.get(id_, {}))
-    after = with_common_defaults(trimmed(copied(merged(live, patch)))) if patch else live or {}
+    after = with_common_defaults(trimmed(copied(patched(live, patch)))) if patch else live or {}
     if kind and patch:
-        after = after | as_stored(after, kind)
+        after = after | with_defaults(after, kind)
     Entry.read(hub_copy.catalog.served[id_[:3]], copied(after))  # Fails now, while the file is known.
     return Edit(id_, live, after, patch if live else {}, document)
 

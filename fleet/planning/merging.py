@@ -44,11 +44,12 @@ def patch_for(wanted: Json, live: Json, last: Json) -> Json:
     return three_way_patch(last, wanted, live)
 
 
-def merged(live: Any, patch: Any) -> Any:
+def patched(live: Any, patch: Any) -> Any:
+    """By a JSON merge patch, which replaces lists whole."""
     if not isinstance(patch, dict):
         return patch
     live = live if isinstance(live, dict) else {}
-    result = live | {field: merged(live.get(field), value) for field, value in patch.items()}
+    result = live | {field: patched(live.get(field), value) for field, value in patch.items()}
     return {field: value for field, value in result.items() if field not in patch or patch[field] is not None}
 
 

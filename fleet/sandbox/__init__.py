@@ -1,1 +1,1 @@
-"""A local fleet of real control planes, for trying Fleet and for testing it. No containers run."""
+"""A local fleet of real control planes, for trying Fleet and for testing it. Only real nodes run containers."""

@@ -1,4 +1,4 @@
-"""Unpacks conda packages: `python -m fleet.sandbox.download CHANNEL PREFIX BUNDLE`, where BUNDLE is JSON.
+"""Unpacks conda packages: `python -m fleet.sandbox.download CHANNEL PREFIX TOOLSET`, where TOOLSET is JSON.
 
 A process of its own, because rattler's threads can abort an interpreter that is shutting down. It ends when its
 standard input closes, so it never outlives its parent. On failure it prints the kind of error alone: the text can hold
@@ -17,7 +17,7 @@ from urllib.request import urlretrieve
 import rattler
 from rattler.package_streaming import download_to_path, extract
 
-from fleet.sandbox.packages import Bundle
+from fleet.sandbox.packages import Toolset
 
 _PINNED_PLATFORM = "linux-64"
 
@@ -26,9 +26,9 @@ class _Mismatch(Exception):
     pass
 
 
-async def _install(channel: str, prefix: Path, bundle: Bundle) -> None:
+async def _install(channel: str, prefix: Path, toolset: Toolset) -> None:
     prefix.mkdir(parents=True)
-    for url, sha256 in await _sources(channel, bundle, prefix):
+    for url, sha256 in await _sources(channel, toolset, prefix):
         archive = prefix / url.rpartition("/")[2]
         if url.startswith("file:"):
             urlretrieve(url, archive)
@@ -43,13 +43,13 @@ async def _install(channel: str, prefix: Path, bundle: Bundle) -> None:
         plugin.rename(prefix / "bin" / plugin.name)
 
 
-async def _sources(channel: str, bundle: Bundle, prefix: Path) -> list[tuple[str, str]]:
+async def _sources(channel: str, toolset: Toolset, prefix: Path) -> list[tuple[str, str]]:
     """The address and the checksum of each package."""
     if str(rattler.Platform.current()) == _PINNED_PLATFORM:
         root = rattler.Channel(channel).base_url
-        return [(f"{root}{_PINNED_PLATFORM}/{file}", sha256) for file, sha256 in bundle.packages]
+        return [(f"{root}{_PINNED_PLATFORM}/{file}", sha256) for file, sha256 in toolset.packages]
     gateway, system = rattler.Gateway(cache_dir=prefix / "index"), rattler.VirtualPackage.detect()
-    records = await rattler.solve([channel], bundle.specs, gateway=gateway, virtual_packages=system)
+    records = await rattler.solve([channel], toolset.specs, gateway=gateway, virtual_packages=system)
     return [(each.url, (each.sha256 or b"").hex()) for each in records]
 
 
@@ -61,7 +61,7 @@ def _end_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        asyncio.run(_install(sys.argv[1], Path(sys.argv[2]), Bundle(*json.loads(sys.argv[3]))))
+        asyncio.run(_install(sys.argv[1], Path(sys.argv[2]), Toolset(*json.loads(sys.argv[3]))))
     except Exception as error:  # rattler's errors share no base class.
         print(error if isinstance(error, _Mismatch) else type(error).__name__, flush=True)
         os._exit(1)

@@ -9,7 +9,7 @@ class Package(NamedTuple):
     sha256: str
 
 
-class Bundle(NamedTuple):
+class Toolset(NamedTuple):
     """Programs that are downloaded together into one folder."""
 
     name: str
@@ -24,10 +24,10 @@ CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-sche
 _ETCD = Package("etcd-3.4.16-ha8f183a_0.tar.bz2", "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4")
 
 
-def _kubernetes(version: str, build: str, **sha256: str) -> Bundle:
+def _kubernetes(version: str, build: str, **sha256: str) -> Toolset:
     packages = (Package(f"kubernetes-{part}-{version}.{build}.conda", digest) for part, digest in sha256.items())
     specs = (f"kubernetes-server {version}.*", f"kubernetes-client {version}.*", "etcd")
-    return Bundle(f"kubernetes-{version}", f"Kubernetes {version} and etcd", CONTROL_PLANE, (*packages, _ETCD), specs)
+    return Toolset(f"kubernetes-{version}", f"Kubernetes {version} and etcd", CONTROL_PLANE, (*packages, _ETCD), specs)
 
 
 DEFAULT_KUBERNETES = "1.34"
@@ -47,7 +47,7 @@ KUBERNETES = {
         client="1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
     ),
 }
-POD_NETWORK = Bundle(
+POD_NETWORK = Toolset(
     "pod-network",
     "CoreDNS and the CNI plugins",
     ("coredns", "host-local", "loopback", "ptp"),

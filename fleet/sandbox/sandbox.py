@@ -11,7 +11,7 @@ from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key
 from fleet.api.names import FLEET_NAMESPACE
 from fleet.api.tokens import agent_account
-from fleet.sandbox.binaries import find_binaries, kubernetes_bundle
+from fleet.sandbox.binaries import find_binaries, kubernetes_toolset
 from fleet.sandbox.clusters import Clusters
 from fleet.sandbox.credentials import Access, write_kubeconfig
 from fleet.sandbox.options import HUB, Options
@@ -228,7 +228,7 @@ def _plan(folder: Folder, options: Options, progress: Callable[[str], None]) -> 
     if not options.real_nodes:
         return State(options=options, binaries=find_binaries(progress))
     requirements.check_machine()
-    kubernetes = kubernetes_bundle()
+    kubernetes = kubernetes_toolset()
     binaries = find_binaries(progress, kubernetes._replace(programs=(*kubernetes.programs, "kubelet", "kube-proxy")))
     pod_network = find_binaries(progress, POD_NETWORK)
     requirements.check_visible(folder.path, binaries, pod_network)

@@ -53,8 +53,8 @@ def _schema(kind: Kind) -> Json:
     return structural_schema(kind.model)
 
 
-def as_stored(obj: Json, kind: Kind) -> Json:
-    """With its defaults, and without a status, which a manifest cannot set."""
+def with_defaults(obj: Json, kind: Kind) -> Json:
+    """Without a status, which a manifest cannot set."""
     given = {name: value for name, value in obj.items() if name != "status" or not kind.has_status}
     stored: Json = defaulted(given, _schema(kind))
     return stored
@@ -68,7 +68,7 @@ def object_faults(document: Document, old: Json | None = None) -> list[Fault]:
     if kind is None:
         return [*(document.fault(*problem) for problem in problems), *of_contents, *_template_warnings(document)]
     of_contents += [fault for each in bundled_in(document) for fault in object_faults(each)]
-    obj, old = as_stored(document.obj, kind), old and as_stored(old, kind)
+    obj, old = with_defaults(document.obj, kind), old and with_defaults(old, kind)
     obj["metadata"] = {"name": document.id.name or f"{obj['metadata'].get('generateName')}xxxxx"}
     problems += check(obj, _schema(kind), old)
     if problems:

@@ -17,7 +17,7 @@ from fleet.planning.digests import without_secrets
 from fleet.planning.hub_copy import HubCopy
 from fleet.planning.merging import authored, with_common_defaults
 from fleet.setup.objects import DEPLOYMENT
-from fleet.validation.objects import as_stored, fleet_kind
+from fleet.validation.objects import fleet_kind, with_defaults
 from tests.scheduler import builders
 
 SERVICE = Resource("", "v1", "Service", "services", True)
@@ -34,7 +34,7 @@ def member(name, labels=None, **status):
 def scheduled(placement, clusters):
     """The policy snapshot and the bindings of a cluster-scoped placement that is available on these clusters."""
     name, family = placement["metadata"]["name"], kinds.CLUSTER_SCOPED
-    policy = as_stored(placement, fleet_kind(Document(placement)))["spec"].get("policy")
+    policy = with_defaults(placement, fleet_kind(Document(placement)))["spec"].get("policy")
     labels = {names.PARENT_PLACEMENT: name}
     spec = {"policyHash": base64.b64encode(policy_hash(policy).encode()).decode()}
     yield family.policy_snapshot.new(
@@ -68,7 +68,7 @@ def write_export(path, objects, bookkeeping=(), **fields):
         id_ = ObjectId.of(obj)
         state.applied[id_] = authored(obj, id_)
         live = with_common_defaults(authored(obj, id_))
-        live = as_stored(live, kind) if (kind := fleet_kind(Document(obj))) else live
+        live = with_defaults(live, kind) if (kind := fleet_kind(Document(obj))) else live
         state.objects[id_] = live | ({"status": obj["status"]} if "status" in obj else {})
     path.write_text(json.dumps(without_secrets(state).to_wire()))
     return path

@@ -1,7 +1,7 @@
 """Helm and Argo CD, from conda-forge."""
 
 from fleet.sandbox.binaries import downloaded
-from fleet.sandbox.packages import Bundle, Package
+from fleet.sandbox.packages import Package, Toolset
 
 _PACKAGES = {
     "helm": Package(
@@ -16,5 +16,6 @@ _PACKAGES = {
 def path_of(program):
     package = _PACKAGES[program]
     return (
-        downloaded(print, Bundle(program, program, (program,), (package,), (package.file.rsplit("-", 2)[0],))) / program
+        downloaded(print, Toolset(program, program, (program,), (package,), (package.file.rsplit("-", 2)[0],)))
+        / program
     )

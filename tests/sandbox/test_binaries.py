@@ -8,7 +8,7 @@ import pytest
 from fleet.api.errors import FleetError
 from fleet.sandbox import binaries
 from fleet.sandbox.binaries import downloaded, find_binaries
-from fleet.sandbox.packages import CONTROL_PLANE, Bundle, Package
+from fleet.sandbox.packages import CONTROL_PLANE, Package, Toolset
 
 
 def put_programs(folder, programs=CONTROL_PLANE):
@@ -90,7 +90,7 @@ def test_a_mirror_that_serves_another_file_is_refused_and_nothing_is_unpacked(tm
     monkeypatch.setenv("FLEET_CACHE_DIR", str(tmp_path / "cache"))
 
     def pinned_to(content):
-        return Bundle("tool", "a tool", ("tool",), (Package(package.name, hashlib.sha256(content).hexdigest()),))
+        return Toolset("tool", "a tool", ("tool",), (Package(package.name, hashlib.sha256(content).hexdigest()),))
 
     with pytest.raises(FleetError, match=r"tool-1-0\.tar\.bz2 does not have the expected checksum"):
         downloaded(print, pinned_to(b"what was released"))

@@ -24,7 +24,7 @@ def advance(state: PlacementState) -> tuple[DivisionRecord, float | None]:
     return record._replace(rebalancing=rebalancing, problem=problem), min(times, default=None)
 
 
-def rebalancing(record: DivisionRecord) -> DivisionRecord:
+def start_rebalancing(record: DivisionRecord) -> DivisionRecord:
     """A cluster that is still away gets nothing back."""
     return record._replace(failed_over=tuple(each for each in record.failed_over if not each[1]), rebalancing=True)
 

@@ -38,7 +38,7 @@ def _rebalance(state: PlacementState) -> RolloutRecord:
         raise _Refused("it does not divide its replicas; see policy.replicas")
     if problem := state.record.division.problem:
         raise _Refused(problem)
-    return state.record._replace(division=dividing.rebalancing(state.record.division))
+    return state.record._replace(division=dividing.start_rebalancing(state.record.division))
 
 
 def _retry(state: PlacementState) -> RolloutRecord:

@@ -33,10 +33,10 @@ _AT_ONCE = {
 
 def availability(obj: Json, health_rule: HealthRule | None = None) -> Availability:
     if obj["metadata"].get("deletionTimestamp"):
-        return _unless(False, BEING_DELETED)
+        return _available_if(False, BEING_DELETED)
     if health_rule:
         verdict = health_rule.judge(obj)
-        return _unless(verdict.state is State.CURRENT, verdict.message)._replace(
+        return _available_if(verdict.state is State.CURRENT, verdict.message)._replace(
             has_failed=verdict.state is State.FAILED
         )
     if obj["kind"] in _AT_ONCE.get(obj["apiVersion"], ()):
@@ -55,10 +55,10 @@ def job_ending(obj: Json) -> Availability | None:
 
 
 def failure(message: str) -> Availability:
-    return _unless(False, message)._replace(has_failed=True)
+    return _available_if(False, message)._replace(has_failed=True)
 
 
-def _unless(available: object, message: str) -> Availability:
+def _available_if(available: object, message: str) -> Availability:
     return AVAILABLE if available else Availability(False, "ManifestNotAvailableYet", message)
 
 
@@ -85,7 +85,9 @@ def _deployment(obj: Json, status: Json) -> Availability:
         _is_observed(obj, status) and _condition(status, "Progressing").get("reason") == "ProgressDeadlineExceeded"
     )
     return (
-        failure(f"{message} It has passed its progress deadline.") if is_late and not done else _unless(done, message)
+        failure(f"{message} It has passed its progress deadline.")
+        if is_late and not done
+        else _available_if(done, message)
     )
 
 
@@ -98,35 +100,35 @@ def _stateful_set(obj: Json, status: Json) -> Availability:
     else:
         is_updated = _equal(status, ("currentReplicas", "updatedReplicas"), ("currentRevision", "updateRevision"))
     done = _is_observed(obj, status) and status.get("availableReplicas", 0) == replicas and is_updated
-    return _unless(done, "Not all of the StatefulSet's replicas are updated and available.")
+    return _available_if(done, "Not all of the StatefulSet's replicas are updated and available.")
 
 
 def _daemon_set(obj: Json, status: Json) -> Availability:
     pairs = ("numberAvailable", "desiredNumberScheduled"), ("currentNumberScheduled", "updatedNumberScheduled")
     done = _is_observed(obj, status) and _equal(status, *pairs)
-    return _unless(done, "Not all of the DaemonSet's pods are updated and available.")
+    return _available_if(done, "Not all of the DaemonSet's pods are updated and available.")
 
 
 def _service(obj: Json, status: Json) -> Availability:
     type_ = obj["spec"].get("type") or "ClusterIP"
     if type_ == "LoadBalancer":
         first, *_ = (status.get("loadBalancer") or {}).get("ingress") or [{}]
-        return _unless(first.get("ip") or first.get("hostname"), "The Service's load balancer has no address.")
+        return _available_if(first.get("ip") or first.get("hostname"), "The Service's load balancer has no address.")
     if type_ in ("ClusterIP", "NodePort"):
-        return _unless((obj["spec"].get("clusterIPs") or [""])[0], "The Service has no cluster IP.")
+        return _available_if((obj["spec"].get("clusterIPs") or [""])[0], "The Service has no cluster IP.")
     return NOT_TRACKABLE
 
 
 def _crd(_: Json, status: Json) -> Availability:
     done = all(_condition(status, type_).get("status") == "True" for type_ in ("Established", "NamesAccepted"))
-    return _unless(done, "The CRD is not established, or its names are not accepted.")
+    return _available_if(done, "The CRD is not established, or its names are not accepted.")
 
 
 def _disruption_budget(obj: Json, status: Json) -> Availability:
     allowed = _condition(status, "DisruptionAllowed")
     expected = ("True", "SufficientPods") if status.get("disruptionsAllowed", 0) > 0 else ("False", "InsufficientPods")
     done = _is_observed(obj, status) and (allowed.get("status"), allowed.get("reason")) == expected
-    return _unless(done, "The PodDisruptionBudget has not been evaluated.")
+    return _available_if(done, "The PodDisruptionBudget has not been evaluated.")
 
 
 def _job(obj: Json, _: Json) -> Availability:
@@ -150,13 +152,13 @@ def _claim(_: Json, status: Json) -> Availability:
 def _by_conditions(obj: Json, status: Json) -> Availability:
     ready, stalled, reconciling = (_condition(status, each) for each in ("Ready", "Stalled", "Reconciling"))
     if any(is_behind(obj, each) for each in (status, ready)):
-        return _unless(False, NOT_OBSERVED)
+        return _available_if(False, NOT_OBSERVED)
     if stalled.get("status") == "True" and not is_behind(obj, stalled):
         return failure(f"The object reports Stalled=True{_cause(stalled)}.")
     if reconciling.get("status") == "True":
-        return _unless(False, f"The object reports Reconciling=True{_cause(reconciling)}.")
+        return _available_if(False, f"The object reports Reconciling=True{_cause(reconciling)}.")
     if ready.get("status") in ("True", "False", "Unknown"):
-        return _unless(ready["status"] == "True", f"The object reports Ready={ready['status']}{_cause(ready)}.")
+        return _available_if(ready["status"] == "True", f"The object reports Ready={ready['status']}{_cause(ready)}.")
     return NOT_TRACKABLE
 
 

@@ -181,6 +181,7 @@ def scrubbing_patch(live: Json) -> Json | None:
 
 
 def _size_class(last_applied: str | None) -> bool | None:
+    """None if there is no record, and False for the empty one of an object that is too large."""
     return None if last_applied is None else bool(last_applied)
 
 

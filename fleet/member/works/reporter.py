@@ -25,36 +25,36 @@ class Reporter:
         self._works, self._ledger = works, ledger
         self._is_current, self._on_available = is_current, on_available
 
-    async def report(self, work: Work, progress: PassMemory, outcomes: list[Outcome]) -> float | None:
+    async def report(self, work: Work, memory: PassMemory, outcomes: list[Outcome]) -> float | None:
         """Returns the seconds for which the report is held back, if it is. Raises Superseded."""
         if patience := max((each.patience for each in outcomes), default=0):
-            progress.patient_since = progress.patient_since or clock.monotonic()
-            if (left := progress.patient_since + patience - clock.monotonic()) > 0:
+            memory.patient_since = memory.patient_since or clock.monotonic()
+            if (left := memory.patient_since + patience - clock.monotonic()) > 0:
                 return left
         else:
-            progress.patient_since = None
+            memory.patient_since = None
         latest = self._works.get(work.meta.key)
         if latest is None or not self._is_current(work):
             raise Superseded
-        has_news = progress.reported != (latest.spec_version, latest.status, outcomes)
-        if has_news and (again := await self._write_status(latest, progress, outcomes)) is not None:
+        has_news = memory.reported != (latest.spec_version, latest.status, outcomes)
+        if has_news and (again := await self._write_status(latest, memory, outcomes)) is not None:
             return again
         await self._ledger.report(work.name, applied_resources(work, outcomes))
         return None
 
-    async def _write_status(self, work: Work, progress: PassMemory, outcomes: list[Outcome]) -> float | None:
+    async def _write_status(self, work: Work, memory: PassMemory, outcomes: list[Outcome]) -> float | None:
         old, now = work.read_status(), clock.now()
         status = work_status(work, outcomes, old, now)
         stored = work
         if status != old:
             if any(each.drifts or each.diffs or each.mirrored for each in outcomes):
                 # An observation time has whole seconds, and must advance with each change.
-                if progress.reported_at == int(now):
+                if memory.reported_at == int(now):
                     return 1 - now % 1
-                progress.reported_at = int(now)
+                memory.reported_at = int(now)
             stored = await self._works.write_status(work, status)
             was, is_ = (is_true(read_conditions(each), "Available", work.meta.generation) for each in (old, status))
             if is_ and not was and any(each.may_run_pods for each in work.listed):
                 self._on_available()
-        progress.reported = work.spec_version, stored.status, outcomes
+        memory.reported = work.spec_version, stored.status, outcomes
         return None
