@@ -1,6 +1,6 @@
 """What a user may have meant by a name that the hub does not have. Only what they may list is offered."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from fleet.api import kinds
@@ -9,8 +9,8 @@ from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
 from fleet.api.meta import Key, Resource
 from fleet.api.wording import listed
 from fleet.manifests.documents import did_you_mean
-from fleet.runtime.client import Client
-from fleet.runtime.errors import RequestFailed
+from fleet.runtime.client import Client, path_of
+from fleet.runtime.errors import Forbidden, RequestFailed
 
 Named = tuple[Resource, Key]
 _TWINS = [
@@ -21,10 +21,16 @@ _TWINS = [
 
 
 @asynccontextmanager
-async def suggesting(client: Client, named: Iterable[Named]) -> AsyncIterator[None]:
+async def suggesting(client: Client, named: Sequence[Named]) -> AsyncIterator[None]:
     """If the block fails and one of `named` does not exist, the error says what was probably meant."""
     try:
         yield
+    except Forbidden as error:
+        # Several lists are refused at once. That of the kind which the user named tells them the most.
+        for kind, key in named[:1]:
+            if error.details.get("kind") not in (None, kind.plural):
+                await client.request_bytes("GET", path_of(kind, key.namespace), params={"limit": "1"})
+        raise
     except RequestFailed:
         raise
     except FleetError:

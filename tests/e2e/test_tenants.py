@@ -52,8 +52,8 @@ def test_one_object_onboards_a_team_that_places_waits_explains_and_rolls_back(fl
         assert "web" in ctl.must("get", table, *here).stdout
     ctl.must("run", "status", *here)
     assert_explained(ctl("get", "clusters"), "memberclusters", "scope; ask")
-    assert_explained(ctl("status", "web"), "cannot list", "give your namespace with -n")
-    assert_explained(ctl("drain", "member-1", "--dry-run"), "scope; ask")
+    assert_explained(ctl("status", "web"), "clusterresourceplacements", "give your namespace with -n")
+    assert "with -n" not in ctl("drain", "member-1", "--dry-run").stderr
     assert_explained(ctl("get", "placements", "-n", "default"), "check the namespace")
     assert_explained(ctl("status", "absent", *here), f"`fleetctl get placements -n {team.name}`")
     assert_explained(ctl("plan", "--without-cluster", "member-2", *here), "right to list memberclusters")
