@@ -41,7 +41,7 @@ def health(
     stored = [each.obj for each in given]
     if not given and not local:
         stored = with_client(kubeconfig, context, lambda client: client.list_all(kinds.HEALTH_RULE))
-    rules = [HealthRule.from_wire(each["spec"] | {"name": each["metadata"]["name"]}) for each in stored]
+    rules = list(map(HealthRule.of, stored))
     for broken in (each for each in rules if each.faults()):
         note(f"warning: The hub's HealthRule {broken.name} is not valid, and is left out.")
     sound = by_kind(each for each in rules if not each.faults())

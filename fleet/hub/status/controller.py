@@ -7,7 +7,7 @@ from fleet.hub.context import Hub
 from fleet.hub.debouncing import Debouncer
 from fleet.hub.pacing import Pacer
 from fleet.hub.status.copies import StatusCopies
-from fleet.hub.status.warnings import announce_warnings
+from fleet.hub.status.warnings import WARNING_REASONS, announce_warnings
 from fleet.hub.triggers import on_contact_change, on_dependency_edit, on_emptying_change, on_parts_change
 from fleet.model.status.build import build_status
 from fleet.model.status.clusters import cluster_statuses
@@ -117,19 +117,7 @@ class StatusController:
         if after is not None and (before is None or before.reason != after.reason):
             if after.is_true:
                 events.normal(kind, meta, "PlacementRolloutCompleted", after.message)
-            elif after.reason.endswith(
-                (
-                    "Failed",
-                    "Unreachable",
-                    "Uncertain",
-                    "Selectors",
-                    "Unfulfilled",
-                    "NoClusters",
-                    "Held",
-                    "Back",
-                    "Blocked",
-                )
-            ):
+            elif after.reason in WARNING_REASONS:
                 events.warning(kind, meta, after.reason, after.message)
 
 
