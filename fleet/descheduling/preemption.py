@@ -9,6 +9,7 @@ from functools import cache
 
 from fleet.api.kinds import CAPACITY_RESERVATION
 from fleet.api.meta import Json, Key, without_empty
+from fleet.api.steps import Steps
 from fleet.descheduling.contact import Contact
 from fleet.descheduling.trial import try_move
 from fleet.scheduler.amounts import Amounts, add_to, beyond, covers, write_amounts
@@ -28,9 +29,9 @@ Victims = Mapping[str, Sequence[Binding]]
 """By the cluster on which their going makes room."""
 
 
-def choose_victims(
+def choosing_victims(
     placement: Placement, outcome: Outcome, fleet: FleetView, now: float, silent: Collection[str], may_remove: MayRemove
-) -> Victims:
+) -> Steps[Victims]:
     """Empty unless the placement then has all the clusters that it asks for."""
     under_way = [each for each in fleet.reservations_for(placement) if each.awaits_victims]
     needed = missing_clusters(placement, fleet) - len(under_way)
@@ -38,26 +39,42 @@ def choose_victims(
         return {}
     full = {name for name, each in outcome.framework.rejected.items() if isinstance(each.reason, Shortfall)}
     search = _Search(placement, fleet, now, silent, may_remove, under_way)
-    # Budgets are costly to ask, so they are asked only about those who would be chosen.
-    candidates = {
-        name: found
-        for name in sorted(full - {x.cluster for x in under_way} - set(silent))
-        if (found := search.on(name))
-    }
+    candidates: dict[str, list[Binding]] = {}
+    harm: dict[str, tuple[int, int, float]] = {}
+
+    def consider(cluster: str) -> None:
+        candidates.pop(cluster, None)
+        if found := search.on(cluster):
+            candidates[cluster], harm[cluster] = found, _harm(found, fleet)
+
+    for name in sorted(full - {x.cluster for x in under_way} - set(silent)):
+        yield
+        consider(name)
+    search.forget_gangs()
+    if candidates and _has_found_room(placement, fleet, now):
+        return {}
     while len(candidates) >= needed:
-        mildest = sorted(candidates, key=lambda name: _harm(candidates[name], fleet))
+        mildest = sorted(candidates, key=harm.__getitem__)
         picked = search.picks({name: candidates[name] for name in mildest[:needed]}) or search.picks(candidates)
         chosen = {name: candidates[name] for name in mildest if name in picked}
         chosen = dict(list(chosen.items())[:needed])
-        if not (refused := search.refuse(chosen)):
-            return chosen
-        for name in [name for name, victims in candidates.items() if not refused.isdisjoint(x.uid for x in victims)]:
-            del candidates[name]
-            if found := search.on(name):
-                candidates[name] = found
+        # The steps above saw an earlier fleet. Nobody is displaced on the strength of that.
+        if not (again := [name for name, victims in chosen.items() if search.on(name) != victims]):
+            # Budgets are costly to ask, so they are asked only about those who would be chosen.
+            if not (refused := search.refuse(chosen)):
+                return chosen
+            again = [name for name, victims in candidates.items() if not refused.isdisjoint(x.uid for x in victims)]
+        for name in again:
+            consider(name)
         if search.has_given_up:
             break
     return {}
+
+
+def _has_found_room(placement: Placement, fleet: FleetView, now: float) -> bool:
+    outcome = schedule(placement, fleet, now)
+    outcome.abandon()
+    return bool(outcome.changes)
 
 
 def missing_clusters(placement: Placement, fleet: FleetView) -> int:
@@ -125,8 +142,13 @@ class _Search:
     def has_given_up(self) -> bool:
         return self._rounds >= self._MOST_ROUNDS
 
+    def forget_gangs(self) -> None:
+        self._gang = cache(self._bindings_of_gang)
+
     def on(self, cluster: str) -> list[Binding]:
         """The lowest priority first and then the newest, less any that turn out not to be needed."""
+        if cluster not in self._fleet.clusters:
+            return []
         balance, requests = self._fleet.balance(cluster), self._placement.policy.requests
         if not requests.keys() <= balance.free.keys():
             return []
@@ -208,20 +230,21 @@ def _harm(victims: Sequence[Binding], fleet: FleetView) -> tuple[int, int, float
 @contextmanager
 def _supposing_gone(fleet: FleetView, victims: list[Binding], reservations: Sequence[Reservation]) -> Iterator[None]:
     """Each gives back to its cluster what it was charged."""
-    unique = list({each.key: each for each in victims}.values())
+    unique = list({x.key: x for x in victims if fleet.binding(x.placement, x.name)}.values())
     clusters = {each.cluster: fleet.clusters[each.cluster] for each in unique if each.cluster in fleet.clusters}
     for victim in (each for each in unique if each.cluster in clusters and each.available_since is not None):
         cluster = fleet.clusters[victim.cluster]
         if cluster.sampled > (victim.available_since or 0):
             available = {name: amount + victim.requests.get(name, 0) for name, amount in cluster.available.items()}
             fleet.set_cluster(cluster.name, replace(cluster, available=available))
-    for each in reservations:
+    present = [found for each in reservations if (found := fleet.reservations.get(each.name))]
+    for each in present:
         fleet.set_reservation(each.name, None)
     try:
         with fleet.supposing([Change(each, None) for each in unique]):
             yield
     finally:
-        for each in reservations:
+        for each in present:
             fleet.set_reservation(each.name, each)
         for name, cluster in clusters.items():
             fleet.set_cluster(name, cluster)

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fleet.api.meta import Key
+from fleet.api.steps import at_once
 from fleet.delivery.reading import read_placement
-from fleet.descheduling.preemption import choose_victims, reservation_for
+from fleet.descheduling.preemption import choosing_victims, reservation_for
 from fleet.descheduling.victims import budgets_allow, next_notes
 from fleet.planning.supposed_bindings import SupposedBindings
 from fleet.planning.supposed_fleet import SupposedFleet
@@ -28,13 +29,15 @@ def preempt(
     for placement in sorted((x for x in view.placements.values() if x.policy.preempts), key=lambda each: each.rank):
         if (outcome := outcomes.get(placement.key)) is None:
             continue
-        chosen = choose_victims(
-            placement,
-            outcome,
-            view,
-            now,
-            state.liveness.silent(now),
-            lambda key, names: budgets_allow(read_placement(state, key, now), names),
+        chosen = at_once(
+            choosing_victims(
+                placement,
+                outcome,
+                view,
+                now,
+                state.liveness.silent(now),
+                lambda key, names: budgets_allow(read_placement(state, key, now), names),
+            )
         )
         for cluster, victims in chosen.items():
             new = Reservation.from_wire(reservation_for(placement, cluster, victims, now))

@@ -1,9 +1,11 @@
 """Takes a gang from Waiting to Admitted to released, and back."""
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
+from fleet.api.steps import Steps, at_once
 from fleet.scheduler.amounts import larger
 from fleet.scheduler.binding import SCHEDULED, Binding, Change
 from fleet.scheduler.booking import has_unrecorded_claim
@@ -20,7 +22,14 @@ _MAX_CLUSTER_VISITS = 40_000
 _MISFITS_SHOWN = 5
 _UNSETTLED_SECONDS = 1.0
 
-_Options = Generator[Outcome | None, None, None]
+
+class _NoPlace(Enum):
+    NOT_YET = auto()
+    """A cycle has found nothing new."""
+    LEFT_OUT = auto()
+
+
+_Options = Iterator[Outcome | _NoPlace]
 
 
 @dataclass(slots=True)
@@ -35,12 +44,16 @@ class GangStep:
 
 
 def advance(gang: Gang, fleet: FleetView, now: float) -> GangStep:
-    """The gang's next state. `fleet` is left as it was."""
+    return at_once(advancing(gang, fleet, now))
+
+
+def advancing(gang: Gang, fleet: FleetView, now: float) -> Steps[GangStep]:
+    """The gang's next state. If the room is taken between two steps, a later call withdraws the admission."""
     members = sorted(fleet.gang_members(gang.name), key=lambda member: member.rank)
     if fleet.is_displaced(gang):
         return replace(_waiting(gang, "A placement of a higher priority displaces it."), retry_after=_UNSETTLED_SECONDS)
     if gang.phase != ADMITTED:
-        return _attempt(gang, members, fleet, now)
+        return (yield from _attempt(gang, members, fleet, now))
     if fleet.is_deserted(gang):
         return _waiting(gang, "All of its members are gone.")
     complete = gang.released or all(_is_made(each, fleet) for each in gang.record)
@@ -70,7 +83,7 @@ def _why_stale(admission: Admission, fleet: FleetView) -> str | None:
     return next((f"{pick.cluster} left the fleet" for pick in admission.picks if not fleet.is_live(pick.cluster)), None)
 
 
-def _attempt(gang: Gang, members: list[Placement], fleet: FleetView, now: float) -> GangStep:
+def _attempt(gang: Gang, members: list[Placement], fleet: FleetView, now: float) -> Steps[GangStep]:
     # What a withdrawn admission left would be taken for decided, and a held binding may yet leave a reservation.
     if any(_is_unsettled(each, member, fleet) for member in members for each in fleet.bindings_of(member.key)):
         return replace(_waiting(gang, gang.message), retry_after=_UNSETTLED_SECONDS)
@@ -78,8 +91,8 @@ def _attempt(gang: Gang, members: list[Placement], fleet: FleetView, now: float)
         present = f": {', '.join(str(member.key) for member in members[:20])}" if members else ""
         return _waiting(gang, f"It has {len(members)} of the {gang.min_members} members that it needs{present}.")
     search = _Search(fleet, now, gang.min_members)
-    fitting, misfits = search.screen(members)
-    found = search.place(fitting) if len(fitting) >= gang.min_members else None
+    fitting, misfits = yield from search.screen(members)
+    found = (yield from search.place(fitting)) if len(fitting) >= gang.min_members else None
     if found is None:
         step = _waiting(gang, _why_not(gang, len(fitting), misfits, search), misfits)
         step.retry_after = search.retry_after
@@ -110,7 +123,7 @@ def _why_not(gang: Gang, fitting: int, misfits: dict[str, str], search: "_Search
 
 
 class _Search:
-    """Depth first over the members, the most constrained first. It holds nothing once it has returned."""
+    """Depth first over the members, the most constrained first. Only during a cycle does the view show their picks."""
 
     def __init__(self, fleet: FleetView, now: float, quorum: int) -> None:
         self._fleet, self._now, self._quorum = fleet, now, quorum
@@ -119,11 +132,12 @@ class _Search:
         self.obstacle = ""
         """The first member that found no room beside the others, and why."""
 
-    def screen(self, members: list[Placement]) -> tuple[list[Placement], dict[str, str]]:
+    def screen(self, members: list[Placement]) -> Steps[tuple[list[Placement], dict[str, str]]]:
         """The members that fit alone, in the order to try them, and why the others do not."""
         slack, misfits = {}, {}
         for member in members:
-            outcome = self._trial(member, frozenset())
+            yield
+            outcome = self._trial(member, frozenset(), [])
             outcome.abandon()
             if not _is_met(member, outcome):
                 misfits[str(member.key)] = outcome.message if not outcome.fulfilled else "No cluster fits."
@@ -136,31 +150,29 @@ class _Search:
         fitting.sort(key=lambda member: (slack[member.key], [-each for each in member.policy.requests.values()]))
         return fitting, misfits
 
-    def place(self, members: list[Placement]) -> list[tuple[Placement, Outcome]] | None:
+    def place(self, members: list[Placement]) -> Steps[list[tuple[Placement, Outcome]] | None]:
         """A quorum of the members with their outcomes, or None. Those left out are scheduled later, singly."""
         path: list[tuple[_Options, Outcome | None]] = []
-        options = self._options(members[0], may_skip=len(members) > self._quorum)
-        try:
-            while True:
-                for choice in options:
-                    path.append((options, choice))
-                    if len(path) == len(members):
-                        return [(member, each) for member, (_, each) in zip(members, path, strict=True) if each]
-                    skipped = sum(each is None for _, each in path)
-                    options = self._options(members[len(path)], may_skip=len(members) - skipped > self._quorum)
-                    break
-                else:
-                    if not path:
-                        return None
-                    options, undone = path.pop()
-                    if undone is not None:
-                        undone.abandon()
-        finally:
-            for suspended, _ in reversed(path):
-                suspended.close()
+        options = self._options(members[0], [], may_skip=len(members) > self._quorum)
+        while True:
+            yield
+            if (choice := next(options, None)) is None:
+                if not path:
+                    return None
+                options, undone = path.pop()
+                if undone is not None:
+                    undone.abandon()
+            elif choice is not _NoPlace.NOT_YET:
+                path.append((options, choice if isinstance(choice, Outcome) else None))
+                placed = [(member, each) for member, (_, each) in zip(members, path, strict=False) if each]
+                if len(path) == len(members):
+                    return placed
+                taken = [change for _, outcome in placed for change in _gains(outcome)]
+                skipped = len(path) - len(placed)
+                options = self._options(members[len(path)], taken, may_skip=len(members) - skipped > self._quorum)
 
-    def _options(self, member: Placement, *, may_skip: bool) -> _Options:
-        """The member's ways to be placed, best first. While one is yielded, the view shows it as made."""
+    def _options(self, member: Placement, taken: list[Change], *, may_skip: bool) -> _Options:
+        """The member's ways to be placed beside what the others have `taken`, best first. Each costs one cycle."""
         pending, tried, offered = deque([frozenset[str]()]), set(), set()
         while pending:
             avoid = pending.popleft()
@@ -168,27 +180,29 @@ class _Search:
                 self.retries -= 1
                 if avoid and self.retries <= 0:
                     break
-            outcome = self._trial(member, avoid)
+            outcome = self._trial(member, avoid, taken)
             picked = frozenset(outcome.framework.picked if outcome.framework else ())
             if not _is_met(member, outcome):
                 outcome.abandon()
                 self.obstacle = self.obstacle or f"Beside the others, {member.key}: {outcome.message}"
+                yield _NoPlace.NOT_YET
                 continue
             if picked in offered:
                 outcome.abandon()
+                yield _NoPlace.NOT_YET
             else:
                 offered.add(picked)
-                with self._fleet.supposing(_gains(outcome)):
-                    yield outcome
+                yield outcome
             if member.policy.type != PICK_FIXED:
                 narrower = [avoid | {name} for name in sorted(picked)]
                 pending.extend(each for each in narrower if each not in tried)
                 tried.update(narrower)
         if may_skip and (self.retries > 0 or not offered):
-            yield None
+            yield _NoPlace.LEFT_OUT
 
-    def _trial(self, member: Placement, avoid: frozenset[str]) -> Outcome:
-        outcome = schedule(member, self._fleet, self._now, gang_trial=True, avoid=avoid)
+    def _trial(self, member: Placement, avoid: frozenset[str], taken: list[Change]) -> Outcome:
+        with self._fleet.supposing(taken):
+            outcome = schedule(member, self._fleet, self._now, gang_trial=True, avoid=avoid)
         self.retry_after = min(filter(None, (self.retry_after, outcome.retry_after)), default=None)
         return outcome
 

@@ -219,11 +219,14 @@ class FleetView:
     @contextmanager
     def supposing(self, changes: Collection[Change]) -> Iterator[None]:
         """The view as it would be after these changes. Nothing else may change it meanwhile."""
+        touched = [(each.placement, each.name) for before, after in changes if (each := after or before)]
+        present = {place: self.binding(*place) for place in touched}
         self.apply(changes)
         try:
             yield
         finally:
-            self.apply(Change(after, before) for before, after in changes)
+            for place, binding in present.items():
+                self.set_binding(*place, binding)
 
     def _file_promises(self, key: Key) -> None:
         for promise in list(self._promises[key]):

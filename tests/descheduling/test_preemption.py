@@ -1,6 +1,7 @@
 import pytest
 
-from fleet.descheduling.preemption import choose_victims
+from fleet.api.steps import at_once
+from fleet.descheduling.preemption import choosing_victims
 from fleet.scheduler.cycle import schedule
 from tests.scheduler.builders import NOW, binding, cluster, fleet_of, placement
 
@@ -13,7 +14,9 @@ def running(name, on, cpu, priority=0, created=0, **policy):
 def victims(*others, cpu=2, pick=1, protected=(), preemption="LowerPriority"):
     urgent = placement(pick, name="urgent", cpu=str(cpu), priority=5, preemption=preemption)
     fleet = fleet_of(cluster("a", cpu="4"), cluster("b", cpu="4"), urgent, *(x for each in others for x in each))
-    chosen = choose_victims(urgent, schedule(urgent, fleet, NOW), fleet, NOW, (), lambda x, _: x.name not in protected)
+    chosen = at_once(
+        choosing_victims(urgent, schedule(urgent, fleet, NOW), fleet, NOW, (), lambda x, _: x.name not in protected)
+    )
     return sorted({each.name for found in chosen.values() for each in found})
 
 
@@ -36,3 +39,14 @@ CASES = {
 @pytest.mark.parametrize(("others", "options", "expected"), CASES.values(), ids=CASES)
 def test_who_is_displaced(others, options, expected):
     assert victims(*others, **options) == expected
+
+
+def test_nobody_is_displaced_if_room_comes_free_during_the_search():
+    urgent = placement(1, name="urgent", cpu="2", priority=5, preemption="LowerPriority")
+    others = [*running("x", "a", 4), *running("y", "b", 4, 1)]
+    fleet = fleet_of(cluster("a", cpu="4"), cluster("b", cpu="4"), urgent, *others)
+    steps = choosing_victims(urgent, schedule(urgent, fleet, NOW), fleet, NOW, (), lambda *_: True)
+    next(steps), next(steps)
+    fleet.set_binding(others[1].placement, others[1].name, None)
+    fleet.set_placement(others[0].key, None)
+    assert at_once(steps) == {}

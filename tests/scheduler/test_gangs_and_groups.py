@@ -3,6 +3,8 @@ from dataclasses import replace
 import pytest
 
 from fleet.api.meta import Key
+from fleet.api.steps import at_once
+from fleet.scheduler.admission import advancing
 from fleet.scheduler.amounts import UNIT
 from fleet.scheduler.binding import BOUND, SCHEDULED
 from fleet.scheduler.cycle import schedule
@@ -275,3 +277,25 @@ def test_a_draining_copy_of_a_member_does_not_spare_its_gang_the_late_check():
     put(fleet, binding("elsewhere", of="m0", snapshot=0, deleting=True))
     put(fleet, binding("a", of="rival", cpu=3))
     assert why_not_bind(made[0], both[0], fleet)
+
+
+def test_between_the_steps_of_a_gangs_search_the_view_shows_none_of_its_picks():
+    members = [placement(1, name=name, cpu="3", gang="g") for name in "xyz"]
+    fleet = fleet_of(cluster("a", cpu="4"), cluster("b", cpu="4"), Gang("g", 3), *members)
+    charged = [len(fleet.charged_on("a")) + len(fleet.charged_on("b")) for _ in advancing(fleet.gangs["g"], fleet, NOW)]
+    assert len(charged) > 2 * len(members)
+    assert set(charged) == {0}
+
+
+def test_a_gangs_search_survives_the_loss_of_a_cluster_that_it_has_picked():
+    members = [placement(1, name=name, cpu="3", gang="g") for name in "xy"]
+    for steps_before in range(5):
+        fleet = fleet_of(*(cluster(name, cpu="4") for name in "abc"), Gang("g", 2), *members)
+        steps = advancing(fleet.gangs["g"], fleet, NOW)
+        for _ in range(steps_before):
+            next(steps)
+        fleet.set_cluster("c", None)
+        put(fleet, at_once(steps).gang)
+        for _ in range(2):
+            put(fleet, at_once(advancing(fleet.gangs["g"], fleet, NOW)).gang)
+        assert {pick.cluster for each in fleet.gangs["g"].record for pick in each.picks} == {"a", "b"}

@@ -1,10 +1,8 @@
 """One round: look at the placements that changed or are due, and act on their reviews one at a time."""
 
-import asyncio
 import math
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Iterable
 from functools import cache
-from typing import TypeVar
 
 import structlog
 
@@ -25,14 +23,13 @@ from fleet.hub.descheduling.wakeups import Wakeups
 from fleet.model.views.binding import Binding
 from fleet.runtime import clock
 from fleet.runtime.errors import Conflict, NotFound
+from fleet.runtime.slices import sliced
 from fleet.scheduler.annotations import REPLACE
 from fleet.scheduler.binding import Change
 from fleet.scheduler.policy import PICK_N, Placement
 
 log = structlog.get_logger()
 
-T = TypeVar("T")
-_SLICE_SECONDS = 0.005
 _CONTACT_SECONDS = 0.1
 _RETRY_SECONDS = 2.0
 # Room can appear anywhere, so moves that wait for it are tried again on a timer, and this many a second at most.
@@ -67,8 +64,8 @@ class Rounds:
         keys = self._wakeups.take() | {key for key, due in self._due.items() if due <= began}
         for key in keys | {key for key, due in self._shares_due.items() if due <= began}:
             self._fail_shares_over(key, began)
-        troubled = [(rank, key) async for key in _giving_way(keys) if (rank := self._urgency(key))]
-        async for _, key in _giving_way(sorted(troubled, reverse=True)):
+        troubled = [(rank, key) async for key in sliced(keys) if (rank := self._urgency(key))]
+        async for _, key in sliced(sorted(troubled, reverse=True)):
             try:
                 while await self._settle(key, began):
                     pass
@@ -200,13 +197,3 @@ def _failure_of(binding: Binding) -> str:
     return next(
         (each.message or each.reason for each in failed), "" if binding.release.snapshot else "it is not rolled out"
     )
-
-
-async def _giving_way(items: Iterable[T]) -> AsyncIterator[T]:
-    """Lets the other controllers run every few milliseconds."""
-    deadline = clock.monotonic() + _SLICE_SECONDS
-    for item in items:
-        if clock.monotonic() > deadline:
-            await asyncio.sleep(0)
-            deadline = clock.monotonic() + _SLICE_SECONDS
-        yield item

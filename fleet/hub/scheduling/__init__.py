@@ -16,7 +16,8 @@ def register(hub: Hub, manager: Manager) -> None:
     placements = PlacementScheduler(hub, queue)
 
     async def reconcile(item: Item) -> float | None:
-        """Each branch decides before its first `await`, so decisions are made one at a time, in the queue's order."""
+        """Decisions are made one at a time, in the queue's order: before a branch's first `await`, or `alone`."""
+        await queue.turn_of(item)
         if queue.must_give_way(item):
             return 0.02
         with queue.working_on(item):
@@ -24,7 +25,7 @@ def register(hub: Hub, manager: Manager) -> None:
                 case Kind.PLACEMENT:
                     return await placements.reconcile(item.key)
                 case Kind.GANG:
-                    return await reconcile_gang(hub, item.key)
+                    return await reconcile_gang(hub, item.key, queue)
                 case Kind.RESERVATION:
                     return await reconcile_reservation(hub, item.key)
                 case Kind.GROUP:

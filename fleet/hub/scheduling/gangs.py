@@ -7,20 +7,23 @@ from fleet.api.kinds import GANG
 from fleet.api.meta import Json, Key, without_empty
 from fleet.api.store import Whole
 from fleet.hub.context import Hub
+from fleet.hub.scheduling.queue import SchedulingQueue
 from fleet.runtime import clock
-from fleet.scheduler.admission import GangStep, advance
+from fleet.runtime.slices import in_slices
+from fleet.scheduler.admission import GangStep, advancing
 from fleet.scheduler.gang import ADMITTED, RELEASED, TIMED_OUT, WAITING, Gang
 from fleet.scheduler.policy import Placement
 
 _MAX_MESSAGE = 512
 
 
-async def reconcile_gang(hub: Hub, key: Key) -> float | None:
+async def reconcile_gang(hub: Hub, key: Key, queue: SchedulingQueue) -> float | None:
     cache, now = hub.state.scheduler_cache, clock.now()
     cached, gang = hub.gangs.get(key), cache.view.gangs.get(key.name)
     if cached is None or gang is None:
         return None
-    step = advance(gang, cache.view, now)
+    with queue.alone():
+        step = await in_slices(advancing(gang, cache.view, now))
     if step.gang.phase == ADMITTED:
         status, timeout = _admitted_status(step.gang, cached, now), None
     else:

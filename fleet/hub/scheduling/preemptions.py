@@ -3,10 +3,11 @@
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.api.wording import named_for
-from fleet.descheduling.preemption import choose_victims, is_needless, reservation_for
+from fleet.descheduling.preemption import choosing_victims, is_needless, reservation_for
 from fleet.descheduling.victims import budgets_allow, next_notes
 from fleet.hub.context import Hub
 from fleet.runtime import clock
+from fleet.runtime.slices import in_slices
 from fleet.scheduler.outcome import Outcome
 from fleet.scheduler.policy import Placement
 from fleet.scheduler.reservation import AVAILABLE, PENDING
@@ -18,7 +19,7 @@ RECHECK_SECONDS = 5.0
 async def preempt(hub: Hub, placement: Placement, outcome: Outcome) -> bool:
     """Call it straight after the cycle. Returns whether it has begun to displace anyone."""
     state, now = hub.state, clock.now()
-    chosen = choose_victims(
+    steps = choosing_victims(
         placement,
         outcome,
         state.scheduler_view,
@@ -26,6 +27,9 @@ async def preempt(hub: Hub, placement: Placement, outcome: Outcome) -> bool:
         state.liveness.silent(now),
         lambda key, bindings: budgets_allow(hub.read_placement(key), bindings),
     )
+    chosen = await in_slices(steps)
+    if state.scheduler_view.placements.get(placement.key) != placement:
+        return False
     for cluster, victims in chosen.items():
         await hub.reservations.create(reservation_for(placement, cluster, victims, now))
         for victim in victims:

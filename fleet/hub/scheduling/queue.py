@@ -1,5 +1,6 @@
 """The scheduler's one queue, and the placements that wait for something to change."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -42,6 +43,7 @@ class SchedulingQueue:
         self.writing: set[Key] = set()
         """The placements whose bindings the scheduler is writing just now."""
         self._working: dict[Item, bool] = {}
+        self._held_up: dict[Item, asyncio.Event] | None = None
 
     def wake(self, kind: Kind, key: Key | str, *, after: float = 0) -> None:
         item = Item(kind, Key("", key) if isinstance(key, str) else key)
@@ -72,6 +74,21 @@ class SchedulingQueue:
             yield
         finally:
             del self._working[item]
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """For a decision that lets other controllers run meanwhile. No other item gets its turn."""
+        held_up = self._held_up = {}
+        try:
+            yield
+        finally:
+            self._held_up = None
+            for item in sorted(held_up, key=self._rank):
+                held_up[item].set()
+
+    async def turn_of(self, item: Item) -> None:
+        while self._held_up is not None:
+            await self._held_up.setdefault(item, asyncio.Event()).wait()
 
     def must_give_way(self, item: Item) -> bool:
         """A rival that was woken while it was still writing is not back in the queue yet, and must not be overtaken."""

@@ -103,7 +103,7 @@ class Watches:
 
     def doubt_about(self, group: str, kind: str) -> str | None:
         """Why the absence of an object of this kind from the inventory proves nothing."""
-        if (group, kind) in self._undiscovered():
+        if (group, kind) in self._undiscovered(group):
             return f"the hub's discovery does not list {kind} though its CRD exists"
         if group in self.catalog.failed_groups:
             return f"the API of {group} does not answer"
@@ -147,11 +147,12 @@ class Watches:
             self.kinds_changed.send(self.catalog)
         return found
 
-    def _undiscovered(self) -> set[tuple[str, str]]:
+    def _undiscovered(self, group: str | None = None) -> set[tuple[str, str]]:
         """An API server that has just started lists no custom kinds for a moment."""
         return {
             (each.group, each.kind)
             for each in self._definitions.values()
+            if group in (None, each.group)
             if not all(self.catalog.find(each.group, version, each.kind) for version in each.served)
         }
 

@@ -64,7 +64,7 @@ class WorkSync:
         waiting = ""
         if not self._manifests_match(binding, digest):
             try:
-                revision, rendered = self._renderer.render(binding)
+                revision, rendered = await self._renderer.render(binding)
             except (SnapshotMissing, OverrideMissing):
                 # The snapshot may have been pruned while this cluster still runs it. Keep its Works.
                 if not self._is_intact_without_our_marks(binding):

@@ -1,12 +1,12 @@
 """A manifest as a Work lists it: which object it names, when it is applied, and what is wrong with it."""
 
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from sys import intern
 from typing import Any, NamedTuple, Self
 
 import orjson
+from isal import isal_zlib
 
 from fleet.api.directives import wave_of
 from fleet.api.keeping import asks_to_stay
@@ -100,7 +100,7 @@ class Manifest:
     @classmethod
     def of(cls, ordinal: int, raw: Any, confined_to: str = "") -> Self:
         text = orjson.dumps(raw)
-        body, size = zlib.compress(text, 1), len(text)
+        body, size = isal_zlib.compress(text, 1), len(text)
         if not _is_identifiable(raw):
             flaw = Flaw("DecodingErred", "This is not a Kubernetes object with an apiVersion, a kind and metadata.")
             return cls(ordinal, Identity("", "", "", ""), "", body, size, flaw)
@@ -117,7 +117,7 @@ class Manifest:
         return cls(ordinal, identity, version, body, size, unusable, defines, True, stays, wave, scales)
 
     def parse(self) -> Json:
-        parsed: Json = orjson.loads(zlib.decompress(self.body))
+        parsed: Json = orjson.loads(isal_zlib.decompress(self.body))
         return parsed
 
 

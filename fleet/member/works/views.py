@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 import orjson
+from isal import isal_zlib
 
 from fleet.api import names
 from fleet.api.conditions import is_true, read_conditions
@@ -239,9 +240,9 @@ def _was_ours(entry: Json) -> bool:
 
 
 def _packed(status: Json | None) -> bytes:
-    return zlib.compress(orjson.dumps(status or {}), 1)
+    return isal_zlib.compress(orjson.dumps(status or {}), 1)
 
 
 def _unpacked(status: bytes) -> Json:
-    unpacked: Json = orjson.loads(zlib.decompress(status))
+    unpacked: Json = orjson.loads(isal_zlib.decompress(status))
     return unpacked

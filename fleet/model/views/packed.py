@@ -1,9 +1,9 @@
 """JSON that is kept for a long time and read seldom."""
 
-import zlib
 from typing import Any
 
 import orjson
+from isal import isal_zlib
 
 
 class Packed:
@@ -12,7 +12,7 @@ class Packed:
     __slots__ = ("_data",)
 
     def __init__(self, value: Any) -> None:
-        self._data = zlib.compress(orjson.dumps(value), 1)
+        self._data = isal_zlib.compress(orjson.dumps(value), 1)
 
     def unpack(self) -> Any:
-        return orjson.loads(zlib.decompress(self._data))
+        return orjson.loads(isal_zlib.decompress(self._data))

@@ -1,7 +1,6 @@
 """Policy snapshots and resource snapshots."""
 
 import hashlib
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +8,7 @@ from sys import intern
 from typing import Self
 
 import orjson
+from isal import isal_zlib
 
 from fleet.api import names
 from fleet.api.canonical import canonical_json, fingerprint
@@ -138,11 +138,11 @@ class ResourceSnapshot:
             ids=ids,
             digests=tuple(intern(fingerprint(body)) for body in bodies),
             wrapped=tuple(wrapped),
-            _packed=zlib.compress(b"\n".join(bodies), 1),
+            _packed=isal_zlib.compress(b"\n".join(bodies), 1),
         )
 
     def bodies(self) -> list[bytes]:
-        return zlib.decompress(self._packed).split(b"\n") if self.ids else []
+        return isal_zlib.decompress(self._packed).split(b"\n") if self.ids else []
 
     @property
     def announced_size(self) -> int:
@@ -151,7 +151,11 @@ class ResourceSnapshot:
 
 
 def resource_hash(bodies: Iterable[bytes]) -> str:
-    return hashlib.sha256(b'{"selectedResources":[' + b",".join(bodies) + b"]}").hexdigest()
+    digest = hashlib.sha256(b'{"selectedResources":[')
+    for position, body in enumerate(bodies):
+        digest.update(b"," + body if position else body)
+    digest.update(b"]}")
+    return digest.hexdigest()
 
 
 class Revision:

@@ -12,6 +12,7 @@ from fleet.api.canonical import canonical_json, fingerprint
 from fleet.api.envelopes import entries_of, fault_in, is_bundle, is_envelope
 from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.pods import pod_templates
+from fleet.api.steps import Steps, at_once
 from fleet.model.overrides.matching import labels_read_by
 from fleet.model.overrides.patching import overridden
 from fleet.model.views.override import OverrideSnapshot
@@ -55,12 +56,19 @@ def base_name(placement: Key) -> str:
 def render(
     revision: Revision, to: Destination, is_cluster_scoped: Callable[[ObjectId], bool] = lambda _: False
 ) -> list[Rendered]:
+    return at_once(rendering(revision, to, is_cluster_scoped))
+
+
+def rendering(
+    revision: Revision, to: Destination, is_cluster_scoped: Callable[[ObjectId], bool]
+) -> Steps[list[Rendered]]:
     """All of a cluster's Works or none: raises CannotRender or OverrideFailed."""
     placement = revision.master.placement
     groups: dict[tuple[str, ObjectId | None], list[Manifest]] = {}
     for snapshot in revision.snapshots:
         name = f"{base_name(placement)}-{'work' if snapshot.part is None else snapshot.part}"
         for envelope, manifests in _groups(snapshot):
+            yield
             confined_to = placement.namespace or (envelope.namespace if envelope else "")
             for id_, _ in manifests if confined_to else ():
                 if id_.namespace != confined_to or is_cluster_scoped(id_):
@@ -69,12 +77,16 @@ def render(
             suffix = f"-envelope-{_envelope_hash(envelope)}" if envelope else ""
             groups[name + suffix, envelope] = list(_patched(manifests, revision, to))
     give_shares(list(groups.values()), to.shares)
-    has_waves = _follow_directives(list(groups.values()), revision, to)
-    texts = ((name, envelope, _joined(manifests, to.cluster)) for (name, envelope), manifests in groups.items())
-    return [Rendered(name, envelope, text, fingerprint(text), has_waves) for name, envelope, text in texts]
+    has_waves = yield from _follow_directives(list(groups.values()), revision, to)
+    works = []
+    for (name, envelope), manifests in groups.items():
+        yield
+        text = _joined(manifests, to.cluster)
+        works.append(Rendered(name, envelope, text, fingerprint(text), has_waves))
+    return works
 
 
-def _follow_directives(groups: list[list[Manifest]], revision: Revision, to: Destination) -> bool:
+def _follow_directives(groups: list[list[Manifest]], revision: Revision, to: Destination) -> Steps[bool]:
     """Marks the workloads that restart, in place. Returns whether any object has a wave."""
 
     def secret_version(id_: ObjectId) -> object:
@@ -85,6 +97,7 @@ def _follow_directives(groups: list[list[Manifest]], revision: Revision, to: Des
 
     placed, has_waves = dict(chain.from_iterable(groups)), False
     for manifests in groups:
+        yield
         for position, (id_, body) in enumerate(manifests):
             if not directives.mentions(body):
                 continue

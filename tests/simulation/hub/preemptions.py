@@ -2,8 +2,9 @@
 
 from fleet.api.kinds import CAPACITY_RESERVATION, family_of
 from fleet.api.meta import Key
+from fleet.api.steps import at_once
 from fleet.delivery.reading import read_placement
-from fleet.descheduling.preemption import choose_victims, is_needless, reservation_for
+from fleet.descheduling.preemption import choosing_victims, is_needless, reservation_for
 from fleet.descheduling.victims import budgets_allow, next_notes
 from fleet.scheduler import cycle
 from fleet.scheduler.booking import standing_of
@@ -24,7 +25,9 @@ def preempt(world, placement):
 
     outcome = cycle.schedule(known, view, now)
     outcome.abandon()
-    for cluster, victims in choose_victims(known, outcome, view, now, fleet.liveness.silent(now), may_remove).items():
+    for cluster, victims in at_once(
+        choosing_victims(known, outcome, view, now, fleet.liveness.silent(now), may_remove)
+    ).items():
         for victim in victims:
             check_preemption(placement, world.truth.placements[victim.placement])
         reservation = reservation_for(known, cluster, victims, now + world.api.version / 10**6)
