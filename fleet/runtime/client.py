@@ -14,6 +14,7 @@ from fleet.runtime.errors import (
 from fleet.runtime.transport import CONNECTION_ERRORS, JSON, Params, Transport
 
 MERGE_PATCH = "application/merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 

@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from fleet.api import names
 from tests.harness import config_map, consistently, eventually, namespace, pick_all, pick_fixed, pick_n, states
 from tests.harness.builders import manifest, selector
 from tests.harness.objects import PREFIX, custom_kind, entries, event_messages, names_of
@@ -276,6 +277,10 @@ def test_the_status_is_copied_to_the_namespace_once_and_restored(fleet):
     others = [each for each in status["conditions"] if each["type"] != f"{CRP}StatusSynced"]
     assert copy["sourceStatus"] == status | {"conditions": others}
     consistently(lambda: fleet.hub.refresh(copy) == copy, 0.5)
+
+    for paused in (True, False):
+        fleet.hub.patch(placement, {"metadata": {"annotations": {names.PAUSED: str(paused).lower()}}})
+        eventually(lambda p=paused: fleet.hub.refresh(copy)["sourceStatus"]["rollout"].get("paused", False) is p)
 
     fleet.hub.delete(copy)
     eventually(lambda: fleet.hub.refresh(copy))

@@ -13,20 +13,10 @@ from fleet.model.selection.select import is_namespace_selector
 from fleet.model.status.build import STATUS_COPIED
 from fleet.model.views.placement import Placement
 from fleet.runtime import clock
+from fleet.runtime.client import JSON_PATCH
 from fleet.runtime.errors import Forbidden, Invalid, NotFound
 from fleet.runtime.informer import Informer
 from fleet.runtime.manager import Manager
-
-_FIELDS = (
-    "conditions",
-    "holds",
-    "misplacedClusters",
-    "observedGeneration",
-    "observedResourceIndex",
-    "placementStatuses",
-    "selectedResources",
-    "summary",
-)
 
 
 @dataclass(slots=True)
@@ -51,14 +41,23 @@ class StatusCopies:
         key = Key(namespace, placement.meta.name)
         source = status | {"conditions": [each for each in status["conditions"] if each["type"] != STATUS_COPIED]}
         owner = placement.meta.owner_reference(CLUSTER_SCOPED.placement, controller=True, blockOwnerDeletion=True)
-        fields: Json = {"metadata": {"ownerReferences": [owner]}, "lastUpdatedTime": format_time(clock.now())}
         try:
             if (copy := self.informer.get(key)) is None:
-                await self.informer.create(PLACEMENT_STATUS.new(key, sourceStatus=source, **fields))
+                fields = {"sourceStatus": source, "lastUpdatedTime": format_time(clock.now())}
+                await self.informer.create(PLACEMENT_STATUS.new(key, metadata={"ownerReferences": [owner]}, **fields))
             elif copy.digest != fingerprint(canonical_json(source)) or copy.owners != [placement.meta.uid]:
-                await self.informer.patch(copy, fields | {"sourceStatus": dict.fromkeys(_FIELDS) | source})
+                await self._overwrite(key, source, owner)
         except (NotFound, Forbidden, Invalid) as error:
             return Condition(
                 STATUS_COPIED, FALSE, "StatusSyncFailed", f"Cannot copy the status to {namespace}: {error}"
             )
         return Condition(STATUS_COPIED, TRUE, "StatusSyncSucceeded", f"The status is copied to {namespace}")
+
+    async def _overwrite(self, key: Key, source: Json, owner: Json) -> None:
+        """A merge patch would keep the nested fields that the status no longer has."""
+        now = format_time(clock.now())
+        values = {"/sourceStatus": source, "/metadata/ownerReferences": [owner], "/lastUpdatedTime": now}
+        patch: list[Json] = [{"op": "add", "path": path, "value": value} for path, value in values.items()]
+        self.informer.store_response(
+            await self.informer.client.patch(PLACEMENT_STATUS, key, patch, content_type=JSON_PATCH)
+        )
