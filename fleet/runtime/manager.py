@@ -18,6 +18,9 @@ from fleet.runtime.queue import K, WorkQueue
 
 log = structlog.get_logger()
 
+_FREE_LEASE_SECONDS = 0.3
+"""A Lease that nobody holds is won within this time. Caches that are filled after that have nothing to catch up on."""
+
 Task = Callable[[], Coroutine[Any, Any, None]]
 
 
@@ -74,17 +77,22 @@ class Manager:
                     await self._election.release()
 
     async def _start(self, tasks: asyncio.TaskGroup) -> None:
-        caches = tasks.create_task(self._fill_caches(tasks))
-        if self._election is not None:
-            await self._election.acquire()
-            tasks.create_task(self._election.hold())
-        await caches
-        if self._election is not None:
+        leading = tasks.create_task(self._become_leader(tasks))
+        await asyncio.wait([leading], timeout=_FREE_LEASE_SECONDS)
+        listed_as_leader = leading.done()
+        await self._fill_caches(tasks)
+        await leading
+        if not listed_as_leader:
             # A budget must not be spent again because we have yet to hear of the last leader's final writes.
             await asyncio.gather(*(catch_up() for catch_up in self._catch_ups))
         for task in self._leader_tasks:
             tasks.create_task(task())
         log.info("Controllers started")
+
+    async def _become_leader(self, tasks: asyncio.TaskGroup) -> None:
+        if self._election is not None:
+            await self._election.acquire()
+            tasks.create_task(self._election.hold())
 
     async def _fill_caches(self, tasks: asyncio.TaskGroup) -> None:
         for informer in self._informers:

@@ -1,4 +1,4 @@
-"""The status controller: the only writer of a placement's status."""
+"""The status controller. It writes all of a placement's status, apart from what delivery records of a rollout."""
 
 from fleet.api.conditions import Condition, find, is_true, read_conditions, with_condition, write_conditions
 from fleet.api.meta import Json, Key
@@ -41,7 +41,9 @@ class StatusController:
         self._hub = hub
         self._pacer = Pacer(hub.client)
         self._queue = WorkQueue[Key]("placement-status")
-        self._wake = Debouncer(hub.state.bindings_of.count, self._queue.add).add
+        self._wake = Debouncer(self._cost_of, self._look_again).add
+        self._held_back: dict[Key, int] = {}
+        """The size of each placement whose status is held back, until something about it changes."""
         self._copies = StatusCopies(hub, manager)
         self._copies.informer.on_change(lambda old, _new: self._wake(Key("", old.meta.name)) if old else None)
         on_parts_change(hub, self._wake)
@@ -55,6 +57,14 @@ class StatusController:
         hub.holds.on_change(lambda placement, _old, _new: self._wake(placement))
         manager.add_controller("placement-status", self._queue, self._reconcile, workers=8)
 
+    def _cost_of(self, key: Key) -> int:
+        """A hub with a backlog of writes holds back most statuses, so it need not work them out as often."""
+        return self._hub.state.bindings_of.count(key) * (4 if self._hub.client.saturated else 1)
+
+    def _look_again(self, key: Key) -> None:
+        self._held_back.pop(key, None)
+        self._queue.add(key)
+
     def _placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         if old and new and _steering(old) != _steering(new):
             self._wake(new.meta.key)
@@ -65,6 +75,9 @@ class StatusController:
                 self._wake(binding.placement)
 
     async def _reconcile(self, key: Key) -> float | None:
+        if (size := self._held_back.get(key)) is not None and (wait := self._pace(key, size)):
+            return wait
+        self._held_back.pop(key, None)
         placement, snapshotted = self._hub.placements.get(key), self._hub.snapshotted.get(key)
         if placement is None:
             self._pacer.reset(key)
@@ -79,7 +92,9 @@ class StatusController:
             return wait
         progress = cluster_statuses(facts)
         ready = ready_condition(facts, progress)
-        if wait := self._delay(placement, ready, max(len(facts.bindings), (facts.policy and facts.policy.wanted) or 0)):
+        size = max(len(facts.bindings), (facts.policy and facts.policy.wanted) or 0)
+        if _can_wait(placement, ready) and (wait := self._pace(key, size)):
+            self._held_back[key] = size
             return wait
         self._pacer.reset(key)
 
@@ -95,12 +110,9 @@ class StatusController:
             self._record_events(placement, old, status)
         return again
 
-    def _delay(self, placement: Placement, ready: Condition, size: int) -> float:
+    def _pace(self, key: Key, size: int) -> float:
         """A write costs in proportion to its size, so a large status in mid-rollout is written seldom."""
-        stored = find(placement.conditions, "Ready")
-        if ready.reason in _FINAL_REASONS or (stored is not None and stored.is_true):
-            return 0.0
-        return self._pacer.wait(placement.meta.key, 0.75 + min(size * 0.03, 10), 10 + min(size * 0.15, 50))
+        return self._pacer.wait(key, 0.75 + min(size * 0.03, 10), 10 + min(size * 0.15, 50))
 
     def _record_events(self, placement: Placement, old_status: Json, status: Json) -> None:
         events, meta = self._hub.events, placement.meta
@@ -119,6 +131,11 @@ class StatusController:
                 events.normal(kind, meta, "PlacementRolloutCompleted", after.message)
             elif after.reason in WARNING_REASONS:
                 events.warning(kind, meta, after.reason, after.message)
+
+
+def _can_wait(placement: Placement, ready: Condition) -> bool:
+    stored = find(placement.conditions, "Ready")
+    return ready.reason not in _FINAL_REASONS and not (stored is not None and stored.is_true)
 
 
 def _steering(placement: Placement) -> object:

@@ -102,6 +102,9 @@ class Rig:
                 await self.client.create(resource, obj)
 
         await for_each(apps, create)
+        # Kubernetes' own controller takes its time over the Deployments, which must not count as the hub's.
+        while not all(each["status"].get("conditions") for each in await self.client.list_all(APP_KINDS[-1])):
+            await asyncio.sleep(1)
         await self.until_quiet()
 
     async def place(self, apps, count):
