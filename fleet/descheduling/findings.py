@@ -156,3 +156,9 @@ def _without_free_capacity(placement: Placement) -> Placement:
         for term in policy.required
     )
     return replace(placement, policy=replace(policy, required=required, preferred=()))
+
+
+def urgency_of(finding: Finding, placement: Placement) -> tuple[object, ...]:
+    """Failover goes first, then by priority, then the newest binding."""
+    failover = finding.trigger is Trigger.UNREACHABLE
+    return failover, not finding.standby, placement.policy.priority, age_of(finding.binding)

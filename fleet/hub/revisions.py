@@ -110,7 +110,7 @@ class Revisions:
             raise NotYet("A selected object is changing.")
         for entry, body in zip(entries, bodies, strict=True):
             if len(body) > MAX_MANIFEST_BYTES:
-                raise TooLarge(f"{entry.id} has {len(body)} bytes, and a Work holds {MAX_MANIFEST_BYTES}; shrink it")
+                raise TooLarge(f"{entry.id} has {len(body)} bytes, and the limit is {MAX_MANIFEST_BYTES}; shrink it")
         if previous is not None:
             # A copy that is behind goes straight from its own revision to this one.
             in_use = {each.snapshot for each in self._hub.releases_in_use(key)} - {previous.master.meta.name}

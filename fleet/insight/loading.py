@@ -84,13 +84,13 @@ class Live:
 
     async def fill(self, *, strict: bool = True) -> None:
         while True:
-            needed = set(self._needs(self.fleet)) - self._closed
-            for source in needed - self._feeds.keys():
+            needed = dict.fromkeys(x for x in self._needs(self.fleet) if x not in self._closed)
+            for source in [each for each in needed if each not in self._feeds]:
                 self._start(source)
             waited = await self._first_lists(strict)
             if not (self._give_up_on_forbidden() or waited):
                 break
-        for source in self._feeds.keys() - needed:
+        for source in self._feeds.keys() - needed.keys():
             self._stop(source)
         self._changed.clear()
         if self.trouble is None:

@@ -155,7 +155,7 @@ class Contents:
         try:
             works = render(self.revision, to, self._side.hub_copy.catalog.is_cluster_scoped)
         except (CannotRender, OverrideFailed) as error:
-            return Delivered({}, re.sub(r"^override snapshot (\S+)-[01] ", r"the override \1 fails ", str(error)))
+            return Delivered({}, re.sub(r" \(snapshot \S+\)", "", str(error), count=1))
         manifests = [each for work in works for each in orjson.loads(work.manifests)]
         return Delivered({ObjectId.of(each)._replace(version=""): each for each in manifests})
 

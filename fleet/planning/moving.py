@@ -11,9 +11,9 @@ from fleet.delivery.reading import read_placement
 from fleet.descheduling.case import Case, Verb
 from fleet.descheduling.consent import hold_on_removal
 from fleet.descheduling.contact import Contact, Pulse
-from fleet.descheduling.findings import Finding, Inspector, age_of
+from fleet.descheduling.findings import Finding, Inspector, urgency_of
 from fleet.descheduling.moves import Mark, Move, Phase
-from fleet.descheduling.policy import Governing, Policy, Trigger, governing
+from fleet.descheduling.policy import Governing, Policy, governing
 from fleet.descheduling.review import review
 from fleet.model.state import FleetState
 from fleet.model.views.holds import HeldChange
@@ -67,9 +67,7 @@ class Moving:
 
     def _urgency(self, placement: Placement, inspector: Inspector) -> tuple[object, ...] | None:
         if findings := self._findings(placement, inspector):
-            first = findings[0]
-            failover = first.trigger is Trigger.UNREACHABLE
-            return failover, not first.standby, placement.policy.priority, age_of(first.binding)
+            return urgency_of(findings[0], placement)
         return (False,) if any(each.marked for each in self._view.bindings_of(placement.key)) else None
 
     def _review(self, placement: Placement) -> bool:

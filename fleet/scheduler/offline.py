@@ -16,22 +16,20 @@ from fleet.scheduler.gang import Gang
 from fleet.scheduler.group import Group
 from fleet.scheduler.outcome import Outcome
 from fleet.scheduler.policy import Placement, Policy
-from fleet.scheduler.profiles import BUILT_IN_PROFILES, Registry, compile_profile, installed_plugins
+from fleet.scheduler.profiles import BUILT_IN_PROFILES, compile_profile, installed_plugins
 from fleet.scheduler.reservation import DEFAULT_TTL, Reservation, retained_reservation
 from fleet.scheduler.tenant import Tenant
 from fleet.scheduler.view import FleetView
 
 
-def load_fleet(
-    objects: Iterable[Json], now: float, *, plugins: Registry | None = None, reservation_ttl: float = DEFAULT_TTL
-) -> FleetView:
+def load_fleet(objects: Iterable[Json], now: float) -> FleetView:
     """A view of API objects of any kinds. Those that have not been created yet, and so lack a UID, date from `now`.
 
     It reads member clusters, placements, policy snapshots, profiles, reservations, gangs, groups, tenants and
     namespaces, and no bindings.
     A placement whose policy is not that of its latest snapshot is treated as just edited.
     """
-    fleet = FleetView(BUILT_IN_PROFILES, reservation_ttl)
+    fleet = FleetView(BUILT_IN_PROFILES)
     by_kind: dict[str, list[Json]] = {}
     for obj in objects:
         by_kind.setdefault(obj.get("kind", "").removeprefix("Cluster"), []).append(obj)
@@ -43,9 +41,9 @@ def load_fleet(
             fleet.set_placement(meta.key, _placement(meta, obj["spec"].get("policy"), latest.get(meta.key), now))
     for obj in by_kind.get("SchedulerProfile", ()):
         if (name := obj["metadata"]["name"]) not in BUILT_IN_PROFILES:
-            fleet.set_profile(name, compile_profile(obj, installed_plugins() if plugins is None else plugins))
+            fleet.set_profile(name, compile_profile(obj, installed_plugins()))
     for obj in by_kind.get("CapacityReservation", ()):
-        reservation = Reservation.from_wire(obj, reservation_ttl)
+        reservation = Reservation.from_wire(obj, DEFAULT_TTL)
         if not reservation.created:
             reservation = replace(reservation, created=now, expires=now + reservation.expires)
         fleet.set_reservation(reservation.name, reservation)

@@ -12,7 +12,7 @@ from fleet.descheduling.case import Action, Case, Review, Verb
 from fleet.descheduling.consent import hold_on_removal
 from fleet.descheduling.contact import Contact, Pulse
 from fleet.descheduling.dead import dead_among
-from fleet.descheduling.findings import Finding, age_of
+from fleet.descheduling.findings import Finding, urgency_of
 from fleet.descheduling.journal import Journal
 from fleet.descheduling.moves import Mark, Phase
 from fleet.descheduling.policy import Governing, Policy, Trigger, governing
@@ -102,12 +102,10 @@ class Rounds:
         return self._wakeups.inspector.findings(placement, governing, self.contact.lost) if governing else []
 
     def _urgency(self, key: Key) -> tuple[object, ...] | None:
-        """None if there is nothing to review. Failover goes first, then by priority, then the newest binding."""
+        """None if there is nothing to review."""
         placement = self._view.placements.get(key)
         if placement and (findings := self._findings(placement, self.governing(placement))):
-            first = findings[0]
-            failover = first.trigger is Trigger.UNREACHABLE
-            return failover, not first.standby, placement.policy.priority, age_of(first.binding)
+            return urgency_of(findings[0], placement)
         if key in self._journal.open or any(each.marked for each in self._view.bindings_of(key)):
             return (False,)
         self._due.pop(key, None)

@@ -52,4 +52,4 @@ def owners_patch(live: Json, owners: list[Json]) -> Json:
 def _owner_in_words(work: str) -> str:
     """A Work's name starts with its placement's, unless it was made by hand."""
     named = re.fullmatch(r"(.+?)(?:\.[0-9a-f]{8})?-(?:work|\d+|envelope-[-0-9a-f]+)", work)
-    return f"the placement {named[1]} (through {work})" if named else f"the Work {work}"
+    return f"the placement {named[1]}" if named else f"the Work {work}"

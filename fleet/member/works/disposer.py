@@ -160,7 +160,7 @@ class Disposer:
     ) -> None:
         # Looking for reasons to keep the object took a while.
         if not disposal.may_go_on() or self._claims.next_owner(identity, disposal.placement, defines):
-            raise Conflict(409, "the Works changed while it was being examined")
+            raise Conflict(409, "the placements changed while it was being examined")
         self._require_nothing_moving_inside(identity, defines)
         # The version guards against a Work or a person who has taken the object since we read it.
         uid, version = live["metadata"]["uid"], version_of(live) or 0
@@ -176,7 +176,7 @@ class Disposer:
                 continue
             placement = work.placement if work else retiring_from(applied)
             if not self._claims.is_settled(placement) and contains_any(identity, defines, applied.may_own()):
-                raise RequestFailed(f"it holds objects of the placement {placement}, whose Works are being rewritten")
+                raise RequestFailed(f"it holds objects of the placement {placement}, which is being updated")
 
     async def _hand_over(
         self,
@@ -189,13 +189,13 @@ class Disposer:
     ) -> None:
         async with self._ledger.lock(next_owner.name):
             if not ((now := self._claims.work(next_owner.name)) and now.is_live):
-                raise Conflict(409, f"the Work {next_owner.name}, which wanted it, has just been deleted")
+                raise Conflict(409, f"{_heir(next_owner)}, which wanted it, has just been removed")
             if (now.meta.uid, now.lineage) != (next_owner.meta.uid, next_owner.lineage):
-                raise Conflict(409, f"the Work {next_owner.name}, which wanted it, has just been replaced")
+                raise Conflict(409, f"{_heir(next_owner)}, which wanted it, has just been replaced")
             spare = {identity: spared_for} if spared_for else {}
             applied = await self._ledger.record(now, add=[identity], spare=spare, receives=True)
             if applied.meta.terminating:
-                raise RequestFailed(f"the Work {next_owner.name} wants it, but its AppliedWork is still being deleted")
+                raise RequestFailed(f"{_heir(next_owner)} wants it, but its earlier copy is still being removed")
             owners = [*(each for each in others if not ownership.is_same(each, applied.owner)), applied.owner]
             try:
                 await self._patch_until_answered(resource, identity.key, ownership.owners_patch(live, owners))
@@ -214,3 +214,7 @@ class Disposer:
 
 def _is_sibling(next_owner: Work, disposal: Disposal) -> bool:
     return disposal.placement is not None and next_owner.placement == disposal.placement
+
+
+def _heir(work: Work) -> str:
+    return f"the placement {work.placement}" if work.placement else f"the Work {work.name}"

@@ -48,7 +48,8 @@ def overridden(
                 if rewrites := rule.get("images"):
                     rewrite_images(obj, _filled(rewrites, cluster, labels))
         except (_Refused, BadPatch, InvalidSelector) as error:
-            raise OverrideFailed(f"override snapshot {override.meta.key} on {id_} for {cluster}: {error}") from None
+            culprit = f"the override {override.override} (snapshot {override.meta.name})"
+            raise OverrideFailed(f"{culprit} fails on {id_} for {cluster}: {error}") from None
     return obj
 
 

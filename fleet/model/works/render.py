@@ -162,7 +162,7 @@ def _joined(manifests: list[Manifest], cluster: str) -> bytes:
     if len(text) > MAX_MANIFEST_BYTES + 2:
         largest, body = max(manifests, key=lambda manifest: len(manifest[1]))
         raise CannotRender(
-            f"the objects for {cluster} would have {len(text)} bytes, and a Work holds {MAX_MANIFEST_BYTES}; "
+            f"the objects for {cluster} would have {len(text)} bytes, and the limit is {MAX_MANIFEST_BYTES}; "
             f"the largest object is {largest}, with {len(body)}"
         )
     return text
