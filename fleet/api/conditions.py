@@ -1,8 +1,9 @@
 """Status conditions."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from sys import intern
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from fleet.api.meta import Json
 from fleet.api.times import format_time, parse_time
@@ -23,15 +24,15 @@ class Condition(NamedTuple):
     since: float = 0.0
     """`lastTransitionTime`, in whole seconds since the epoch."""
 
-    @classmethod
-    def from_wire(cls, raw: Json) -> Self:
-        return cls(
-            intern(raw["type"]),
-            intern(raw["status"]),
-            intern(raw.get("reason", "")),
-            intern(raw.get("message", "")),
+    @staticmethod
+    def from_wire(raw: Json) -> "Condition":
+        return _shared(
+            raw["type"],
+            raw["status"],
+            raw.get("reason", ""),
+            raw.get("message", ""),
             raw.get("observedGeneration", 0),
-            parse_time(raw["lastTransitionTime"]) if raw.get("lastTransitionTime") else 0.0,
+            raw.get("lastTransitionTime"),
         )
 
     def to_wire(self) -> Json:
@@ -53,6 +54,13 @@ class Condition(NamedTuple):
     @property
     def is_false(self) -> bool:
         return self.status == FALSE
+
+
+@lru_cache(maxsize=2048)
+def _shared(type_: str, status: str, reason: str, message: str, generation: int, since: str | None) -> Condition:
+    """The bindings and Works of one rollout have the same few conditions between them."""
+    texts = intern(type_), intern(status), intern(reason), intern(message)
+    return Condition(*texts, generation, parse_time(since) if since else 0.0)
 
 
 Conditions = tuple[Condition, ...]

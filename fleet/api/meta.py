@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from sys import intern
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self
@@ -104,7 +105,7 @@ class Meta:
             raw.get("generation", 0),
             _shared(raw.get("labels")),
             _shared(raw.get("annotations")),
-            tuple(map(intern, raw.get("finalizers") or ())),
+            _shared_finalizers(*raw.get("finalizers") or ()),
             parse_time(created) if created else 0.0,
             parse_time(deleted) if deleted else None,
         )
@@ -131,6 +132,11 @@ class Meta:
     def owner_reference(self, resource: Resource, **flags: bool) -> Json:
         """The garbage collector watches `v1`. It checks a reference to any other version with two reads."""
         return self.reference(resource) | {"apiVersion": f"{resource.group}/v1", **flags}
+
+
+@lru_cache(maxsize=64)
+def _shared_finalizers(*finalizers: str) -> tuple[str, ...]:
+    return finalizers
 
 
 def _shared(strings: Mapping[str, str] | None) -> Mapping[str, str]:

@@ -1,5 +1,6 @@
 """The scheduler's word on one cluster, as bindings and policy snapshots store it."""
 
+from functools import lru_cache
 from sys import intern
 from typing import NamedTuple, Self
 
@@ -35,11 +36,14 @@ class Decision(NamedTuple):
         reason = f"Successfully scheduled resources for placement in {where}: picked by scheduling policy"
         return cls(cluster, True, score, reason)
 
-    @classmethod
-    def from_wire(cls, raw: Json) -> Self:
+    @staticmethod
+    def from_wire(raw: Json) -> "Decision":
         score = Score.from_wire(raw.get("clusterScore"))
-        return cls(intern(raw["clusterName"]), raw["selected"], score, intern(raw.get("reason", "")))
+        return _shared(intern(raw["clusterName"]), raw["selected"], score, intern(raw.get("reason", "")))
 
     def to_wire(self) -> Json:
         wire: Json = {"clusterName": self.cluster, "selected": self.selected, "reason": self.reason}
         return wire | {"clusterScore": self.score.to_wire()} if self.score else wire
+
+
+_shared = lru_cache(maxsize=8192)(Decision)

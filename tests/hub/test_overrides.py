@@ -58,7 +58,9 @@ FAILURES = {
 
 @pytest.mark.parametrize(("patch", "cause"), FAILURES.values(), ids=FAILURES)
 def test_a_failure_names_override_object_cluster_and_cause_but_no_data(patch, cause):
-    with pytest.raises(OverrideFailed, match="shop/o-0 on Secret shop/a for c1") as failure:
+    with pytest.raises(
+        OverrideFailed, match=r"override shop/o \(snapshot o-0\) fails on Secret shop/a for c1"
+    ) as failure:
         patched(patch)
     assert cause in str(failure.value)
     assert "hunter2" not in str(failure.value)
