@@ -5,6 +5,8 @@ import secrets
 import subprocess
 from pathlib import Path
 
+import psutil
+
 from fleet.api.meta import Json
 from fleet.sandbox import addresses
 from fleet.sandbox.addresses import node_name
@@ -16,6 +18,8 @@ ETCD_SOCKET = "client.sock:0"
 _ETCD_PEER = "unix://peer.sock:0"
 # Collecting garbage half as often makes the start markedly cheaper, for some more memory.
 _GO_ENV = {"GOGC": "200"}
+_API_SERVER_SHARE = 0.65
+"""Of the machine's memory. Near it, an API server collects garbage more often instead of growing."""
 _WITHOUT_PODS = (
     "--advertise-address=127.0.0.1",
     "--endpoint-reconciler-type=none",
@@ -120,7 +124,8 @@ class ControlPlane:
             "--shutdown-send-retry-after=true",
             *extra_flags,
         ]
-        return ProcessRecord(argv=argv, env=_GO_ENV, ready_url=f"{self._cluster.server}/readyz")
+        env = _GO_ENV | {"GOMEMLIMIT": str(int(psutil.virtual_memory().total * _API_SERVER_SHARE))}
+        return ProcessRecord(argv=argv, env=env, ready_url=f"{self._cluster.server}/readyz")
 
     def controller_manager(self) -> ProcessRecord:
         return self._component(

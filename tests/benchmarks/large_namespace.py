@@ -68,7 +68,7 @@ def main():
         fleet = Fleet(sandbox, Kube(sandbox.kubeconfig("hub")), members, NAME)
         missed = False
         for label, measure, target in (
-            ("seconds until Ready", place, 30),
+            ("seconds until Ready", place, 20),
             ("objects written on a member for one edit", edit, 1),
             ("MB resident in an agent with 100 Works", memory_with_100_works, 100),
         ):

@@ -8,13 +8,15 @@ import time
 import uvloop
 
 from fleet.runtime.process import configure_logging
-from tests.benchmarks.scale import extremes, growth
+from tests.benchmarks.scale import extremes, features, growth
 from tests.benchmarks.scale.floor import floor_seconds
 from tests.benchmarks.scale.load import SMALL, WIDE
 from tests.benchmarks.scale.measures import PER_BINDING, READS, WRITES, edit, measured, misses, report
 from tests.benchmarks.scale.rig import rig
 
 STORED = (*PER_BINDING, "clusterresourceplacements", "clusterresourcesnapshots", "clusterschedulingpolicysnapshots")
+REFERENCE_FLOOR = 25
+"""Targets in seconds are for a machine on which Wide's floor takes this long, and are scaled to the one at hand."""
 
 
 async def newcomer(bench):
@@ -46,19 +48,20 @@ async def wide():
         bench.stop_fleet()
         floor = await floor_seconds(bench.client, WIDE)
 
+    slowness = floor / REFERENCE_FLOOR
     print(f"Wide: {run.seconds:.1f} s, floor {floor:.1f} s. One new placement {one:.2f} s, one edit {edited:.2f} s.")
-    report("Wide, in floors", run.seconds / floor, 1.3)
-    report("one new placement on 100 clusters, in floors", one / (floor / WIDE.placements), 1.4)
-    report("one edit rolled to those 100, in floors", edited / (floor / WIDE.placements), 2)
-    report("writes per binding", run.count(WRITES, *PER_BINDING) / bindings, 5.3)
+    report("Wide, in floors", run.seconds / floor, 1.1)
+    report("one new placement on 100 clusters, in floors", one / (floor / WIDE.placements), 1.1)
+    report("one edit rolled to those 100, in floors", edited / (floor / WIDE.placements), 1.3)
+    report("writes per binding", run.count(WRITES, *PER_BINDING) / bindings, 5.1)
     report(
         "status writes per placement", run.count(WRITES, "clusterresourceplacements/status") / (WIDE.placements + 1), 3
     )
-    report("ms of hub CPU per binding", 1000 * run.hub_cpu / bindings, 5)
+    report("ms of hub CPU per binding", 1000 * run.hub_cpu / bindings, round(4 * slowness, 1))
     report("ms of API server CPU per binding", 1000 * run.server_cpu / bindings)
-    report("MB of hub memory at the peak", memory, 140)
-    report("seconds for a placement on 3 clusters during Wide", await late, 5)
-    report("seconds from a restart to a new placement Ready", restarted, 6)
+    report("MB of hub memory at the peak", memory, 125)
+    report("seconds for a placement on 3 clusters during Wide", await late, round(5 * slowness, 1))
+    report("seconds from a restart to a new placement Ready", restarted, round(4 * slowness, 1))
     report("bindings and Works rewritten by the restart", rewritten, 0)
 
 
@@ -66,23 +69,22 @@ async def small():
     async with rig() as bench:
         await bench.join(SMALL.clusters)
         await bench.create_apps(SMALL.apps())
-        earlier = bench.hub_reads()
         run = await measured(bench, bench.place(SMALL.apps(), SMALL.each_on))
-        hub_reads = bench.hub_reads() - earlier
         bench.stop_fleet()
         floor = await floor_seconds(bench.client, SMALL)
 
     print(f"Small: {run.seconds:.1f} s, floor {floor:.1f} s.")
-    report("Small, in floors", run.seconds / floor, 1.5)
-    report("reads per binding other than watches, by the hub", hub_reads / SMALL.bindings, 0.05)
-    report("the same by anyone, Kubernetes' garbage collector included", run.count(READS, "") / SMALL.bindings)
+    report("Small, in floors", run.seconds / floor, 1.25)
+    report("reads per binding other than watches, by anyone", run.count(READS, "") / SMALL.bindings, 0.05)
     report("writes of Fleet's kinds per placement", run.count(WRITES, *STORED) / SMALL.placements)
     report("ms of hub CPU per binding", 1000 * run.hub_cpu / SMALL.bindings)
+    report("ms of API server CPU per binding", 1000 * run.server_cpu / SMALL.bindings)
 
 
 RUNS = {
     "wide": wide,
     "small": small,
+    "features": features.all_together,
     "large": growth.large,
     "everywhere": extremes.everywhere,
     "throttled": extremes.throttled,

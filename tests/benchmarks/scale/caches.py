@@ -51,7 +51,7 @@ async def main():
         informers = Informers(client, manager := Manager())
         hub, started = Hub(client, manager, informers, Settings()), time.process_time()
         fill(hub, informers, samples)
-        report(f"MB with {len(hub.state.bindings.values()):,} generated bindings and their Works", megabytes(), 1000)
+        report(f"MB with {len(hub.state.bindings.values()):,} generated bindings and their Works", megabytes(), 750)
         report("seconds of CPU to read them into the caches", time.process_time() - started)
 
         before, bodies, inventory = megabytes(), Bodies(client), Inventory()

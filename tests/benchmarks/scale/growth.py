@@ -26,7 +26,8 @@ async def large():
     limit = int(os.environ.get("BINDINGS", STEPS[-1]))
     async with rig() as bench:
         await bench.join(CLUSTERS)
-        print("| Bindings | Seconds so far | Hub MB | API server MB | Seconds for one edit |\n|---|---|---|---|---|")
+        print("| Bindings | Seconds so far | Hub MB | API server MB | Of it, live | Seconds for one edit |")
+        print("|---" * 6 + "|")
         placed, seconds, edits, heard = 0, 0.0, 0, time.monotonic()
         for step in (each for each in STEPS if each <= limit):
             while placed < step and psutil.virtual_memory().available > SPARE_BYTES:
@@ -42,10 +43,8 @@ async def large():
             rounds = range(edits + 1, (edits := edits + 3) + 1)
             edited = statistics.median([(await measured(bench, edit(bench, FIRST, n))).seconds for n in rounds])
             server = psutil.Process(bench.sandbox.api_server().pid).memory_info().rss / 1e6
-            print(
-                f"| {placed:,} | {seconds:.0f} | {bench.hub_peak_megabytes():.0f} | {server:.0f} | {edited:.2f} |",
-                flush=True,
-            )
+            figures = (seconds, bench.hub_peak_megabytes(), server, await _live_megabytes(bench.client))
+            print(f"| {placed:,} | {' | '.join(f'{each:.0f}' for each in figures)} | {edited:.2f} |", flush=True)
             if placed < step:
                 print("The machine has no memory for more.")
                 break
@@ -59,6 +58,12 @@ async def large():
     command = [sys.executable, "-m", "tests.benchmarks.scale.caches"]
     if subprocess.run(command, input=orjson.dumps(samples), check=False).returncode:
         misses.append("the generated caches")
+
+
+async def _live_megabytes(client):
+    """What the API server's last garbage collection could not free."""
+    metrics = await client.request_bytes("GET", "/metrics", accept="text/plain")
+    return float(metrics.partition(b"\ngo_gc_heap_live_bytes ")[2].split()[0]) / 1e6
 
 
 async def _restart(bench, bindings):
@@ -78,7 +83,7 @@ async def _restart(bench, bindings):
     report(
         "bindings and Works rewritten by the restart", bench.usage().since(before).count(WRITES, *PER_BINDING) - 15, 0
     )
-    report("MB of hub memory at the peak", bench.hub_peak_megabytes(), 1000)
+    report("MB of hub memory at the peak", bench.hub_peak_megabytes(), 750)
 
 
 async def _samples(client):

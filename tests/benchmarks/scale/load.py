@@ -27,9 +27,9 @@ def cluster_name(number):
     return f"c{number:04}"
 
 
-def app_objects(name):
+def app_objects(name, replicas=0):
     settings = builders.config_map("settings", name, {"key": "x" * 1000})
-    return builders.namespace(name), settings, builders.deployment("web", name, replicas=0)
+    return builders.namespace(name), settings, builders.deployment("web", name, replicas=replicas)
 
 
 def placement(name, count):

@@ -96,9 +96,9 @@ class Rig:
         await for_each(await self.client.list_all(kinds.INTERNAL_MEMBER_CLUSTER), beat)
         await self.until_quiet()
 
-    async def create_apps(self, apps):
+    async def create_apps(self, apps, replicas=0):
         async def create(app):
-            for resource, obj in zip(APP_KINDS, app_objects(app), strict=True):
+            for resource, obj in zip(APP_KINDS, app_objects(app, replicas), strict=True):
                 await self.client.create(resource, obj)
 
         await for_each(apps, create)
@@ -107,7 +107,7 @@ class Rig:
             await asyncio.sleep(1)
         await self.until_quiet()
 
-    async def place(self, apps, count):
+    async def place(self, apps, count, placement=placement):
         """The seconds from the first creation until all are Ready."""
         started = time.monotonic()
         await for_each(apps, lambda app: self.client.create(PLACEMENT, placement(app, count)), at_once=32)
@@ -140,10 +140,6 @@ class Rig:
 
     def reconciles(self, controller):
         return sample(self.sandbox.hub_process, "controller_runtime_reconcile_total", controller=controller)
-
-    def hub_reads(self):
-        """The API server's metrics do not say who asked. The hub times every request but its watches."""
-        return sample(self.sandbox.hub_process, "rest_client_request_duration_seconds_count", verb="GET")
 
     def stop_fleet(self):
         self.members.kill()
