@@ -7,7 +7,7 @@ import pytest
 
 from fleet.api import kinds, names
 from tests.faults import answers, backup
-from tests.faults.rig import Rig
+from tests.faults.rig import SHORT_LEASE, Rig
 from tests.harness import assert_condition, consistently, eventually, pick_all, pick_fixed, pick_n
 from tests.soak.checker import Violation
 from tests.soak.scene import Scene
@@ -175,6 +175,36 @@ def test_restarts_over_a_settled_fleet_rewrite_nothing(rig, scene):
     eventually(lambda: all(beat_twice(link, member) for member, link in rig.uplinks.items()))
     eventually(lambda: beat_twice(rig.hub_link, "member-1"))
     assert [c for link in rig.links for c in link.calls if c.is_work and scene.name in c.path + c.text] == []
+
+
+@pytest.mark.parametrize("has_standby", [False, True], ids=["restart", "standby"])
+def test_a_hub_that_takes_over_on_a_slow_api_server_rewrites_nothing(rig, scene, has_standby):
+    def start(name):
+        return rig.sandbox.start_hub(SHORT_LEASE, server=rig.hub_link.url, name=name)
+
+    hubs = [start("fleet-hub")]
+    try:
+        for policy in (pick_all(), pick_n(2), pick_fixed("member-1")):
+            scene.launch(policy, namespaced=False)
+        scene.settle()
+        if has_standby:
+            hubs.append(start("fleet-hub-2"))
+        consistently(lambda: scene.settle() or True, 2)  # A status can be held back for a second.
+        pauses = random.Random(1)
+        rig.hub_link.inject(
+            lambda call: answers.delay(pauses.uniform(1, 3))(call), lambda x: not x.is_write and x.resource != "leases"
+        )
+        hubs[0].kill()
+        rig.hub_link.calls.clear()
+        if not has_standby:
+            hubs.append(start("fleet-hub"))
+        newcomer = scene.launch(pick_fixed("member-2"), namespaced=False)
+        scene.settle(timeout=90)
+    finally:
+        for hub in hubs:
+            hub.kill()
+    writes = [call for call in rig.hub_link.calls if call.is_work and scene.name in call.path + call.text]
+    assert [call for call in writes if newcomer.name not in call.path + call.text] == []
 
 
 def caught_if(sabotage, invariant):

@@ -101,6 +101,8 @@ class LiveSelections:
             placed = {id_ for snapshot in self._hub.state.resource_snapshots_of[placement] for id_ in snapshot.ids}
             at_risk |= {(id_.group, id_.kind) for id_ in placed if id_.namespace}
         for group, kind in sorted(at_risk):
+            if self._watches.is_about_to_catch_up(group, kind):
+                raise NotYet("The hub is still catching up with the last leader.")
             if doubt := self._watches.doubt_about(group, kind):
                 raise Doubtful(f"No new revision is made while {doubt}")
 

@@ -32,6 +32,7 @@ log = structlog.get_logger()
 _REDISCOVER_SECONDS = 30
 _DISCOVERY_LAG_SECONDS = 3
 _TAKEOVER_SECONDS = 2
+_TAKEOVER_PATIENCE = 15
 _BLIND_SPOT_SECONDS = 1
 _POSITION = Gauge(
     "fleet_selection_resource_version", "How far the hub has followed a kind that can be placed.", ["api", "kind"]
@@ -67,6 +68,7 @@ class Watches:
         self._informers: dict[Resource, tuple[Informer[Entry], asyncio.Task[None]]] = {}
         self._named: set[Resource] = {NAMESPACE}
         self._behind: set[Resource] = set()
+        self._patient_until = 0.0
         self._unlistable: list[str] = []
         self._rediscover = asyncio.Event()
         self._definitions_changed_at = 0.0
@@ -116,6 +118,13 @@ class Watches:
                 return f"the watch of {resource} is behind"
         return None
 
+    def is_about_to_catch_up(self, group: str, kind: str) -> bool:
+        """A slow API server is no reason to tell every placement that its selection is in doubt."""
+        return clock.monotonic() < self._patient_until and any(
+            (each.group, each.kind) == (group, kind) and self._informers[each][0].is_catching_up
+            for each in self._behind & self._informers.keys()
+        )
+
     async def _take_over(self) -> None:
         """The last leader may have placed objects that we have yet to hear of. A kind that lags stays in doubt."""
 
@@ -125,6 +134,7 @@ class Watches:
                 await asyncio.wait_for(informer.catch_up(), _TAKEOVER_SECONDS)
                 self._behind.remove(resource)
 
+        self._patient_until = clock.monotonic() + _TAKEOVER_PATIENCE
         await asyncio.gather(*(catch_up(resource, informer) for resource, (informer, _) in self._informers.items()))
 
     async def _look_for_blind_spots(self) -> None:
