@@ -141,7 +141,8 @@ def test_a_missing_label_fails_one_cluster_which_keeps_its_copy_while_the_others
     fleet.wait_ready()
 
     fleet.hub.create(override("zoned", settings(fleet), set_key("${MEMBER-CLUSTER-LABEL-KEY-zone}")))
-    cause = f"{fleet.name}/zoned-0 on ConfigMap {fleet.name}/settings for {bare.name}: a variable needs the label zone"
+    where = f"ConfigMap {fleet.name}/settings for {bare.name}"
+    cause = f"override {fleet.name}/zoned (snapshot zoned-0) fails on {where}: a variable needs the label zone"
     fleet.wait_for("Ready", "False", "OverriddenFailed", cause)
     eventually(lambda: [placed_value(each) for each in (bare, *others)] == ["value", "b", "c"])
 
