@@ -30,7 +30,7 @@ def test_a_work_is_applied_and_reported_in_one_hub_write(works, name):
     assert states(entry) == {"Applied": "True/Applied", "Available": "True/Available"}
     assert applied["status"]["appliedResources"][0] == entry["identifier"] | {"uid": live["uid"]}
     assert set(live["annotations"]) == {names.SPEC_HASH, names.LAST_APPLIED}
-    owner = {"apiVersion": "placement.kubernetes-fleet.io/v1", "kind": "AppliedWork", "blockOwnerDeletion": True}
+    owner = {"apiVersion": work["apiVersion"], "kind": "AppliedWork", "blockOwnerDeletion": True}
     assert live["ownerReferences"] == [owner | {"name": f"{name}-a", "uid": applied["metadata"]["uid"]}]
 
 

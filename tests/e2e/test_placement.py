@@ -274,6 +274,7 @@ def test_the_status_is_copied_to_the_namespace_once_and_restored(fleet):
     fleet.wait_ready()
     status = fleet.wait_for(f"{CRP}StatusSynced")["status"]
     copy = fleet.hub.get(f"{CRP}Status", name, name)
+    assert copy["metadata"]["ownerReferences"][0]["apiVersion"] == "placement.kubernetes-fleet.io/v1"
     others = [each for each in status["conditions"] if each["type"] != f"{CRP}StatusSynced"]
     assert copy["sourceStatus"] == status | {"conditions": others}
     consistently(lambda: fleet.hub.refresh(copy) == copy, 0.5)

@@ -20,7 +20,7 @@ def is_same(owner: Json, other: Json) -> bool:
 
 
 def _group_and_kind(owner: Json) -> tuple[str, object]:
-    """Without the version: 0.1.0 and KubeFleet name `v1beta1`, and their references stay as they are."""
+    """Any served version names the same owner."""
     return split_api_version(str(owner.get("apiVersion")))[0], owner.get("kind")
 
 

@@ -176,7 +176,8 @@ class AppliedWork:
 
     @property
     def owner(self) -> Json:
-        return self.meta.owner_reference(APPLIED_WORK, blockOwnerDeletion=True)
+        # Not `v1`, although the garbage collector would read less: KubeFleet's agent could not take over from ours.
+        return self.meta.reference(APPLIED_WORK) | {"blockOwnerDeletion": True}
 
     @property
     def binding(self) -> str | None:
