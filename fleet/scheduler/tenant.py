@@ -1,6 +1,6 @@
 """A Tenant: the limits on the placements and reservations of some namespaces."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -90,6 +90,6 @@ class Charges:
         """None while it is not known."""
         return NOTHING
 
-    def of_proven_copy(self, placement: Key, cluster: str) -> Amounts | None:
-        """A new copy of the release that last succeeded, if there is one."""
-        return None
+    def of_stand_ins(self, placement: Key, cluster: str) -> Iterable[Amounts]:
+        """A new copy of each earlier release that delivery would try, if the latest does not fit."""
+        return ()

@@ -1,9 +1,11 @@
 """A release or a share takes no more of a tenant's quota than is left."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 
+from fleet.api.meta import Key
 from fleet.delivery.intents import Action, Granted, Hold, Intent
 from fleet.delivery.shares.division import shares_after
 from fleet.delivery.state import PlacementState
@@ -23,19 +25,23 @@ def check(intent: Intent, state: PlacementState, granted: Granted) -> Hold | Non
     return Hold("QuotaExceeded", f"it {why}", state.now + _RECHECK_SECONDS) if why else None
 
 
-def is_exceeded_by(intent: Intent, state: PlacementState) -> bool:
-    """Even if nothing else were granted."""
+def fitting(bind: Intent, state: PlacementState) -> Intent:
+    """The Bind itself or, if the quota has no room for its release, one of an earlier release that fits."""
     if not state.scheduler_view.has_quota(state.key.namespace):
-        return False
-    return state.derived(_account_at_rest).shortfall(intent, _NONE_GRANTED) is not None
+        return bind
+    replaced = [bind.copy.annotations[REPLACES]] if bind.copy.is_replacement else []
+    earlier = state.fleet.charges.stand_ins(state.key, bind.copy.cluster, replaced)
+    options = chain([bind], (replace(bind, release=each) for each in earlier))
+    account = state.derived(_account_at_rest)
+    return next((x for x in options if _is_plain_failover(x, state) or not account.shortfall(x, _NONE_GRANTED)), bind)
 
 
 def _is_plain_failover(intent: Intent, state: PlacementState) -> bool:
-    """It brings no new release, so the scheduler's check was enough."""
+    """It gets just what the copy that it replaces has."""
     if intent.action is not Action.BIND or not intent.copy.is_replacement:
         return False
-    safe = state.rollback.safe
-    return safe is None or intent.release == safe.release(intent.copy.cluster)
+    old = state.fleet.bindings.get(Key(state.key.namespace, intent.copy.annotations[REPLACES]))
+    return old is not None and old.release == intent.release
 
 
 def _account_at_rest(state: PlacementState) -> "_Account":
@@ -80,7 +86,8 @@ class _Account:
 
     def _enter(self, intent: Intent, sign: int) -> None:
         copy, state = intent.copy, self._state
-        if copy.has_run and copy.name not in self._running:
+        # A copy that is being replaced is not on the bill, and must not grow for free.
+        if copy.has_run and copy.name not in self._running and not (copy.marked and intent.release):
             return
         shares = shares_after(copy, intent.release, state) if intent.release else intent.shares or copy.shares
         pods = self._charges.pods

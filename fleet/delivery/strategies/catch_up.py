@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fleet.api.meta import Key
 from fleet.delivery.copies import Copy
 from fleet.delivery.intents import Action, Cause, Intent
+from fleet.delivery.rules import quota
 from fleet.delivery.state import PlacementState
 from fleet.delivery.strategies.rolling_update import removal_of
 from fleet.model.overrides.releases import Desired, resolve
@@ -22,7 +23,8 @@ def propose(state: PlacementState) -> Iterator[Intent]:
         is_due = not _awaits_run(copy, state) if copy.is_unbound else was_passed_over(copy, state)
         if is_due and (safe := state.rollback.safe):
             action = Action.BIND if copy.is_unbound else Action.UPDATE
-            yield Intent(action, copy, Cause.CATCH_UP, safe.release(copy.cluster), strategy)
+            intent = Intent(action, copy, Cause.CATCH_UP, safe.release(copy.cluster), strategy)
+            yield quota.fitting(intent, state) if copy.is_unbound else intent
 
 
 def was_passed_over(copy: Copy, state: PlacementState) -> bool:

@@ -1,7 +1,6 @@
 """Brings every chosen cluster to the latest release, and empties those that are no longer chosen."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from fleet.api.strategy import ApplyStrategy
 from fleet.delivery.copies import Copy
@@ -27,7 +26,7 @@ def propose(state: PlacementState) -> Iterator[Intent]:
     for copy in live:
         if state.desired and copy.is_unbound and copy.is_selected and copy.name not in state.unconfirmed:
             release = (state.derived(_stand_in) or state.desired)(copy.cluster)
-            yield _within_quota(Intent(Action.BIND, copy, Cause.ROLLOUT, release, strategy), state)
+            yield quota.fitting(Intent(Action.BIND, copy, Cause.ROLLOUT, release, strategy), state)
             if copy.strategy != strategy:  # If the Bind is held, the binding shows the strategy all the same.
                 yield Intent(Action.UPDATE, copy, Cause.ROLLOUT, None, strategy)
 
@@ -46,13 +45,6 @@ def _stand_in(state: PlacementState) -> Callable[[str], Release] | None:
         return None
     still_runs = any(each.release.snapshot == safe.revision.name for each in state.copies)
     return safe.release if state.record.rejected or still_runs else None
-
-
-def _within_quota(bind: Intent, state: PlacementState) -> Intent:
-    """A new cluster starts on the release that last succeeded, if a tenant's quota has no room for the latest."""
-    if quota.is_exceeded_by(bind, state) and (safe := state.rollback.safe):
-        return replace(bind, release=safe.release(bind.copy.cluster))
-    return bind
 
 
 def _update(copy: Copy, state: PlacementState, strategy: ApplyStrategy) -> Intent | None:

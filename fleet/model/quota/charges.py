@@ -1,7 +1,7 @@
 """Adds up a tenant's use from its bindings and reservations. Nothing is stored, so a new leader counts the same."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from weakref import WeakKeyDictionary
 
 import orjson
@@ -61,11 +61,25 @@ class FleetCharges(Charges):
             return None
         return self._of_copy(placement, cluster, None)
 
-    def of_proven_copy(self, placement: Key, cluster: str) -> Amounts | None:
+    def of_stand_ins(self, placement: Key, cluster: str) -> Iterator[Amounts]:
         stored = self._objects.placements.get(placement)
-        safe = stored and not stored.is_manual and stored.rollout.safe
-        desired = resolve(self._objects, placement, safe.edition) if safe else None
-        return self._of_copy(placement, cluster, desired.release(cluster)) if desired else None
+        if stored and not stored.is_manual:
+            replaced = [each.name for each in self._view.bindings_of(placement) if each.marked and not each.released]
+            for release in self.stand_ins(placement, cluster, replaced):
+                yield self._of_copy(placement, cluster, release)
+
+    def stand_ins(self, placement: Key, cluster: str, replaced: Iterable[str]) -> Iterator[Release]:
+        """What a new copy may start on if the latest does not fit: what last succeeded, or what it takes over from."""
+        if (stored := self._objects.placements.get(placement)) is None:
+            return
+        if (safe := stored.rollout.safe) and (proven := resolve(self._objects, placement, safe.edition)):
+            yield proven.release(cluster)
+        for copy in filter(None, (self._objects.bindings.get(Key(placement.namespace, name)) for name in replaced)):
+            if not stored.rollout.rejected and (revision := self._objects.revision(placement, copy.release.snapshot)):
+                running = self._releases.of(placement, revision)
+                # Otherwise the overrides have changed since, and the new copy would be the first to get them.
+                if not running.waiting_for and copy.release.satisfies(running.release(copy.cluster)):
+                    yield running.release(cluster)
 
     def _of_copy(self, placement: Key, cluster: str, release: Release | None) -> Amounts:
         bill, known = self.bill(placement, ()), self._view.placements.get(placement)
@@ -85,9 +99,14 @@ class FleetCharges(Charges):
         bill = Bill(Totals.on(self._objects.newest_master(placement)) if stored and stored.division else None)
         for each in bindings:
             copy = self._objects.bindings.get(each.key)
-            release = copy.release if copy and copy.has_run else None
+            release = copy.release if copy and copy.has_run else self._release_replaced_by(each)
             bill.add(self.pods(placement, each.cluster, release), copy.shares if copy else (), each.requests)
         return bill
+
+    def _release_replaced_by(self, binding: Binding) -> Release | None:
+        """Until it is bound, a replacement counts like the copy that it takes over from. Delivery judges any more."""
+        old = self._objects.bindings.get(Key(binding.placement.namespace, binding.replaces))
+        return old.release if old and old.has_run else None
 
     def pods(self, placement: Key, cluster: str, release: Release | None) -> list[Pods]:
         """By default of the latest release."""

@@ -60,7 +60,7 @@ class Tenancy(Plugin):
         return reasons[0]
 
     def _charges_on(self, cluster: Cluster) -> Iterator[Amounts]:
-        """What the copy would take with each release that delivery may start it on, in delivery's order."""
+        """What the copy would take with each release that delivery may start it on."""
         cycle, key = self.cycle, self.cycle.placement.key
         if self._runs_on(cluster):  # Delivery judges whether it may grow.
             yield cycle.fleet.charges.of_bindings(key, [cycle.incumbents[cluster.name].name])
@@ -68,8 +68,8 @@ class Tenancy(Plugin):
         hold = cycle.claims.get(cluster.name)
         reserved = hold.reservation.requests if hold else NOTHING
         yield beyond(cycle.fleet.charges.of_new_copy(key, cluster.name) or NOTHING, reserved)
-        if (proven := cycle.fleet.charges.of_proven_copy(key, cluster.name)) is not None:
-            yield beyond(proven, reserved)
+        for charge in cycle.fleet.charges.of_stand_ins(key, cluster.name):
+            yield beyond(charge, reserved)
 
     def _runs_on(self, cluster: Cluster) -> bool:
         return cluster.name in self.cycle.incumbents and self.cycle.incumbents[cluster.name].state == BOUND
