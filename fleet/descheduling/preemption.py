@@ -49,8 +49,8 @@ def choosing_victims(
 
     for name in sorted(full - {x.cluster for x in under_way} - set(silent)):
         yield
+        search.forget_gangs()
         consider(name)
-    search.forget_gangs()
     if candidates and _has_found_room(placement, fleet, now):
         return {}
     while len(candidates) >= needed:

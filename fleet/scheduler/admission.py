@@ -9,6 +9,7 @@ from fleet.api.steps import Steps, at_once
 from fleet.scheduler.amounts import larger
 from fleet.scheduler.binding import SCHEDULED, Binding, Change
 from fleet.scheduler.booking import has_unrecorded_claim
+from fleet.scheduler.cluster import Cluster
 from fleet.scheduler.cycle import schedule
 from fleet.scheduler.gang import ADMITTED, WAITING, Admission, Gang, Pick
 from fleet.scheduler.late_check import gang_objection
@@ -90,16 +91,30 @@ def _attempt(gang: Gang, members: list[Placement], fleet: FleetView, now: float)
     if len(members) < gang.min_members:
         present = f": {', '.join(str(member.key) for member in members[:20])}" if members else ""
         return _waiting(gang, f"It has {len(members)} of the {gang.min_members} members that it needs{present}.")
-    search = _Search(fleet, now, gang.min_members)
+    search, clusters, tenants = _Search(fleet, now, gang.min_members), dict(fleet.clusters), _limits(fleet)
     fitting, misfits = yield from search.screen(members)
     found = (yield from search.place(fitting)) if len(fitting) >= gang.min_members else None
     if found is None:
         step = _waiting(gang, _why_not(gang, len(fitting), misfits, search), misfits)
         step.retry_after = search.retry_after
         return step
+    picked = {name for _, outcome in found for name in outcome.selected}
+    if tenants != _limits(fleet) or any(_terms(clusters.get(x)) != _terms(fleet.clusters.get(x)) for x in picked):
+        for _, outcome in found:
+            outcome.abandon()
+        return replace(_waiting(gang, "The fleet changed during the search."), retry_after=_UNSETTLED_SECONDS)
     record = tuple(_admission(member, outcome) for member, outcome in found)
     message = f"{len(record)} members were admitted together."
     return GangStep(replace(gang, phase=ADMITTED, record=record, message=message), outcomes=[each for _, each in found])
+
+
+def _limits(fleet: FleetView) -> object:
+    return {name: (each.clusters, each.tolerations) for name, each in fleet.tenants.items()}
+
+
+def _terms(cluster: Cluster | None) -> object:
+    """What no later check looks at again."""
+    return cluster and (cluster.labels, cluster.taints)
 
 
 def _is_unsettled(binding: Binding, member: Placement, fleet: FleetView) -> bool:

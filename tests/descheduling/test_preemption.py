@@ -50,3 +50,13 @@ def test_nobody_is_displaced_if_room_comes_free_during_the_search():
     fleet.set_binding(others[1].placement, others[1].name, None)
     fleet.set_placement(others[0].key, None)
     assert at_once(steps) == {}
+
+
+def test_a_member_of_a_victim_gang_may_be_deleted_during_the_search():
+    urgent = placement(1, name="urgent", cpu="2", priority=5, preemption="LowerPriority")
+    x, y = running("x", "a", 4, gang="g"), running("y", "b", 4, gang="g")
+    fleet = fleet_of(cluster("a", cpu="4"), cluster("b", cpu="4"), urgent, *x, *y)
+    steps = choosing_victims(urgent, schedule(urgent, fleet, NOW), fleet, NOW, (), lambda *_: True)
+    next(steps), next(steps)
+    fleet.set_placement(x[0].key, None)
+    assert {each.name for found in at_once(steps).values() for each in found} == {"y-b"}

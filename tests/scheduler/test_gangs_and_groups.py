@@ -299,3 +299,14 @@ def test_a_gangs_search_survives_the_loss_of_a_cluster_that_it_has_picked():
         for _ in range(2):
             put(fleet, at_once(advancing(fleet.gangs["g"], fleet, NOW)).gang)
         assert {pick.cluster for each in fleet.gangs["g"].record for pick in each.picks} == {"a", "b"}
+
+
+def test_a_gang_is_not_admitted_to_a_cluster_that_was_cordoned_during_its_search():
+    members = [placement(1, name=name, cpu="3", gang="g") for name in "xy"]
+    fleet = fleet_of(cluster("a", cpu="4"), cluster("b", cpu="4"), Gang("g", 2), *members)
+    count = len(list(advancing(fleet.gangs["g"], fleet, NOW)))
+    steps = advancing(fleet.gangs["g"], fleet, NOW)
+    for _ in range(count):
+        next(steps)
+    put(fleet, cluster("b", cpu="4", taints=[{"key": "cordon"}]))
+    assert at_once(steps).gang.record == ()
