@@ -87,6 +87,7 @@ class WorkController:
             for work in self._works.values():
                 self.queue.add(work.name)
             for applied in self._ledger.all():
+                self._protection.resume(applied.meta, clock.now())
                 self.queue.add(applied.meta.name)
 
     async def pause(self) -> None:
@@ -138,8 +139,6 @@ class WorkController:
 
     def _applied_work_changed(self, old: AppliedWork | None, new: AppliedWork | None) -> None:
         if either := new or old:
-            if old is None:
-                self._protection.resume(either.meta, clock.now())
             if not (old and new):
                 self._departures.notice_applied(either.meta.name, created=old is None)
             if self._joined:

@@ -36,9 +36,9 @@ class Protection:
         self._unseen_until[work.name] = now + _WATCH_SECONDS
 
     def resume(self, applied: Meta, now: float) -> None:
-        """An agent that has just started cannot tell how long ago the one before it gave this owner an object."""
+        """An agent that takes over cannot tell how long ago the one before it gave this owner an object."""
         if names.UNSEEN_FINALIZER in applied.finalizers:
-            self._unseen_until.setdefault(applied.name, now + _WATCH_SECONDS)
+            self._unseen_until[applied.name] = now + _WATCH_SECONDS
 
     def seconds_unseen(self, work: Work, now: float) -> float:
         """For how much longer the garbage collector may be unaware of one of the Work's objects."""
