@@ -46,18 +46,19 @@ class StatusCopies:
                 fields = {"sourceStatus": source, "lastUpdatedTime": format_time(clock.now())}
                 await self.informer.create(PLACEMENT_STATUS.new(key, metadata={"ownerReferences": [owner]}, **fields))
             elif copy.digest != fingerprint(canonical_json(source)) or copy.owners != [placement.meta.uid]:
-                await self._overwrite(key, source, owner)
+                await self._overwrite(copy, source, owner)
         except (NotFound, Forbidden, Invalid) as error:
             return Condition(
                 STATUS_COPIED, FALSE, "StatusSyncFailed", f"Cannot copy the status to {namespace}: {error}"
             )
         return Condition(STATUS_COPIED, TRUE, "StatusSyncSucceeded", f"The status is copied to {namespace}")
 
-    async def _overwrite(self, key: Key, source: Json, owner: Json) -> None:
+    async def _overwrite(self, copy: _Copy, source: Json, owner: Json) -> None:
         """A merge patch would keep the nested fields that the status no longer has."""
-        now = format_time(clock.now())
-        values = {"/sourceStatus": source, "/metadata/ownerReferences": [owner], "/lastUpdatedTime": now}
+        values: Json = {"/sourceStatus": source, "/lastUpdatedTime": format_time(clock.now())}
+        if copy.owners != [owner["uid"]]:
+            values["/metadata/ownerReferences"] = [owner]
         patch: list[Json] = [{"op": "add", "path": path, "value": value} for path, value in values.items()]
         self.informer.store_response(
-            await self.informer.client.patch(PLACEMENT_STATUS, key, patch, content_type=JSON_PATCH)
+            await self.informer.client.patch(PLACEMENT_STATUS, copy.meta.key, patch, content_type=JSON_PATCH)
         )
