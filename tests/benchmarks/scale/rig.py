@@ -74,7 +74,7 @@ class Rig:
         )
 
     async def join(self, count):
-        """A heartbeat period of ten minutes keeps one heartbeat good for half an hour."""
+        """A heartbeat period of ten minutes keeps one heartbeat good for twenty."""
         spec = {"identity": {"kind": "User", "name": "played"}, "heartbeatPeriodSeconds": 600}
         bodies = [kinds.MEMBER_CLUSTER.new(Key("", cluster_name(number)), spec=spec) for number in range(count)]
         await for_each(bodies, lambda body: self.client.apply(kinds.MEMBER_CLUSTER, body))
