@@ -61,7 +61,7 @@ def test_a_namespace_reaches_every_member_and_its_deletion_leaves_nothing_behind
     for kind in ("Work", "ClusterResourceBinding", "ClusterResourceSnapshot", "ClusterSchedulingPolicySnapshot"):
         eventually(lambda kind=kind: not fleet.children(kind))
     assert not fleet.holders("AppliedWork", f"{name}-work")
-    assert not fleet.hub.find(CRP, name)
+    eventually(lambda: not fleet.hub.find(CRP, name))  # Its finalizers come off after its snapshots have gone.
     assert fleet.hub.find("ConfigMap", "settings", name)
 
 
