@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 
 from fleet.api.kinds import CAPACITY_RESERVATION
 from fleet.api.meta import Json, Key, without_empty
@@ -49,7 +48,6 @@ def choosing_victims(
 
     for name in sorted(full - {x.cluster for x in under_way} - set(silent)):
         yield
-        search.forget_gangs()
         consider(name)
     if candidates and _has_found_room(placement, fleet, now):
         return {}
@@ -136,14 +134,11 @@ class _Search:
         self._spared = {
             x.uid for each in fleet.reservations.values() if each.awaits_victims for x in fleet.victims_of(each)
         }
-        self._gang, self._rounds = cache(self._bindings_of_gang), 0
+        self._rounds = 0
 
     @property
     def has_given_up(self) -> bool:
         return self._rounds >= self._MOST_ROUNDS
-
-    def forget_gangs(self) -> None:
-        self._gang = cache(self._bindings_of_gang)
 
     def on(self, cluster: str) -> list[Binding]:
         """The lowest priority first and then the newest, less any that turn out not to be needed."""
@@ -203,8 +198,10 @@ class _Search:
         ]
         seen = set()
         for *_, gang, binding in sorted(lower, key=lambda each: each[:3]):
-            unit = self._gang(gang) if gang else [binding]
-            if unit and gang not in seen and self._spared.isdisjoint(each.uid for each in unit):
+            if gang in seen:
+                continue
+            unit = self._bindings_of_gang(gang) if gang else [binding]
+            if unit and self._spared.isdisjoint(each.uid for each in unit):
                 yield unit
             seen |= {gang} - {""}
 
