@@ -9,7 +9,7 @@ from fleet.api import kinds
 from fleet.api.meta import Resource
 from fleet.dashboard import parts
 from fleet.insight.loading import Live
-from fleet.runtime.client import Client, path_of
+from fleet.runtime.client import Client
 from fleet.runtime.errors import Forbidden, RequestFailed, Unreachable
 
 _PROBE_SECONDS = 2.0
@@ -70,6 +70,6 @@ async def _probe(client: Client, patience: float) -> None:
     try:
         async with asyncio.timeout(patience):
             with suppress(Forbidden):
-                await client.request_bytes("GET", path_of(kinds.MEMBER_CLUSTER), params={"limit": "1"})
+                await client.try_listing(kinds.MEMBER_CLUSTER)
     except TimeoutError:
         raise Unreachable("The hub's API server does not answer in time; check that it is running.") from None

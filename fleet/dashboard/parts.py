@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from fleet.api import kinds
-from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
+from fleet.api.kinds import NAMESPACED
 from fleet.api.meta import Resource
 from fleet.insight import needs
 from fleet.insight.sources import Source
 from fleet.model.state import FleetState
 from fleet.model.stores import state_of
 
-_RUNS = [Source(kind) for family in (CLUSTER_SCOPED, NAMESPACED) for kind in (family.run, family.approval)]
+_RUNS = [Source(kind) for family in kinds.FAMILIES for kind in (family.run, family.approval)]
 _MOVES = Source(kinds.DESCHEDULING_POLICY)
 _WINDOWS = Source(kinds.MAINTENANCE_WINDOW, is_optional=True)
 OF_A_NAMESPACE = ("clusters", "placements", "grid", "runs")

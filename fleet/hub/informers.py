@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Generic
 
 from fleet.api import kinds
-from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED, Family
+from fleet.api.kinds import FAMILIES, Family
 from fleet.api.meta import Json, Key, Resource
 from fleet.api.store import T
 from fleet.model.objects import BothFamilies, is_heeded
@@ -36,7 +36,7 @@ class TwinInformers(BothFamilies[T], Generic[T]):
 
     def __init__(self, informers: Informers, kind: Callable[[Family], Resource], view: Callable[[Json], T]) -> None:
         super().__init__(informers, kind, view)
-        self._informers = [informers.open(kind(family), view) for family in (CLUSTER_SCOPED, NAMESPACED)]
+        self._informers = [informers.open(kind(family), view) for family in FAMILIES]
 
     def of(self, key: Key) -> Informer[T]:
         return self._informers[bool(key.namespace)]

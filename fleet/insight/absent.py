@@ -9,7 +9,7 @@ from fleet.api.kinds import CLUSTER_SCOPED, NAMESPACED
 from fleet.api.meta import Key, Resource
 from fleet.api.wording import listed
 from fleet.manifests.documents import did_you_mean
-from fleet.runtime.client import Client, path_of
+from fleet.runtime.client import Client
 from fleet.runtime.errors import Forbidden, RequestFailed
 
 Named = tuple[Resource, Key]
@@ -29,7 +29,7 @@ async def suggesting(client: Client, named: Sequence[Named]) -> AsyncIterator[No
         # Several lists are refused at once. That of the kind which the user named tells them the most.
         for kind, key in named[:1]:
             if error.details.get("kind") not in (None, kind.plural):
-                await client.request_bytes("GET", path_of(kind, key.namespace), params={"limit": "1"})
+                await client.try_listing(kind, key.namespace)
         raise
     except RequestFailed:
         raise

@@ -12,7 +12,7 @@ from fleet.insight.sources import Source
 from fleet.model.objects import is_heeded
 from fleet.model.state import FleetState
 from fleet.model.stores import Stores
-from fleet.runtime.client import Client, path_of
+from fleet.runtime.client import Client
 from fleet.runtime.errors import Forbidden, NotFound, RequestFailed
 from fleet.runtime.informer import Informer
 
@@ -126,7 +126,7 @@ class Live:
         """Follow again the kinds that add detail, if they can be listed now."""
         for source in [each for each in self._closed if each.resource in _ADD_DETAIL]:
             with suppress(RequestFailed):
-                await self._client.request_bytes("GET", path_of(source.resource), params={"limit": "1"})
+                await self._client.try_listing(source.resource)
                 self._closed.discard(source)
                 self._changed.set()
 

@@ -23,7 +23,7 @@ class Scope(NamedTuple):
 
     def sources(self, kind: Callable[[Family], Resource], labels: str = "", name: str = "") -> list[Source]:
         if self.everywhere:
-            return [Source(kind(family), "", labels, name) for family in (CLUSTER_SCOPED, NAMESPACED)]
+            return [Source(kind(family), "", labels, name) for family in kinds.FAMILIES]
         return [Source(kind(family_of(self.namespace)), self.namespace, labels, name)]
 
     def placements(self, labels: str = "") -> list[Source]:

@@ -20,7 +20,7 @@ from fleet.planning.inputs import (
 )
 from fleet.planning.stragglers import earlier_revisions, outline_of
 from fleet.planning.trimming import health_in, last_applied, trimmed
-from fleet.runtime.client import Client, path_of
+from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
 from fleet.runtime.discovery import discover
 from fleet.runtime.errors import Forbidden, NotFound
@@ -85,7 +85,7 @@ async def capture(client: Client, versions: Iterable[ObjectId] = (), namespace: 
 
 async def _may_list_clusters(client: Client) -> bool:
     try:
-        await client.request("GET", path_of(kinds.MEMBER_CLUSTER), params={"limit": "1"})
+        await client.try_listing(kinds.MEMBER_CLUSTER)
     except Forbidden:
         return False
     return True

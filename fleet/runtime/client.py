@@ -40,6 +40,10 @@ class Client(Transport):
         except NotFound:
             return None
 
+    async def try_listing(self, resource: Resource, namespace: str = "") -> None:
+        """Raises what a list of this kind would, at the cost of one object."""
+        await self.request_bytes("GET", path_of(resource, namespace), params={"limit": "1"})
+
     async def list_all(self, resource: Resource, namespace: str = "", params: Params | None = None) -> list[Json]:
         return [item async for page in self.pages(resource, namespace, params) for item in page["items"]]
 

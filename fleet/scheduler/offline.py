@@ -17,7 +17,7 @@ from fleet.scheduler.group import Group
 from fleet.scheduler.outcome import Outcome
 from fleet.scheduler.policy import Placement, Policy
 from fleet.scheduler.profiles import BUILT_IN_PROFILES, compile_profile, installed_plugins
-from fleet.scheduler.reservation import DEFAULT_TTL, Reservation, retained_reservation
+from fleet.scheduler.reservation import Reservation, retained_reservation
 from fleet.scheduler.tenant import Tenant
 from fleet.scheduler.view import FleetView
 
@@ -43,7 +43,7 @@ def load_fleet(objects: Iterable[Json], now: float) -> FleetView:
         if (name := obj["metadata"]["name"]) not in BUILT_IN_PROFILES:
             fleet.set_profile(name, compile_profile(obj, installed_plugins()))
     for obj in by_kind.get("CapacityReservation", ()):
-        reservation = Reservation.from_wire(obj, DEFAULT_TTL)
+        reservation = Reservation.from_wire(obj)
         if not reservation.created:
             reservation = replace(reservation, created=now, expires=now + reservation.expires)
         fleet.set_reservation(reservation.name, reservation)

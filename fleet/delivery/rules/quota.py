@@ -45,6 +45,7 @@ def _is_plain_failover(intent: Intent, state: PlacementState) -> bool:
 
 
 def _account_at_rest(state: PlacementState) -> "_Account":
+    """Apart from the rule's own, which would start its bill again each time that the two took turns."""
     return _Account(state)
 
 
