@@ -82,16 +82,6 @@ def missing_clusters(placement: Placement, fleet: FleetView) -> int:
     return wanted - sum(not each.released for each in fleet.bindings_of(placement.key))
 
 
-def is_needless(reservation: Reservation, fleet: FleetView) -> bool:
-    """Its placement is gone, has changed, or has found room elsewhere."""
-    if reservation.preemption is None:
-        return False
-    placement = fleet.placements.get(reservation.preemption.placement)
-    if placement is None or placement.snapshot != reservation.preemption.snapshot:
-        return True
-    return missing_clusters(placement, fleet) <= 0
-
-
 def can_move(victim: Binding, fleet: FleetView, now: float, silent: Collection[str]) -> bool:
     owner = fleet.placements.get(victim.placement)
     if owner is None or owner.policy.type != PICK_N or owner.policy.gang or victim.state != BOUND:
@@ -163,7 +153,7 @@ class _Search:
     def picks(self, victims: Victims) -> set[str]:
         """The clusters among these that the scheduler would pick. Empty unless that meets the policy."""
         earlier = {each.cluster: self._fleet.victims_of(each) for each in self._under_way}
-        with _supposing_gone(
+        with supposing_gone(
             self._fleet, [x for each in (*earlier.values(), *victims.values()) for x in each], self._under_way
         ):
             outcome = schedule(self._placement, self._fleet, self._now)
@@ -225,7 +215,7 @@ def _harm(victims: Sequence[Binding], fleet: FleetView) -> tuple[int, int, float
 
 
 @contextmanager
-def _supposing_gone(fleet: FleetView, victims: list[Binding], reservations: Sequence[Reservation]) -> Iterator[None]:
+def supposing_gone(fleet: FleetView, victims: list[Binding], reservations: Sequence[Reservation]) -> Iterator[None]:
     """Each gives back to its cluster what it was charged."""
     unique = list({x.key: x for x in victims if fleet.binding(x.placement, x.name)}.values())
     clusters = {each.cluster: fleet.clusters[each.cluster] for each in unique if each.cluster in fleet.clusters}

@@ -9,7 +9,16 @@ from fleet.api.meta import Key
 from tests.harness import consistently, eventually, namespace, pick_all, pick_n, placement
 from tests.harness.in_process import against
 from tests.harness.objects import custom_kind, event_messages
-from tests.harness.scheduling import SCHEDULED, clusters_of, edit_policy, job, uids, wait_on, wait_unplaced
+from tests.harness.scheduling import (
+    SCHEDULED,
+    clusters_of,
+    edit_policy,
+    job,
+    reservations_on,
+    uids,
+    wait_on,
+    wait_unplaced,
+)
 
 CPUS = {"cpu": "4"}
 
@@ -79,6 +88,24 @@ def test_a_victim_moves_if_it_can_and_answers_to_its_budget(hub_only, hub):
     wait_on(fleet, "a", name=urgent)
     wait_on(fleet, "b", name=low)
     fleet.wait_ready(urgent)
+
+
+def test_a_preemption_is_called_off_when_its_cluster_is_closed_to_the_preemptor(hub_only, hub):
+    fleet = hub_only
+    fleet.app()
+    contested = fleet.simulate("a", answer_works=True, capacity=CPUS)
+    low = placed(fleet, "low", 2)
+    before = uids(fleet.bindings(low))
+    fleet.simulate("b", capacity={"cpu": "2"})  # It never answers, so the victim's move never ends.
+    urgent = job(fleet, "urgent", 4, priority=1, preemption="LowerPriority")
+    wait_on(fleet, "a", "b", name=low)
+    assert reservations_on(fleet, contested)
+
+    hub.patch(("MemberCluster", contested.name), {"spec": {"taints": [{"key": "closed", "effect": "NoSchedule"}]}})
+    eventually(lambda: not reservations_on(fleet, contested))
+    assert uids(wait_on(fleet, "a", name=low)) == before
+    wait_unplaced(fleet, urgent, "taint")
+    wait_on(fleet, "a", name=job(fleet, "small", 2, tolerations=[{"key": "closed", "operator": "Exists"}]))
 
 
 def test_a_published_decision_follows_a_move_and_is_never_empty(hub_only, hub, name):

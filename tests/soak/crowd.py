@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 from fleet.api import kinds, names
 from fleet.api.meta import Key
-from tests.harness import builders, eventually
+from tests.harness import builders, condition, eventually
 from tests.soak.checker import Checker
 from tests.soak.crowd_rules import CROWD_INVARIANTS, CrowdWorld, assert_at_rest
 
@@ -69,8 +69,22 @@ class Crowd(ExitStack):
             self.checker.check()
             assert_at_rest(self.checker.world, self.open_to_it)
 
-        eventually(at_rest, timeout)
+        try:
+            eventually(at_rest, timeout)
+        except AssertionError as failure:
+            failure.add_note("\n".join(self._as_it_stands()))
+            raise
         self.checker.world.at_rest()
+
+    def _as_it_stands(self):
+        for each in self.hub.list(kinds.NAMESPACED.placement, self.name):
+            scheduled = condition(each, "ResourcePlacementScheduled") or {}
+            yield f"{each['metadata']['name']} {each['spec']['policy']}: {scheduled.get('message')}"
+        for each in self.hub.list(kinds.NAMESPACED.binding, self.name):
+            yield f"{each['metadata']['name']} {each['spec']['state']} {each['metadata'].get('annotations')}"
+        for each in self.hub.list(kinds.CAPACITY_RESERVATION):
+            if not each.get("status", {}).get("finishedAt"):
+                yield f"{each['metadata']['name']} {each['spec']} {each.get('status')}"
 
     def clear(self):
         for placement in (each for party in self.parties for each in party):

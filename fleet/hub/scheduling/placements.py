@@ -104,12 +104,12 @@ class PlacementScheduler:
             return False
         self._preempting = True
         try:
-            has_begun = await preempt(self._hub, placement, outcome)
+            has_acted = await preempt(self._hub, placement, outcome)
         finally:
             self._preempting = False
-        if has_begun:
+        if has_acted:
             self._queue.informed.add(placement.key)
-        return has_begun
+        return has_acted
 
     def _decide(self, placement: Placement) -> Outcome:
         key, now = placement.key, clock.now()

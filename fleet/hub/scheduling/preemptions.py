@@ -3,10 +3,12 @@
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.api.wording import named_for
-from fleet.descheduling.preemption import choosing_victims, is_needless, reservation_for
+from fleet.descheduling.calling_off import futile_reservations, is_needless
+from fleet.descheduling.preemption import choosing_victims, reservation_for
 from fleet.descheduling.victims import budgets_allow, next_notes
 from fleet.hub.context import Hub
 from fleet.runtime import clock
+from fleet.runtime.controller import for_each
 from fleet.runtime.slices import in_slices
 from fleet.scheduler.outcome import Outcome
 from fleet.scheduler.policy import Placement
@@ -17,8 +19,10 @@ RECHECK_SECONDS = 5.0
 
 
 async def preempt(hub: Hub, placement: Placement, outcome: Outcome) -> bool:
-    """Call it straight after the cycle. Returns whether it has begun to displace anyone."""
+    """Call it straight after the cycle. Returns whether it has begun to displace anyone, or has called that off."""
     state, now = hub.state, clock.now()
+    if not outcome.changes and await _call_off(hub, placement, now):
+        return True
     steps = choosing_victims(
         placement,
         outcome,
@@ -38,6 +42,15 @@ async def preempt(hub: Hub, placement: Placement, outcome: Outcome) -> bool:
             why = f"It is displaced on {victim.cluster} by {winner}, of priority {placement.policy.priority}"
             _announce(hub, victim.placement, "Preempted", why)
     return bool(chosen)
+
+
+async def _call_off(hub: Hub, placement: Placement, now: float) -> bool:
+    stored = (
+        hub.reservations.get(Key("", x.name)) for x in futile_reservations(placement, hub.state.scheduler_view, now)
+    )
+    futile = [each for each in stored if each and not each.meta.terminating]
+    await for_each(futile, hub.reservations.delete)
+    return bool(futile)
 
 
 async def follow_preemption(hub: Hub, name: str) -> None:

@@ -4,7 +4,8 @@ from fleet.api.kinds import CAPACITY_RESERVATION, family_of
 from fleet.api.meta import Key
 from fleet.api.steps import at_once
 from fleet.delivery.reading import read_placement
-from fleet.descheduling.preemption import choosing_victims, is_needless, reservation_for
+from fleet.descheduling.calling_off import futile_reservations, is_needless
+from fleet.descheduling.preemption import choosing_victims, reservation_for
 from fleet.descheduling.victims import budgets_allow, next_notes
 from fleet.scheduler import cycle
 from fleet.scheduler.booking import standing_of
@@ -19,6 +20,9 @@ def preempt(world, placement):
         _follow_reservation(world, name)
     if (known := view.placements.get(placement.key)) is None or not known.policy.preempts:
         return
+    for futile in futile_reservations(known, view, now):
+        world.api.delete(CAPACITY_RESERVATION, Key("", futile.name))
+        _tell_victims(world, futile.name)
 
     def may_remove(key, bindings):
         return budgets_allow(read_placement(fleet, key, now), bindings)
@@ -44,7 +48,11 @@ def _follow_reservation(world, name):
         world.api.delete(CAPACITY_RESERVATION, key)
     else:
         world.api.write_status(CAPACITY_RESERVATION, key, {"phase": phase})
-    for binding, notes in next_notes(world.fleet, name, now):
+    _tell_victims(world, name)
+
+
+def _tell_victims(world, name):
+    for binding, notes in next_notes(world.fleet, name, world.truth.now):
         kind = family_of(binding.meta.namespace).binding
         world.api.patch(kind, binding.meta.key, {"metadata": {"annotations": notes}})
         follow(world, world.truth.placements[binding.placement], binding.meta.name)
