@@ -5,6 +5,8 @@ import pytest
 from fleet.api import kinds, names
 from fleet.manifests.shipped import read, shipped
 from fleet.member.works.views import HISTORY
+from tests.faults.answers import refuse
+from tests.faults.proxy import Proxy
 from tests.harness import Refused, config_map, eventually, namespace, pick_fixed
 from tests.harness.works import MEMBER, crd, widget
 
@@ -147,6 +149,35 @@ def test_deleting_an_applied_work_by_hand_deletes_nothing(works, maps, sandbox, 
     eventually(lambda: works.owners(maps[0]) == ["a"])
     works.wait_for_collector()
     assert works.uid(maps[0]) == uid
+
+
+@pytest.mark.controls_agent
+def test_an_object_is_taken_back_though_its_release_is_seen_before_its_owners_deletion(works, maps, sandbox):
+    with Proxy(sandbox, MEMBER) as link:
+        sandbox.start_agent(MEMBER, server=link.url)
+        works.applied(maps[0], work_set="x/1", whenToTakeOver="Never")
+        wait_until_only_the_collector_is_needed(works)
+        applied = works.applied_work()
+        eventually(lambda: link.stall_watches(lambda call: call.resource == "appliedworks"))
+        works.member.delete(applied, propagationPolicy="Orphan")
+        eventually(
+            lambda: not works.applied_work() or works.applied_work()["metadata"]["uid"] != applied["metadata"]["uid"]
+        )
+        link.heal()
+        eventually(lambda: works.owners(maps[0]) == ["a"])
+
+
+@pytest.mark.controls_agent
+def test_an_object_is_taken_back_though_the_first_try_fails(works, maps, sandbox):
+    with Proxy(sandbox, MEMBER) as link:
+        sandbox.start_agent(MEMBER, server=link.url)
+        works.applied(*maps[:2], work_set="x/1", whenToTakeOver="Never")
+        wait_until_only_the_collector_is_needed(works)
+        link.inject(refuse(403), lambda call: call.is_write and call.path.endswith(f"{works.name}/configmaps/one"))
+        works.member.delete(works.applied_work(), propagationPolicy="Orphan")
+        works.entry("Applied", "FailedToTakeOver")
+        link.heal()
+        eventually(lambda: works.owners(maps[0]) == works.owners(maps[1]) == ["a"])
 
 
 @pytest.mark.parametrize("drop", ["a deletion", "an edit"])

@@ -261,10 +261,11 @@ class WorkController:
             is_current=lambda: self._is_current(work) and self._ledger.can_own(applied),
             is_stale=lambda outcome: (outcome.retry and retry_due) or (outcome.contested and nudged),
             unreported=work.meta.generation not in reported,
-            reclaims=work.reported_as_applied() if work.is_from_fleet and not applied.applied_resources() else set(),
+            reclaims=progress.reclaims,
         )
         try:
             outcomes = await work_pass.run()
+            await self._account_for_losses(work, applied, progress, outcomes)
         except Exception:
             self._reconsider.add(work.name)
             raise
@@ -279,11 +280,22 @@ class WorkController:
             delays.append(again)
         return min(delays, default=None)
 
+    async def _account_for_losses(
+        self, work: Work, applied: AppliedWork, progress: PassMemory, outcomes: list[Outcome]
+    ) -> None:
+        """The cause may be a deletion of the AppliedWork that we have not seen. Then the status must stay as it is."""
+        failed = {each.identity for each, outcome in zip(work.manifests, outcomes, strict=True) if not outcome.applied}
+        progress.reclaims &= failed
+        if failed and failed & work.reported_as_applied() and not await self._ledger.confirm_owner(applied.owner):
+            raise Superseded
+
     def _progress_of(self, work: Work, applied: AppliedWork) -> PassMemory:
         context = work.strategy, work.mirrors_status, applied.meta.uid
         progress = self._progress.get(work.name)
         if progress is None or progress.context != context:
             progress = self._progress[work.name] = PassMemory(context)
+            if work.is_from_fleet and not applied.applied_resources():
+                progress.reclaims = work.reported_as_applied()
         if progress.generation != work.meta.generation:
             progress.generation, progress.patient_since = work.meta.generation, None
             self._reconsider.add(work.name)

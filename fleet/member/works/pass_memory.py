@@ -10,10 +10,12 @@ _FIRST_RETRY = 0.1
 
 @dataclass(slots=True)
 class PassMemory:
-    """What one pass leaves for the next. Losing it costs reads, never writes."""
+    """What one pass leaves for the next. Losing it changes no object."""
 
     context: object
     """Everything besides a manifest and its object that an outcome depends on."""
+    reclaims: set[Identity] = field(default_factory=set)
+    """What the Work had before its AppliedWork was deleted and made again, and has yet to take back."""
     memos: dict[Identity, Memo] = field(default_factory=dict)
     generation: int = 0
     failing_since: float | None = None
