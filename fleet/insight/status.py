@@ -1,6 +1,5 @@
 """How far a placement has come on each of its clusters, read from every binding and not from the placement's status."""
 
-import re
 from collections import Counter
 from enum import StrEnum
 
@@ -8,7 +7,7 @@ from fleet.api.conditions import UNKNOWN, WAITING_FOR_WAVE, Condition, find
 from fleet.api.kinds import family_of
 from fleet.api.meta import Json, Key, ObjectId
 from fleet.api.times import format_time
-from fleet.model.health import availability_of, health_of
+from fleet.model.health import availability_of, health_of, tells_of_trouble
 from fleet.model.state import FleetState
 from fleet.model.status.clusters import ClusterStatus, cluster_statuses
 from fleet.model.status.facts import Facts, Snapshotted, read_facts
@@ -36,7 +35,6 @@ class State(StrEnum):
 
 
 URGENCY = {state.value: position for position, state in enumerate(State)}
-_TROUBLE = re.compile(r"A pod |The container |deadline|fail|lost", re.IGNORECASE)
 _AWAITED = {
     "RolloutStarted": "Waiting for its rollout to start",
     "Overridden": "Waiting for the hub to apply its overrides",
@@ -192,7 +190,7 @@ def _row(cluster: str, binding: Binding | None, state: State, reason: str, messa
 def _is_starting(binding: Binding) -> bool:
     """It has a new release, and the member sees nothing wrong with it so far."""
     reports = [each["condition"] for each in (binding.problems or {}).get("failedPlacements") or ()]
-    is_fine = all(x.get("reason") == "ManifestNotAvailableYet" and not _TROUBLE.search(x["message"]) for x in reports)
+    is_fine = all(x.get("reason") == "ManifestNotAvailableYet" and not tells_of_trouble(x["message"]) for x in reports)
     return bool(reports) and is_fine and availability_of(binding) is not Availability.LOST
 
 

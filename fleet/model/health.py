@@ -1,11 +1,17 @@
 """The one definition of a copy's health. A copy is what one placement runs on one cluster."""
 
+import re
 from enum import Enum, StrEnum, auto
 
 from fleet.api.conditions import find
 from fleet.model.views.binding import UNANSWERED, Availability, Binding, History, release_digest
 
 _UNTRACKABLE = ("NotAllWorkAreAvailabilityTrackable", "WorkNotTrackable")
+_TROUBLE = re.compile(
+    r"^The (object has failed|object reports Stalled=True|Job has failed|claim is Lost)"
+    r"|It has passed its progress deadline|A pod (fits on no node|cannot pull)"
+    r"|The container \S+ (cannot be created|keeps crashing)"
+)
 
 
 class Health(StrEnum):
@@ -93,6 +99,11 @@ def counts_from(binding: Binding, unavailable_period: int) -> float:
         # The stamp is rounded down to a second, and the period must have passed in full.
         return available.since + 1 + unavailable_period
     return 0.0
+
+
+def tells_of_trouble(message: str) -> bool:
+    """Of an unavailable object. KubeFleet's API has one reason for them all, so only the agent's words can tell."""
+    return _TROUBLE.search(message) is not None
 
 
 def has_answered(binding: Binding) -> bool:

@@ -1,6 +1,8 @@
 import pytest
 
 from fleet.member.objects.availability import availability
+from fleet.model.health import tells_of_trouble
+from fleet.model.health_rules import HealthRule
 
 YES, NO, UNTRACKED = "Available", "ManifestNotAvailableYet", "NotTrackable"
 
@@ -61,6 +63,11 @@ CASES = {
     "a failed Job": (having("batch/v1/Job", Failed=True), NO),
     "a complete Job": (having("batch/v1/Job", Complete=True), UNTRACKED),
     "a pod that has done its work": (having("v1/Pod", {"phase": "Succeeded"}, Ready=False), UNTRACKED),
+    "a pod that has failed": (having("v1/Pod", {"phase": "Failed"}), NO),
+    "one that is failing over": (
+        obj(CUSTOM, conditions=[{"type": "Ready", "status": "False", "reason": "Failover"}]),
+        NO,
+    ),
     "a ready custom resource": (having(CUSTOM, Ready=True), YES),
     "an unready one": (having(CUSTOM, Ready=False), NO),
     "a stalled one": (having(CUSTOM, Ready=True, Stalled=True), NO),
@@ -79,7 +86,16 @@ CASES = {
 
 @pytest.mark.parametrize(("live", "reason"), CASES.values(), ids=CASES.keys())
 def test_availability(live, reason):
-    assert availability(live)[:2] == (reason != NO, reason)
+    found = availability(live)
+    assert found[:2] == (reason != NO, reason)
+    assert tells_of_trouble(found.message) == found.has_failed
+
+
+@pytest.mark.parametrize("has_failed", [True, False])
+def test_the_words_of_a_health_rule_do_not_decide_whether_it_has_failed(has_failed):
+    expressions = {"failed": str(has_failed).lower(), "current": "false", "message": "'A pod lost, failing over'"}
+    rule = HealthRule.from_wire({"name": "failover", "group": "example.com", "kind": "Deployment"} | expressions)
+    assert tells_of_trouble(availability(obj(CUSTOM), rule).message) == has_failed
 
 
 def test_a_deployment_that_has_passed_its_deadline_says_so():
@@ -87,3 +103,4 @@ def test_a_deployment_that_has_passed_its_deadline_says_so():
         obj("apps/v1/Deployment", conditions=[{"type": "Progressing", "reason": "ProgressDeadlineExceeded"}])
     )
     assert (late.has_failed, "progress deadline" in late.message) == (True, True)
+    assert tells_of_trouble(late.message)

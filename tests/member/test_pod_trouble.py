@@ -1,7 +1,9 @@
 import pytest
 
 from fleet.api.times import format_time
+from fleet.member.objects.availability import availability
 from fleet.member.objects.pod_trouble import pod_selector, pod_trouble
+from fleet.model.health import tells_of_trouble
 
 NOW = 1_800_000_000
 
@@ -43,6 +45,8 @@ CASES = {
 @pytest.mark.parametrize(("pods", "expected"), CASES.values(), ids=CASES)
 def test_the_trouble_is_one_sentence_whatever_the_order(pods, expected):
     assert pod_trouble(pods, NOW) == pod_trouble(reversed(pods), NOW) == expected
+    waiting = availability({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {}, "spec": {}})
+    assert tells_of_trouble(f"{waiting.message} {expected}") == bool(expected)
 
 
 @pytest.mark.parametrize(

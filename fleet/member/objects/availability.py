@@ -139,8 +139,10 @@ def _pod(obj: Json, status: Json) -> Availability:
     # A pod that has done its work is not Ready, and never will be.
     if status.get("phase") == "Succeeded":
         return NOT_TRACKABLE
+    if status.get("phase") == "Failed":
+        return failure(f"The object has failed{_cause(status)}.")
     is_finite = (obj.get("spec") or {}).get("restartPolicy", "Always") != "Always"
-    return _by_conditions(obj, status)._replace(is_running=is_finite, has_failed=status.get("phase") == "Failed")
+    return _by_conditions(obj, status)._replace(is_running=is_finite)
 
 
 def _claim(_: Json, status: Json) -> Availability:
