@@ -9,7 +9,6 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 import orjson
-from isal import isal_zlib
 
 from fleet.api import names
 from fleet.api.conditions import is_true, read_conditions
@@ -18,6 +17,7 @@ from fleet.api.kinds import APPLIED_WORK
 from fleet.api.meta import Json, Key, Meta
 from fleet.api.strategy import ApplyStrategy
 from fleet.member.objects.manifest import Identity, Manifest
+from fleet.model.views.packed import Packed
 
 RECORD = "fleetctl.dev/objects"
 """On an AppliedWork: every object that it may own, written before the object is, and why any of them must stay."""
@@ -54,7 +54,7 @@ class Work:
     manifests: tuple[Manifest, ...]
     listed: frozenset[Identity]
     waves: frozenset[int]
-    status: bytes
+    status: Packed
 
     @classmethod
     def of(cls, obj: Json, before: "Work | None" = None) -> Self:
@@ -70,7 +70,7 @@ class Work:
             waves = frozenset(each.wave for each in manifests if each.wave is not None)
         mirrors = (spec.get("reportBackStrategy") or {}).get("type") == "Mirror"
         strategy = ApplyStrategy.from_wire(spec.get("applyStrategy"))
-        return cls(meta, strategy, mirrors, manifests, listed, waves, _packed(obj.get("status")))
+        return cls(meta, strategy, mirrors, manifests, listed, waves, Packed(obj.get("status") or {}))
 
     @property
     def name(self) -> str:
@@ -150,7 +150,8 @@ class Work:
         return self.strategy.when_to_take_over == "Always"
 
     def read_status(self) -> Json:
-        return _unpacked(self.status)
+        status: Json = self.status.unpack()
+        return status
 
     def reported(self) -> set[Identity]:
         """KubeFleet's agent keeps its record of objects here."""
@@ -168,11 +169,11 @@ class Work:
 @dataclass(frozen=True, slots=True)
 class AppliedWork:
     meta: Meta
-    status: bytes
+    status: Packed
 
     @classmethod
     def of(cls, obj: Json) -> Self:
-        return cls(Meta.of(obj), _packed(obj.get("status")))
+        return cls(Meta.of(obj), Packed(obj.get("status") or {}))
 
     @property
     def owner(self) -> Json:
@@ -197,7 +198,7 @@ class AppliedWork:
         return self.binding not in (None, binding)
 
     def applied_resources(self) -> list[Json]:
-        return _unpacked(self.status).get("appliedResources") or []
+        return self.status.unpack().get("appliedResources") or []
 
     def recorded(self) -> set[Identity]:
         return set(self._record())
@@ -238,12 +239,3 @@ def _decode_record(text: str) -> Mapping[Identity, Reason | None]:
 def _was_ours(entry: Json) -> bool:
     """Drift is looked for only in an object that the Work owns."""
     return is_true(read_conditions(entry), "Applied") or "driftDetails" in entry
-
-
-def _packed(status: Json | None) -> bytes:
-    return isal_zlib.compress(orjson.dumps(status or {}), 1)
-
-
-def _unpacked(status: bytes) -> Json:
-    unpacked: Json = orjson.loads(isal_zlib.decompress(status))
-    return unpacked

@@ -16,3 +16,9 @@ class Packed:
 
     def unpack(self) -> Any:
         return orjson.loads(isal_zlib.decompress(self._data))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Packed) and self._data == other._data
+
+    def __hash__(self) -> int:
+        return hash(self._data)
