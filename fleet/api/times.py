@@ -37,3 +37,9 @@ def format_duration(seconds: float) -> str:
     minutes, rest = divmod(int(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     return "".join(f"{count}{unit}" for count, unit in ((hours, "h"), (minutes, "m"), (rest, "s")) if count) or "0s"
+
+
+def format_exact_duration(seconds: float) -> str:
+    """A duration, with its fraction of a second."""
+    whole, milliseconds = divmod(round(seconds * 1000), 1000)
+    return format_duration(whole) * (whole > 0 or not milliseconds) + f"{milliseconds}ms" * bool(milliseconds)

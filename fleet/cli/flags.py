@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fleet.api.times import format_duration, parse_duration
+from fleet.api.times import format_exact_duration, parse_duration
 from fleet.cli import completion
 
 _NAME = re.compile(r"[a-z0-9]([-_.a-z0-9]{0,251}[a-z0-9])?", re.IGNORECASE | re.ASCII)
@@ -99,7 +99,9 @@ def duration(help: str, low: float = 0.0, high: float = float("inf")) -> Any:
     def parse(value: str | float) -> float:
         seconds = _seconds(value)
         if seconds < low or seconds > high:
-            limit = f"at least {as_typed(low)}" if seconds < low else f"at most {as_typed(high)}"
+            limit = (
+                f"at least {format_exact_duration(low)}" if seconds < low else f"at most {format_exact_duration(high)}"
+            )
             raise typer.BadParameter(f"it must be {limit}")
         return seconds
 
@@ -115,12 +117,6 @@ def timeout(help: str, *, zero_checks_once: bool = False) -> Any:
 
     ending = "0 checks once, and a negative one waits a week." if zero_checks_once else "0 waits a week."
     return typer.Option(parser=parse, metavar="DURATION", help=f"{help} {ending}")
-
-
-def as_typed(seconds: float) -> str:
-    """A duration, with its fraction of a second."""
-    whole, milliseconds = divmod(round(seconds * 1000), 1000)
-    return format_duration(whole) * (whole > 0 or not milliseconds) + f"{milliseconds}ms" * bool(milliseconds)
 
 
 def _seconds(value: str | float) -> float:

@@ -73,11 +73,11 @@ def _load(name: str) -> Any:
 
 def _write_durations(command: Any) -> None:
     """So that help shows a default as it would be typed."""
-    from fleet.cli.flags import as_typed
+    from fleet.api.times import format_exact_duration
 
     for parameter in command.params:
         if parameter.metavar == "DURATION" and isinstance(seconds := parameter.default, int | float):
-            parameter.default = as_typed(seconds)
+            parameter.default = format_exact_duration(seconds)
     for each in getattr(command, "commands", {}).values():
         _write_durations(each)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fleet.api.meta import Json, Key
+from fleet.api.times import format_exact_duration
 from fleet.cli import completion, flags, named
 from fleet.cli.output import NOT_MET, Failure, data, line, note
 from fleet.cli.reports import name_of, print_clusters, print_headline
@@ -55,7 +56,7 @@ def wait(
         others = f" (and {len(late) - 1} more)" if late[1:] else ""
         cause = f"{late[0]['reason']}: {late[0]['message'].rstrip('.')}"
         command = f"fleetctl explain {late[0]['name']}" + (f" -n {namespace}" if namespace else "")
-        after = "" if late[0]["rejected"] or not timeout else f" after {flags.as_typed(timeout)}"
+        after = "" if late[0]["rejected"] or not timeout else f" after {format_exact_duration(timeout)}"
         raise Failure(f"{name_of(late[0])}{others} is not ready{after} ({cause}); see `{command}`.", NOT_MET)
 
 

@@ -1,7 +1,6 @@
 """One cluster, as set-up sees it."""
 
 import asyncio
-import math
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
@@ -11,7 +10,7 @@ from fleet.api import kinds
 from fleet.api.catalog import Catalog
 from fleet.api.errors import FleetError
 from fleet.api.meta import Json, Key, ObjectId, Resource
-from fleet.api.times import format_duration
+from fleet.api.times import format_exact_duration
 from fleet.runtime.client import Client
 from fleet.runtime.controller import for_each
 from fleet.runtime.discovery import discover
@@ -88,7 +87,7 @@ class Cluster:
 
     async def wait(self, done: Callable[[], Awaitable[object]], otherwise: str) -> None:
         if not await self.within(self.patience, done):
-            raise FleetError(f"After {format_duration(math.ceil(self.patience))}, {otherwise}.")
+            raise FleetError(f"After {format_exact_duration(self.patience)}, {otherwise}.")
 
     def _resource_of(self, obj: Json) -> Resource:
         if (resource := self.catalog.find(*ObjectId.of(obj)[:3])) is None:

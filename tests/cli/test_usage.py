@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from fleet.cli import flags
+from fleet.api.times import format_exact_duration
 from fleet.cli.main import app
 from tests.harness.in_process import invoke
 from tools.reference.commands import walk
@@ -35,7 +35,7 @@ def test_every_timeout_is_read_and_shown_as_kubectls(path: str) -> None:
 
 
 def test_a_duration_is_shown_with_its_fraction() -> None:
-    assert [flags.as_typed(each) for each in (0, 0.25, 1.5, 300)] == ["0s", "250ms", "1s500ms", "5m"]
+    assert [format_exact_duration(each) for each in (0, 0.25, 1.5, 300)] == ["0s", "250ms", "1s500ms", "5m"]
 
 
 @pytest.mark.parametrize("path", COMMANDS)
