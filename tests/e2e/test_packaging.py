@@ -42,6 +42,7 @@ def test_a_malformed_envelope_is_named_and_the_member_keeps_its_last_good_copy(f
     fleet.hub.apply(envelope("box", name, settings=config_map("settings", "kube-system")))
     fleet.wait_for("Ready", "False", "WorkNotSynchronizedYet", f"the entry settings of ResourceEnvelope {name}/box")
     assert fleet.holders("ConfigMap", "settings", name) == {"member-1"}
+    eventually(lambda: event_messages(fleet.hub, fleet.placement(), "WorkNotSynchronizedYet"))
     fleet.hub.apply(envelope("box", name, settings=config_map("settings", name)))
     fleet.wait_ready()
 

@@ -9,7 +9,7 @@ from fleet.model.views.holds import REMOVAL_HELD, UNREACHABLE
 WARNING_REASONS = frozenset(
     {"InvalidResourceSelectors", "SelectionUncertain", "SnapshotFailed", "NoClusters", "SchedulingPolicyUnfulfilled"}
     | {"OverriddenFailed", "ApplyFailed", "DiffReportingIncompleteOrFailed", "DivisionFailed", "PipelineBlocked"}
-    | {UNREACHABLE, REMOVAL_HELD, ROLLED_BACK, ROLLOUT_FAILED}
+    | {"WorkNotSynchronizedYet", UNREACHABLE, REMOVAL_HELD, ROLLED_BACK, ROLLOUT_FAILED}
 )
 """Those of Ready's reasons that call for a person."""
 
