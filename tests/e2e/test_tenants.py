@@ -301,3 +301,20 @@ def test_a_team_learns_no_name_from_another_namespace(hub_only, hub):
     assert "preempted-for" in seen
     assert "hidden" not in seen
     assert other.name not in seen
+
+
+def test_a_team_that_may_not_see_clusters_sees_each_one_that_is_silent(hub_only, hub, tmp_path):
+    team = Team(hub_only)
+    team.onboard()
+    heard, *silent = (hub_only.simulate(each, answer_works=True) for each in "abcde")
+    hub.create(web(team))
+    hub.create(team.placement(pick_all(hub_only.simulated_labels)))
+    team.wait()
+    for each in silent:
+        each.fall_silent()
+    viewer = team.fleetctl(team.user("view"), tmp_path)
+
+    def states():
+        return {each["cluster"]: each["state"] for each in viewer.json("status", "web", "-n", team.name)["clusters"]}
+
+    eventually(lambda: states() == {heard.name: "Ready"} | {each.name: "Unreachable" for each in silent})

@@ -197,6 +197,11 @@ spec:
                   type: string
                 type: array
                 description: Chosen clusters whose labels no longer meet the required affinity. The next edit of the policy drops them.
+              unreachableClusters:
+                items:
+                  type: string
+                type: array
+                description: Clusters that have missed their heartbeats. Their entries in `placementStatuses` are what they last reported.
               conditions:
                 items:
                   properties:

@@ -162,6 +162,8 @@ class PlacementStatus(Model):
     """The latest releases, and whether one is rejected or the rollout is paused."""
     misplaced_clusters: list[str] | None = None
     """Chosen clusters whose labels no longer meet the required affinity. The next edit of the policy drops them."""
+    unreachable_clusters: list[str] | None = None
+    """Clusters that have missed their heartbeats. Their entries in `placementStatuses` are what they last reported."""
     conditions: Conditions | None = None
     """Ready gives the overall answer; the others follow the steps of a rollout."""
     observed_resource_index: str | None = None

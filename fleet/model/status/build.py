@@ -25,13 +25,14 @@ from fleet.model.views.snapshots import Revision
 
 STATUS_COPIED = "ClusterResourcePlacementStatusSynced"
 MAX_STATUS_BYTES = 1_000_000
+_CONDITION_BYTES = 50_000
 
 
 def build_status(facts: Facts, progress: Sequence[ClusterStatus], ready: Condition, old: Json, now: float) -> Json:
     placement, prefix = facts.placement, facts.placement.condition_prefix
     generation, before = placement.meta.generation, read_conditions(old)
     status = old | {"observedGeneration": generation, "holds": [each.to_wire() for each in facts.holds]}
-    status["misplacedClusters"] = list(facts.misplaced)
+    status |= {"misplacedClusters": list(facts.misplaced), "unreachableClusters": sorted(facts.silent_clusters)}
     if placement.meta.terminating:
         conditions = before
     elif facts.snapshotted.invalid:
@@ -141,9 +142,8 @@ def _cut_to_size(status: Json) -> str:
     """Shorten the two lists in place, keeping what needs attention first. Returns the names of those cut."""
     entries, resources = status.get("placementStatuses") or [], status.get("selectedResources") or []
     entry_bytes, resource_bytes = len(orjson.dumps(entries)), len(orjson.dumps(resources))
-    room = (
-        MAX_STATUS_BYTES - len(orjson.dumps([status["holds"], status["misplacedClusters"]])) - 50_000
-    )  # The rest is for the conditions.
+    never_cut = [status[each] for each in ("holds", "misplacedClusters", "unreachableClusters")]
+    room = MAX_STATUS_BYTES - len(orjson.dumps(never_cut)) - _CONDITION_BYTES
     cut = []
     if entry_bytes > (share := max(room - resource_bytes, room * 3 // 4)):
         status["placementStatuses"] = entries = _within(entries, sorted(entries, key=_urgency), share)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fleet.api.conditions import Condition, find
+from fleet.api.conditions import Condition
 from fleet.api.meta import Key, ObjectId
 from fleet.model.affinity import misplaced
 from fleet.model.dependencies import cycle_from, depends_on
@@ -14,7 +14,7 @@ from fleet.model.rollback import Rollback
 from fleet.model.state import FleetState
 from fleet.model.status.stages import APPLY_STAGES, DIFF_STAGES, Stage
 from fleet.model.views.binding import Binding, Release
-from fleet.model.views.holds import UNREACHABLE, HeldChange
+from fleet.model.views.holds import HeldChange
 from fleet.model.views.placement import Placement
 from fleet.model.views.rollout import Edition
 from fleet.model.views.run import Run
@@ -85,9 +85,8 @@ def read_facts(
     key = placement.meta.key
     desired, bindings = state.releases.latest(key), state.bindings_of[key]
     known = desired is not None and not desired.waiting_for and not snapshotted.unreleased
-    silent = state.liveness.silent(now, [each.cluster for each in bindings])
-    if state.is_partial and (ready := find(placement.conditions, "Ready")) and ready.reason == UNREACHABLE:
-        silent = set(ready.message.replace(",", " ").split()) & {each.cluster for each in bindings}
+    clusters = [each.cluster for each in bindings]
+    silent = set(placement.unreachable_clusters) if state.is_partial else state.liveness.silent(now, clusters)
     return Facts(
         placement=placement,
         snapshotted=snapshotted,

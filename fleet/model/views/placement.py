@@ -41,6 +41,8 @@ class Placement:
     rollout: RolloutRecord = NO_RECORD
     division: DivisionPolicy | None = None
     aggregates: bool = False
+    unreachable_clusters: tuple[str, ...] = ()
+    """From the status, for a reader who may not see the clusters."""
 
     @classmethod
     def of(cls, obj: Json) -> Self:
@@ -70,6 +72,7 @@ class Placement:
             rollout=RolloutRecord.from_wire(status.get("rollout")),
             division=DivisionPolicy.from_wire((spec.get("policy") or {}).get("replicas")),
             aggregates=report_back.get("type") == "Aggregate",
+            unreachable_clusters=tuple(status.get("unreachableClusters") or ()),
         )
 
     @property
