@@ -27,7 +27,8 @@ class Releases(ExitStack):
 
     def __enter__(self):
         rules = [self._bad_release_stays_on_the_canary, self._held_clusters_stay, self._replicas_never_drop]
-        checker = Checker(self.members | {HUB: self.hub}, {}, self.name, hub_kinds=[], invariants=rules)
+        for_the_history = [kinds.CLUSTER_SCOPED.binding, kinds.WORK]
+        checker = Checker(self.members | {HUB: self.hub}, {}, self.name, hub_kinds=for_the_history, invariants=rules)
         self.checker = self.enter_context(checker)
         for member in self.members:
             self._label(member, member)

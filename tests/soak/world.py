@@ -46,10 +46,22 @@ class Event(NamedTuple):
     def __str__(self):
         spec = self.obj.get("spec", {})
         facts = [spec.get(field) for field in ("state", "resourceSnapshotName", "policy")] + [self.obj.get("data")]
+        facts += _replicas(self.obj)
         facts += [f"{c['type']}={c['status']}/{c.get('reason')}" for c in _conditions(self.obj)[-1:]]
         facts += ["terminating"] * is_terminating(self.obj)
         shown = " ".join(str(each) for each in facts if each)
         return f"{self.version} {self.cluster} {self.change} {self.kind} {self.name} {shown}"
+
+
+def _replicas(obj):
+    spec, status = obj.get("spec", {}), obj.get("status", {})
+    if "replicas" in spec:
+        yield f"{status.get('readyReplicas', 0)}/{spec['replicas']} ready"
+    for manifest in spec.get("workload", {}).get("manifests", ()):
+        if "replicas" in manifest.get("spec", {}):
+            yield f"{manifest['spec']['replicas']} replicas in {obj['metadata']['namespace']}"
+    for what, holder in (("share", spec), ("served", status.get("history", {}))):
+        yield from (f"{what}={each['replicas']}" for each in holder.get("shares", ()))
 
 
 def _conditions(obj):
