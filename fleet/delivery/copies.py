@@ -56,6 +56,8 @@ class Copy:
     shares: Shares = ()
     served_shares: Shares = ()
     """Those that it was last available with."""
+    has_unrecorded_cut: bool = False
+    """A share has shrunk, and its binding's history still has the larger one."""
 
     @classmethod
     def of(cls, binding: Binding, unavailable_period: int, *, silent: bool, cluster_left: bool) -> Self:
@@ -78,6 +80,7 @@ class Copy:
         )
         if binding.shares:
             copy.shares, copy.served_shares = binding.shares, binding.served_shares
+            copy.has_unrecorded_cut = binding.history is not None and binding.history.shares != binding.lasting_shares
         if not binding.has_run:
             copy.has_served = False
         elif binding.has("Available"):

@@ -8,6 +8,8 @@ import yaml
 
 from fleet.api import kinds
 from fleet.api.times import format_time
+from tests.faults.answers import refuse
+from tests.faults.proxy import Proxy
 from tests.harness import Refused, consistently, deployment, eventually, pick_all, pick_fixed, pick_n, placement
 from tests.harness.builders import manifest
 from tests.harness.cli import assert_explained
@@ -59,6 +61,24 @@ def test_a_dead_clusters_share_fails_over_and_comes_back_with_ten_ready_througho
         assert running(fleet) == [7, 3, None]
         eventually(lambda: second[-1][1]["spec"]["replicas"] == 3 and first[-1][1]["status"].get("readyReplicas") == 7)
     assert lowest_ready([*at_first, *((1, x) for _, x in first), *((2, x) for _, x in second)]) == 10
+
+
+@pytest.mark.controls_hub
+def test_a_share_that_is_taken_and_given_back_before_its_status_is_written_must_serve_anew(fleet, hub, sandbox):
+    with Proxy(sandbox) as link:
+        sandbox.start_hub(server=link.url)
+        fleet.app(deployment("web", fleet.name, replicas=10))
+        placed = fleet.place(weights(policy=TWO, staging=1, prod=1))
+        fleet.wait_ready()
+        status = f"{fleet.bindings()['member-2']['metadata']['name']}/status"
+        link.inject(refuse(500), lambda call: call.path.endswith(status))
+        hub.patch(placed, {"spec": {"policy": weights(policy=TWO, staging=1, prod=0)}})
+        wait_running(fleet, 10, 0, None)
+        hub.patch(placed, {"spec": {"policy": weights(policy=TWO, staging=1, prod=1)}})
+        eventually(lambda: hub.refresh(placed)["status"]["observedGeneration"] == 3)
+        consistently(lambda: shares_of(fleet)[0] == 10)
+        link.heal()
+        wait_running(fleet, 5, 5, None)
 
 
 def test_scaling_by_one_writes_one_binding_and_one_work_and_plan_foretells_it(fleet, tmp_path):

@@ -86,7 +86,7 @@ class Division:
     def permitted(self, copy: Copy) -> Shares:
         """The target, but without giving up replicas that others have yet to take over."""
         shares = []
-        for share in self.target(copy):
+        for share in self._within_reach(copy):
             if copy.has_run and self.awaited(share.workload):
                 if (present := replicas_in(copy.shares, share.workload)) is None and self._runs_whole(copy, share):
                     continue
@@ -97,6 +97,13 @@ class Division:
                     continue
             shares.append(share)
         return tuple(shares)
+
+    def _within_reach(self, copy: Copy) -> Shares:
+        """A share that grew again before its cut was recorded would pass for one that had served all along."""
+        if not copy.has_unrecorded_cut:
+            return self.target(copy)
+        present = {each.workload: each for each in copy.shares}
+        return tuple(min(x, present.get(x.workload, x), key=lambda share: share.replicas) for x in self.target(copy))
 
     def lacks_shares(self, copy: Copy) -> bool:
         """Whether a new release could give it all the replicas of a workload."""
