@@ -3,24 +3,26 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 
 from fleet.api.kinds import CAPACITY_RESERVATION
 from fleet.api.meta import Json, Key, without_empty
 from fleet.api.steps import Steps
 from fleet.descheduling.contact import Contact
+from fleet.descheduling.prospects import futile_reservations, missing_clusters, supposing_gone
 from fleet.descheduling.trial import try_move
 from fleet.scheduler.amounts import Amounts, add_to, beyond, covers, write_amounts
 from fleet.scheduler.binding import BOUND, Binding, Change
 from fleet.scheduler.cycle import schedule
 from fleet.scheduler.ledger import Shortfall
 from fleet.scheduler.outcome import Outcome
-from fleet.scheduler.policy import PICK_ALL, PICK_N, Placement
+from fleet.scheduler.policy import PICK_N, Placement
 from fleet.scheduler.reservation import Preemption, Reservation, Victim
 from fleet.scheduler.view import FleetView
 
 _TTL_SECONDS = 900
+_MOST_ROUNDS = 10
 
 MayRemove = Callable[[Key, Sequence[str]], bool]
 """Whether a placement's budgets let these bindings go."""
@@ -49,23 +51,27 @@ def choosing_victims(
     for name in sorted(full - {x.cluster for x in under_way} - set(silent)):
         yield
         consider(name)
-    if candidates and _has_found_room(placement, fleet, now):
-        return {}
-    while len(candidates) >= needed:
+    for _ in range(_MOST_ROUNDS):
+        yield
+        if len(candidates) < needed or _has_found_room(placement, fleet, now):
+            break
         mildest = sorted(candidates, key=harm.__getitem__)
         picked = search.picks({name: candidates[name] for name in mildest[:needed]}) or search.picks(candidates)
         chosen = {name: candidates[name] for name in mildest if name in picked}
         chosen = dict(list(chosen.items())[:needed])
+        if not chosen:
+            break
         # The steps above saw an earlier fleet. Nobody is displaced on the strength of that.
         if not (again := [name for name, victims in chosen.items() if search.on(name) != victims]):
+            if futile := search.futile(chosen):
+                del candidates[futile]
+                continue
             # Budgets are costly to ask, so they are asked only about those who would be chosen.
             if not (refused := search.refuse(chosen)):
                 return chosen
             again = [name for name, victims in candidates.items() if not refused.isdisjoint(x.uid for x in victims)]
         for name in again:
             consider(name)
-        if search.has_given_up:
-            break
     return {}
 
 
@@ -75,18 +81,15 @@ def _has_found_room(placement: Placement, fleet: FleetView, now: float) -> bool:
     return bool(outcome.changes)
 
 
-def missing_clusters(placement: Placement, fleet: FleetView) -> int:
-    """PickAll asks for no number, so it preempts only to run at all."""
-    policy = placement.policy
-    wanted = {PICK_ALL: 1, PICK_N: placement.count}.get(policy.type, len(policy.cluster_names))
-    return wanted - sum(not each.released for each in fleet.bindings_of(placement.key))
-
-
 def can_move(victim: Binding, fleet: FleetView, now: float, silent: Collection[str]) -> bool:
+    return bool(_move_of(victim, fleet, now, silent))
+
+
+def _move_of(victim: Binding, fleet: FleetView, now: float, silent: Collection[str]) -> tuple[Change, ...]:
     owner = fleet.placements.get(victim.placement)
     if owner is None or owner.policy.type != PICK_N or owner.policy.gang or victim.state != BOUND:
-        return False
-    return not try_move(victim, owner, fleet, Contact(silent=silent), now).obstacle
+        return ()
+    return try_move(victim, owner, fleet, Contact(silent=silent), now).changes
 
 
 def reservation_for(placement: Placement, cluster: str, victims: Sequence[Binding], now: float) -> Json:
@@ -107,9 +110,13 @@ def reservation_for(placement: Placement, cluster: str, victims: Sequence[Bindin
     return CAPACITY_RESERVATION.new(Key("", name), spec=without_empty(spec))
 
 
-class _Search:
-    _MOST_ROUNDS = 8
+def supposed_reservation(placement: Placement, cluster: str, victims: Sequence[Binding], now: float) -> Reservation:
+    """As the view would have it, had it been created just now."""
+    new = Reservation.from_wire(reservation_for(placement, cluster, victims, now))
+    return replace(new, created=now, expires=now + _TTL_SECONDS)
 
+
+class _Search:
     def __init__(
         self,
         placement: Placement,
@@ -124,11 +131,6 @@ class _Search:
         self._spared = {
             x.uid for each in fleet.reservations.values() if each.awaits_victims for x in fleet.victims_of(each)
         }
-        self._rounds = 0
-
-    @property
-    def has_given_up(self) -> bool:
-        return self._rounds >= self._MOST_ROUNDS
 
     def on(self, cluster: str) -> list[Binding]:
         """The lowest priority first and then the newest, less any that turn out not to be needed."""
@@ -160,6 +162,26 @@ class _Search:
         outcome.abandon()
         return outcome.selected.keys() & victims.keys() if outcome.fulfilled else set()
 
+    def futile(self, chosen: Victims) -> str | None:
+        """A cluster that would be called off at once, or when its victims have moved to where they are in the way."""
+        fleet, placement, now = self._fleet, self._placement, self._now
+        with ExitStack() as suppositions:
+            for cluster, victims in chosen.items():
+                new = supposed_reservation(placement, cluster, victims, now)
+                fleet.set_reservation(new.name, new)
+                suppositions.callback(fleet.set_reservation, new.name, None)
+            for victim in filter(self._competes_elsewhere, (x for each in chosen.values() for x in each)):
+                suppositions.enter_context(fleet.supposing(_move_of(victim, fleet, now, self._silent)))
+            futile = {each.cluster for each in futile_reservations(placement, fleet, now)}
+        return next((name for name in reversed(list(chosen)) if name in futile), None)
+
+    def _competes_elsewhere(self, victim: Binding) -> bool:
+        """Only a group or a tenant ties its other clusters to the preemptor's, and a trial move is costly."""
+        fleet, placement = self._fleet, self._placement
+        ours, theirs = (fleet.tenants_of(key.namespace) for key in (placement.key, victim.placement))
+        shares_a_group = not set(placement.policy.groups).isdisjoint(fleet.placements[victim.placement].policy.groups)
+        return shares_a_group or any(each in ours for each in theirs)
+
     def refuse(self, chosen: Victims) -> set[str]:
         """Returns the UIDs of those that their budgets protect, and passes them over from now on."""
         by_placement: dict[Key, dict[str, Binding]] = defaultdict(dict)
@@ -174,7 +196,6 @@ class _Search:
                 alone = len(staying) == 1 or not self._may_remove(key, [staying[0].name])
                 refused |= {each.uid for each in (staying if alone else staying[-1:])}
         self._spared |= refused
-        self._rounds += 1
         return refused
 
     def _units(self, cluster: str) -> Iterator[list[Binding]]:
@@ -212,26 +233,3 @@ def _freed(units: Iterable[list[Binding]], cluster: str) -> Amounts:
 def _harm(victims: Sequence[Binding], fleet: FleetView) -> tuple[int, int, float]:
     owners = [fleet.placements[each.placement] for each in victims]
     return max(map(fleet.priority_of, owners)), len(victims), -min(each.created for each in owners)
-
-
-@contextmanager
-def supposing_gone(fleet: FleetView, victims: list[Binding], reservations: Sequence[Reservation]) -> Iterator[None]:
-    """Each gives back to its cluster what it was charged."""
-    unique = list({x.key: x for x in victims if fleet.binding(x.placement, x.name)}.values())
-    clusters = {each.cluster: fleet.clusters[each.cluster] for each in unique if each.cluster in fleet.clusters}
-    for victim in (each for each in unique if each.cluster in clusters and each.available_since is not None):
-        cluster = fleet.clusters[victim.cluster]
-        if cluster.sampled > (victim.available_since or 0):
-            available = {name: amount + victim.requests.get(name, 0) for name, amount in cluster.available.items()}
-            fleet.set_cluster(cluster.name, replace(cluster, available=available))
-    present = [found for each in reservations if (found := fleet.reservations.get(each.name))]
-    for each in present:
-        fleet.set_reservation(each.name, None)
-    try:
-        with fleet.supposing([Change(each, None) for each in unique]):
-            yield
-    finally:
-        for each in present:
-            fleet.set_reservation(each.name, each)
-        for name, cluster in clusters.items():
-            fleet.set_cluster(name, cluster)

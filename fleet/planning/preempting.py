@@ -1,18 +1,16 @@
 """Lets the placements that fit nowhere displace others, as the hub would. Pure."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from fleet.api.meta import Key
 from fleet.api.steps import at_once
 from fleet.delivery.reading import read_placement
-from fleet.descheduling.preemption import choosing_victims, reservation_for
+from fleet.descheduling.preemption import choosing_victims, supposed_reservation
 from fleet.descheduling.victims import budgets_allow, next_notes
 from fleet.planning.supposed_bindings import SupposedBindings
 from fleet.planning.supposed_fleet import SupposedFleet
 from fleet.scheduler.outcome import Outcome
-from fleet.scheduler.reservation import Reservation
 
 
 class Displacement(NamedTuple):
@@ -40,8 +38,8 @@ def preempt(
             )
         )
         for cluster, victims in chosen.items():
-            new = Reservation.from_wire(reservation_for(placement, cluster, victims, now))
-            view.set_reservation(new.name, replace(new, created=now, expires=now + new.expires))
+            new = supposed_reservation(placement, cluster, victims, now)
+            view.set_reservation(new.name, new)
             for binding, notes in next_notes(state, new.name, now):
                 bindings.displace(binding, notes)
             yield from (Displacement(placement.key, each.placement, each.cluster) for each in victims)

@@ -1,9 +1,14 @@
+import random
+from dataclasses import replace
+
 import pytest
 
 from fleet.api.steps import at_once
-from fleet.descheduling.preemption import choosing_victims
+from fleet.descheduling.preemption import can_move, choosing_victims, supposed_reservation
+from fleet.descheduling.prospects import futile_reservations
+from fleet.scheduler.binding import BOUND
 from fleet.scheduler.cycle import schedule
-from tests.scheduler.builders import NOW, binding, cluster, fleet_of, placement
+from tests.scheduler.builders import NOW, binding, cluster, fleet_of, group, placement, put, run
 
 
 def running(name, on, cpu, priority=0, created=0, **policy):
@@ -46,7 +51,7 @@ def test_nobody_is_displaced_if_room_comes_free_during_the_search():
     others = [*running("x", "a", 4), *running("y", "b", 4, 1)]
     fleet = fleet_of(cluster("a", cpu="4"), cluster("b", cpu="4"), urgent, *others)
     steps = choosing_victims(urgent, schedule(urgent, fleet, NOW), fleet, NOW, (), lambda *_: True)
-    next(steps), next(steps)
+    next(steps), next(steps), next(steps)
     fleet.set_binding(others[1].placement, others[1].name, None)
     fleet.set_placement(others[0].key, None)
     assert at_once(steps) == {}
@@ -60,3 +65,51 @@ def test_a_member_of_a_victim_gang_may_be_deleted_during_the_search():
     next(steps), next(steps)
     fleet.set_placement(x[0].key, None)
     assert {each.name for found in at_once(steps).values() for each in found} == {"y-b"}
+
+
+def chosen_in(fleet, urgent):
+    put(fleet, urgent)
+    return at_once(choosing_victims(urgent, schedule(urgent, fleet, NOW), fleet, NOW, (), lambda *_: True))
+
+
+IN_A_GROUP = placement(1, name="urgent", cpu="3", priority=5, preemption="LowerPriority", groups=["g"])
+
+
+def test_a_milder_victim_is_passed_over_if_its_room_is_of_use_only_with_another_gone():
+    clusters = cluster("a", {"zone": "z"}, cpu="4"), cluster("b", {"zone": "x"}, cpu="4")
+    others = *running("member", "a", 4, 1, groups=["g"]), *running("stranger", "b", 4)
+    fleet = fleet_of(*clusters, group("g", colocate={"topologyKey": "zone"}), *others)
+    assert list(chosen_in(fleet, IN_A_GROUP)) == ["a"]
+
+
+@pytest.mark.parametrize(("zone", "expected"), [("z", []), ("other", ["a"])])
+def test_nobody_is_displaced_who_would_move_to_where_it_is_still_in_the_way(zone, expected):
+    clusters = cluster("a", {"zone": "z"}, cpu="4"), cluster("b", {"zone": zone}, cpu="2")
+    fleet = fleet_of(*clusters, group("g", {"max": 1, "topologyKey": "zone"}), *running("low", "a", 2, groups=["g"]))
+    assert list(chosen_in(fleet, IN_A_GROUP)) == expected
+    assert not fleet.reservations
+
+
+def test_no_preemption_is_called_off_while_only_its_own_victims_move():
+    rng, begun = random.Random(0), 0
+    for _ in range(600):
+        zones = {name: {"zone": rng.choice("xy")} for name in "abcd"}
+        limit = {"max": rng.randint(1, 3), "topologyKey": "zone"}
+        rule = rng.choice([group("g", limit), group("g", colocate={"topologyKey": "zone"})])
+        fleet = fleet_of(*(cluster(name, zone, cpu=rng.choice("2446")) for name, zone in zones.items()), rule)
+        for n in range(7):
+            groups = rng.choice([[], ["g"]])
+            run(placement(1, name=f"low{n}", cpu=rng.choice("123"), priority=n % 3, groups=groups), fleet)
+        for each in [x for key in fleet.placements for x in fleet.bindings_of(key)]:
+            put(fleet, replace(each, state=BOUND))
+        urgent = replace(IN_A_GROUP, count=rng.randint(1, 2))
+        chosen = chosen_in(fleet, urgent)
+        for name, found in chosen.items():
+            put(fleet, supposed_reservation(urgent, name, found, NOW))
+        for victim in (x for found in chosen.values() for x in found if "g" in x.groups):
+            if can_move(victim, fleet, NOW, ()):
+                put(fleet, replace(victim, marked=True))
+                run(fleet.placements[victim.placement], fleet)
+        begun += bool(chosen)
+        assert not futile_reservations(urgent, fleet, NOW)
+    assert begun > 100

@@ -10,7 +10,7 @@ from prometheus_client import Histogram
 from fleet.api import names
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
-from fleet.descheduling.preemption import missing_clusters
+from fleet.descheduling.prospects import missing_clusters
 from fleet.hub.context import Hub
 from fleet.hub.scheduling.preemptions import RECHECK_SECONDS, preempt
 from fleet.hub.scheduling.queue import Kind, SchedulingQueue

@@ -3,8 +3,8 @@
 from fleet.api.kinds import family_of
 from fleet.api.meta import Key
 from fleet.api.wording import named_for
-from fleet.descheduling.calling_off import futile_reservations, is_needless
 from fleet.descheduling.preemption import choosing_victims, reservation_for
+from fleet.descheduling.prospects import futile_reservations, is_needless
 from fleet.descheduling.victims import budgets_allow, next_notes
 from fleet.hub.context import Hub
 from fleet.runtime import clock

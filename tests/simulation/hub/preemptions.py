@@ -4,8 +4,8 @@ from fleet.api.kinds import CAPACITY_RESERVATION, family_of
 from fleet.api.meta import Key
 from fleet.api.steps import at_once
 from fleet.delivery.reading import read_placement
-from fleet.descheduling.calling_off import futile_reservations, is_needless
 from fleet.descheduling.preemption import choosing_victims, reservation_for
+from fleet.descheduling.prospects import futile_reservations, is_needless
 from fleet.descheduling.victims import budgets_allow, next_notes
 from fleet.scheduler import cycle
 from fleet.scheduler.booking import standing_of

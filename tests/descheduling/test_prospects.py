@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from fleet.descheduling.calling_off import futile_reservations
+from fleet.descheduling.prospects import futile_reservations
 from fleet.scheduler.reservation import AVAILABLE, PENDING, Preemption, Victim
 from tests.scheduler.builders import NOW, binding, cluster, fleet_of, group, placement, put, reservation
 
@@ -35,6 +35,25 @@ def test_room_is_given_back_once_the_preemptor_could_not_take_it(phase, changes,
     before = fleet.balance("a")
     assert futile_reservations(URGENT, fleet, NOW) == [held] * is_futile
     assert (fleet.balance("a"), fleet.reservations) == (before, {held.name: held})
+
+
+def held_on(name, urgent, phase):
+    held = reservation(name, "3", name=f"for-{name}", key=urgent.reservation_key, phase=phase)
+    return replace(held, preemption=Preemption(urgent.key, urgent.snapshot, ()))
+
+
+@pytest.mark.parametrize(("phase", "futile"), [(PENDING, ["a", "b"]), (AVAILABLE, ["a"])])
+def test_losing_one_of_two_clusters_lets_off_the_victims_that_are_still_there(phase, futile):
+    urgent = replace(URGENT, count=2)
+    clusters = cluster("a", cpu="4", taints=[{"key": "closed"}]), cluster("b", cpu="4")
+    fleet = fleet_of(*clusters, group("g"), urgent, *(held_on(each, urgent, phase) for each in "ab"))
+    assert [each.cluster for each in futile_reservations(urgent, fleet, NOW)] == futile
+
+
+@pytest.mark.parametrize(("phase", "futile"), [(PENDING, ["a"]), (AVAILABLE, [])])
+def test_a_preemptor_that_waits_for_its_group_displaces_nobody_and_keeps_what_is_free_already(phase, futile):
+    fleet = fleet_of(cluster("a", cpu="4"), URGENT, held_on("a", URGENT, phase))
+    assert [each.cluster for each in futile_reservations(URGENT, fleet, NOW)] == futile
 
 
 def test_a_reservation_that_a_user_made_is_left_alone():
