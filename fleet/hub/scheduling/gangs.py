@@ -22,6 +22,10 @@ async def reconcile_gang(hub: Hub, key: Key, queue: SchedulingQueue) -> float | 
     cached, gang = hub.gangs.get(key), cache.view.gangs.get(key.name)
     if cached is None or gang is None:
         return None
+    # The search holds up its members' cycles, and room that appears meanwhile wakes only those that are filed.
+    for member in cache.view.gang_members(gang.name) if gang.phase != ADMITTED else ():
+        if member.key not in queue.open:
+            queue.file(member.key, member)
     with queue.alone():
         step = await in_slices(advancing(gang, cache.view, now))
     if step.gang.phase == ADMITTED:
