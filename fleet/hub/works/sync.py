@@ -70,9 +70,16 @@ class WorkSync:
                 if not self._is_intact_without_our_marks(binding):
                     raise
             else:
+                self._check_unchanged(binding)
                 waiting = await self._write(binding, revision.index, rendered, f"{digest}/{len(rendered)}")
         await for_each(self.works_of(binding), lambda work: self._follow_settings(binding, work))
         return Synced(works=self.works_of(binding), waiting=waiting)
+
+    def _check_unchanged(self, binding: Binding) -> None:
+        """Rendering can take a while, and a release that was taken back meanwhile must not reach the member."""
+        now = self._hub.state.bindings.get(binding.meta.key)
+        if now is None or (now.meta.uid, now.meta.generation) != (binding.meta.uid, binding.meta.generation):
+            raise Conflict(409, f"The binding {binding.meta.key} changed while its Works were rendered.")
 
     async def _follow_settings(self, binding: Binding, work: Work) -> None:
         wanted, has = self._tenancy(binding), work.meta.annotations
