@@ -49,9 +49,16 @@ class Rig(ExitStack):
     def links(self):
         return [self.hub_link, *self.uplinks.values(), *self.local_links.values()]
 
-    def start_hub(self, name="fleet-hub", sabotage=None):
-        flags, env = SHORT_LEASE if self._replicas > 1 else (), sabotaged(sabotage or self._sabotage)
+    def start_hub(self, name="fleet-hub", sabotage=None, flags=()):
+        flags, env = (*(SHORT_LEASE if self._replicas > 1 else ()), *flags), sabotaged(sabotage or self._sabotage)
         return self.sandbox.start_hub(flags, env, server=self.hub_link.url, name=name, wait=False)
+
+    def restart_hubs(self, *flags):
+        for hub in self.hubs:
+            hub.kill()
+        self.hubs = [self.start_hub(hub.name, flags=flags) for hub in self.hubs]
+        for hub in self.hubs:
+            self.callback(hub.kill)
 
     def _start_agent(self, member):
         servers = {"server": self.local_links[member].url, "hub_server": self.uplinks[member].url}

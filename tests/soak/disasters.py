@@ -8,9 +8,10 @@ import yaml
 
 from fleet.api import kinds, names
 from fleet.manifests.shipped import shipped
-from tests.faults import etcd
+from tests.faults import backup, etcd
 from tests.harness import assert_condition, builders, eventually
 from tests.harness.kube import Refused
+from tests.harness.works import claim
 from tests.soak.checker import Violation
 from tests.soak.invariants import PLACED_KINDS
 from tests.soak.run import PATIENCE_SECONDS, tend
@@ -182,6 +183,82 @@ def a_placement_is_renamed(site):
         step()
 
 
+def a_label_is_removed_before_an_unrelated_edit(site):
+    scene, app = site.scene, site.scene.launch(builders.pick_all({"env": "prod"}))
+    site.settle()
+    site.remember()
+    labelled = [(kinds.MEMBER_CLUSTER, name) for name, has in scene.member_labels.items() if has["env"] == "prod"]
+    for cluster in labelled:
+        site.hub.patch(cluster, {"metadata": {"labels": {"env": None}}})
+    site.wait(lambda: _assert_misplaced(site.hub.get(*app.placement), len(labelled)))
+    scene.set_policy(app, app.policy | {"tolerations": [{"key": "unrelated", "operator": "Exists"}]})
+    site.wait(lambda: assert_condition(site.hub.get(*app.placement), "Ready", False, "RemovalHeld"))
+    for cluster in labelled:
+        site.hub.patch(cluster, {"metadata": {"labels": {"env": "prod"}}})
+
+
+def a_placement_is_deleted_whose_namespace_has_a_claim(site):
+    app, member = site.app, site.scene.members[name := site.rng.choice(sorted(site.scene.members))]
+    data = member.create(claim("data", app.namespace))
+    site.wait(lambda: _assert_bound(member.refresh(data)))
+    site.hub.delete(app.placement)
+    site.wait(lambda: _assert_gone(site.hub, *app.placement))
+    _assert_untouched(member, data)
+    member.delete(data)
+    stays = name, "Namespace", app.namespace
+    site.uids = {key: uid for key, uid in site.uids.items() if key == stays or not key[2].startswith(app.name)}
+    site.reapply()
+
+
+def a_placement_that_only_compares_is_deleted(site):
+    name, member = site.scene.fresh(f"compared-{site.scene.name}-"), site.scene.members["member-1"]
+    objects = builders.namespace(name), builders.config_map("settings", name)
+    theirs, ours = ([kube.create(each) for each in objects] for kube in (member, site.hub))
+    strategy = {"applyStrategy": {"type": "ReportDiff"}}
+    placement = site.hub.create(builders.placement(name, builders.pick_fixed("member-1"), strategy=strategy))
+    site.wait(lambda: assert_condition(site.hub.refresh(placement), "ClusterResourcePlacementDiffReported"))
+    site.hub.delete(placement)
+    site.wait(lambda: _assert_gone(site.hub, placement["kind"], name))
+    for each in theirs:
+        _assert_untouched(member, each)
+    member.delete(theirs[0])
+    site.hub.delete(ours[0])
+
+
+def the_applied_work_crd_is_deleted(site):
+    member = site.scene.members[site.rng.choice(sorted(site.scene.members))]
+    member.delete((kinds.CRD, str(kinds.APPLIED_WORK)))
+    site.wait(lambda: _assert_gone(member, kinds.CRD, str(kinds.APPLIED_WORK)))
+    member.create(yaml.safe_load(shipped("member-manifests/appliedwork-crd.yaml").read_text()))
+    site.wait(lambda: member.list(kinds.APPLIED_WORK))
+    site.edit_all()
+
+
+def a_backup_is_restored_while_the_hub_runs(site):
+    saved = [each for each in backup.take(site.hub, set(), site.scene.name) if each["kind"] != "MemberCluster"]
+    for hub in site.rig.hubs:
+        hub.kill()
+    backup.lose(site.hub, [each for each in saved if each["kind"] != "Namespace"])
+    site.rig.restart_hubs()
+    # The worst order has a placement first, and the hub acts on it before any of the rest is back.
+    site.hub.create(site.app.placement_manifest())
+    site.wait(lambda: assert_condition(site.hub.get(*site.app.placement), "ClusterResourcePlacementScheduled"))
+    backup.restore(site.hub, saved, site.rng)
+    site.edit_all()
+
+
+def the_hubs_flags_stop_selecting_a_kind(site):
+    site.rig.restart_hubs("--skipped-propagating-apis=apps/v1/Deployment")
+
+    def is_kept_everywhere():
+        for kube in site.scene.members.values():
+            assert names.KEPT_FROM in kube.get("Deployment", site.app.name, site.app.namespace)["metadata"]["labels"]
+
+    site.wait(is_kept_everywhere)
+    site.rig.restart_hubs()
+    site.edit_all()
+
+
 DISASTERS = [
     an_api_server_is_killed,
     etcd_goes_back_in_time,
@@ -191,8 +268,28 @@ DISASTERS = [
     a_hub_namespace_is_deleted,
     most_placements_are_pruned,
     a_placement_is_renamed,
+    a_label_is_removed_before_an_unrelated_edit,
+    a_placement_is_deleted_whose_namespace_has_a_claim,
+    a_placement_that_only_compares_is_deleted,
+    the_applied_work_crd_is_deleted,
+    a_backup_is_restored_while_the_hub_runs,
+    the_hubs_flags_stop_selecting_a_kind,
 ]
 
 
 def _assert_gone(kube, *obj):
     assert kube.find(*obj) is None, f"{obj} is still there"
+
+
+def _assert_misplaced(placement, count):
+    assert len(placement["status"]["misplacedClusters"]) == count
+
+
+def _assert_bound(claim):
+    assert claim["status"]["phase"] == "Bound"
+
+
+def _assert_untouched(kube, obj):
+    now = kube.find(obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace", ""))
+    if now is None or now["metadata"]["uid"] != obj["metadata"]["uid"] or "deletionTimestamp" in now["metadata"]:
+        raise Violation(f"{obj['kind']} {obj['metadata']['name']} was deleted, and Fleet had not placed it")
