@@ -62,6 +62,16 @@ def test_a_typo_in_an_affinity_is_held_across_a_restart_and_undoing_it_writes_on
     assert placed_versions(fleet) == before
 
 
+@pytest.mark.controls_hub
+def test_a_hub_without_the_brake_follows_a_typo(fleet, sandbox):
+    fleet.app()
+    fleet.place(pick_all(PROD), strategy=rolling("100%"))
+    fleet.wait_ready()
+    sandbox.start_hub(["--removal-brake=false"])
+    set_policy(fleet, pick_all({"env": "prdo"}))
+    eventually(lambda: not placed_versions(fleet))
+
+
 def test_a_confirmed_loss_of_clusters_goes_ahead(fleet, ctl, name):
     fleet.app()
     fleet.place(pick_n(2, PROD), strategy=rolling("100%"))

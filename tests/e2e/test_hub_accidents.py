@@ -191,6 +191,9 @@ def test_what_a_change_of_the_hubs_flags_stops_selecting_stays(fleet, sandbox, n
     fleet.place(pick_fixed("member-2"), strategy={"rollingUpdate": {"unavailablePeriodSeconds": 1}})
     claim = eventually(lambda: fleet.members["member-2"].get("PersistentVolumeClaim", "data", name))
     eventually(lambda: fleet.placement()["status"]["observedResourceIndex"] == "0")
+    sandbox.start_hub(["--enable-workload"])
+    edit_and_wait(fleet)
+    assert len(fleet.placement()["status"]["selectedResources"]) == 3
     sandbox.start_hub(["--skipped-propagating-apis=v1/PersistentVolumeClaim"])
     eventually(lambda: len(fleet.wait_ready()["status"]["selectedResources"]) == 2)
     eventually(lambda: "ownerReferences" not in fleet.members["member-2"].refresh(claim)["metadata"])

@@ -5,7 +5,7 @@ import yaml
 
 from fleet.api import names
 from tests.harness import Refused, config_map, deployment, eventually, namespace, pick_fixed
-from tests.harness.builders import manifest, selector
+from tests.harness.builders import manifest, placement, selector
 from tests.harness.in_process import against
 from tests.harness.objects import event_messages, image_of, job, rolling
 from tests.harness.works import MEMBER, claim, crd, wait_bound, widget
@@ -82,6 +82,19 @@ def test_the_hub_neither_fails_a_job_nor_makes_jobs_and_claims_for_what_it_holds
         eventually(lambda: sum(kind == "DELETED" for kind, _ in changes) == 2)
     assert selected(fleet.wait_ready()) == ["Job doomed", "Job migrate", "StatefulSet db"]
     assert "conditions" not in hub.refresh(doomed)["status"]
+
+
+def test_a_job_that_was_cleaned_up_does_not_run_again_when_its_placement_is_renamed(fleet, hub, member, name):
+    fleet.app(job("migrate", name, ttlSecondsAfterFinished=0))
+    with member.watch("batch/v1/Job", name) as changes:
+        old = fleet.place(pick_fixed(MEMBER))
+        eventually(lambda: changes[-1][0] == "DELETED")
+        fleet.wait_ready()
+        hub.delete(old)
+        hub.create(placement(f"{name}-new", pick_fixed(MEMBER), selectors=old["spec"]["resourceSelectors"]))
+        eventually(lambda: not hub.find(old["kind"], name))
+        fleet.wait_ready(f"{name}-new")
+    assert sum(kind == "ADDED" for kind, _ in changes) == 1
 
 
 def test_a_plan_takes_a_changed_job_for_one_that_is_replaced(fleet, name, ctl, tmp_path):
