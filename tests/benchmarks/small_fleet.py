@@ -7,6 +7,7 @@ import threading
 import time
 from pathlib import Path
 
+from fleet.api import names
 from fleet.sandbox.options import Options
 from fleet.sandbox.sandbox import Sandbox
 from tests.harness import Fleet, Kube, condition, eventually
@@ -55,6 +56,10 @@ def idle_writes(fleet, seconds=15):
     return sum(count for each in writes for resource, count in each.items() if resource not in HEARTBEATS)
 
 
+def _has_a_write_to_come(member):
+    return any(names.UNSEEN_FINALIZER in each["metadata"]["finalizers"] for each in member.list("AppliedWork"))
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder, Sandbox.start(Path(folder), Options(hub_flags=HUB_FLAGS)) as sandbox:
         members = {name: Kube(sandbox.kubeconfig(name)) for name in sandbox.members}
@@ -62,6 +67,7 @@ def main():
         apps = [f"app-{number}" for number in range(ROUNDS)]
         seconds, writes = zip(*(place(fleet, name) for name in apps), strict=True)
         eventually(lambda: len(fleet.hub.list("v1/Event", fields="reason=PlacementRolloutCompleted")) == ROUNDS)
+        eventually(lambda: not any(map(_has_a_write_to_come, members.values())))
         idle = idle_writes(fleet)
         deletions = [delete(fleet, name) for name in apps]
         results = [

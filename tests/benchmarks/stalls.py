@@ -10,6 +10,7 @@ import random
 import sys
 import threading
 import time
+from functools import partial
 from itertools import chain, pairwise
 
 import httpx
@@ -44,14 +45,14 @@ def gang():
     return longest_step(advancing(fleet.gangs["g"], fleet, NOW))
 
 
-def preemption():
+def preemption(*, is_allowed=True):
     """100,000 bindings fill every cluster."""
     names = [f"c{n:04}" for n in range(CLUSTERS)]
     owners = [placement(CLUSTERS, name=f"low{n}", cpu="1") for n in range(100)]
     copies = [binding(name, of=each.key.name, cpu="1") for each in owners for name in names]
     urgent = placement(3, name="urgent", cpu="4", priority=5, preemption="LowerPriority")
     fleet = fleet_of(*(cluster(name, cpu="100") for name in names), *owners, *copies, urgent)
-    return longest_step(choosing_victims(urgent, schedule(urgent, fleet, NOW), fleet, NOW, (), lambda *_: True))
+    return longest_step(choosing_victims(urgent, schedule(urgent, fleet, NOW), fleet, NOW, (), lambda *_: is_allowed))
 
 
 def bundle():
@@ -92,6 +93,7 @@ def ask_until(hub, done, waits):
 CASES = {
     "a gang of 20 that does not fit on 1,000 clusters": gang,
     "a preemption among 100,000 bindings": preemption,
+    "a preemption that budgets refuse": partial(preemption, is_allowed=False),
     "a Bundle of 10 MB": bundle,
 }
 

@@ -11,7 +11,7 @@ from fleet.runtime.process import configure_logging
 from tests.benchmarks.scale import extremes, features, growth
 from tests.benchmarks.scale.floor import floor_seconds
 from tests.benchmarks.scale.load import SMALL, WIDE
-from tests.benchmarks.scale.measures import PER_BINDING, READS, WRITES, edit, measured, misses, report
+from tests.benchmarks.scale.measures import PER_BINDING, READS, WRITES, Restart, edit, measured, misses, report
 from tests.benchmarks.scale.rig import rig
 
 STORED = (*PER_BINDING, "clusterresourceplacements", "clusterresourcesnapshots", "clusterschedulingpolicysnapshots")
@@ -26,12 +26,10 @@ async def newcomer(bench):
 
 async def restart(bench):
     bench.sandbox.hub_process.stop()
-    before, started = bench.kube.requests(), time.monotonic()
+    restarting, started = Restart(bench), time.monotonic()
     bench.sandbox.start_hub(wait=False)
-    await bench.place(["after-restart"], 3)
-    seconds = time.monotonic() - started
-    await bench.until_quiet()
-    return seconds, bench.usage().since(before).count(WRITES, *PER_BINDING) - 3 * 5
+    ready_at, rewritten = await restarting.finish()
+    return ready_at - started, rewritten
 
 
 async def wide():
@@ -62,7 +60,7 @@ async def wide():
     report("MB of hub memory at the peak", memory, 125)
     report("seconds for a placement on 3 clusters during Wide", await late, round(5 * slowness, 1))
     report("seconds from a restart to a new placement Ready", restarted, round(4 * slowness, 1))
-    report("bindings and Works rewritten by the restart", rewritten, 0)
+    report("objects rewritten by the restart", rewritten, 0)
 
 
 async def small():
@@ -77,6 +75,7 @@ async def small():
     report("Small, in floors", run.seconds / floor, 1.25)
     report("reads per binding other than watches, by anyone", run.count(READS, "") / SMALL.bindings, 0.05)
     report("writes of Fleet's kinds per placement", run.count(WRITES, *STORED) / SMALL.placements)
+    report("events per placement", run.count(WRITES, "events") / SMALL.placements)
     report("ms of hub CPU per binding", 1000 * run.hub_cpu / SMALL.bindings)
     report("ms of API server CPU per binding", 1000 * run.server_cpu / SMALL.bindings)
 

@@ -12,7 +12,7 @@ import psutil
 
 from fleet.api import kinds, names
 from fleet.api.meta import Key
-from tests.benchmarks.scale.measures import PER_BINDING, WRITES, edit, measured, misses, report
+from tests.benchmarks.scale.measures import Restart, edit, measured, misses, report
 from tests.benchmarks.scale.rig import PLACEMENT, rig
 
 CLUSTERS, EACH_ON, AT_ONCE = 1000, 100, 20
@@ -28,7 +28,7 @@ async def large():
         await bench.join(CLUSTERS)
         print("| Bindings | Seconds so far | Hub MB | API server MB | Of it, live | Seconds for one edit |")
         print("|---" * 6 + "|")
-        placed, seconds, edits, heard = 0, 0.0, 0, time.monotonic()
+        placed, seconds, edits, heard, costs = 0, 0.0, 0, time.monotonic(), {}
         for step in (each for each in STEPS if each <= limit):
             while placed < step and psutil.virtual_memory().available > SPARE_BYTES:
                 if time.monotonic() - heard > HEARTBEAT_SECONDS:
@@ -44,10 +44,16 @@ async def large():
             edited = statistics.median([(await measured(bench, edit(bench, FIRST, n))).seconds for n in rounds])
             server = psutil.Process(bench.sandbox.api_server().pid).memory_info().rss / 1e6
             figures = (seconds, bench.hub_peak_megabytes(), server, await _live_megabytes(bench.client))
+            costs[placed] = figures[:2]
             print(f"| {placed:,} | {' | '.join(f'{each:.0f}' for each in figures)} | {edited:.2f} |", flush=True)
             if placed < step:
                 print("The machine has no memory for more.")
                 break
+        report("bindings short of what was asked for", max(each for each in STEPS if each <= limit) - placed, 0)
+        report("MB of hub memory at the peak", bench.hub_peak_megabytes(), 750)
+        if tenth := costs.get(placed // 10):
+            for what, small, large in zip(("time", "memory"), tenth, costs[placed], strict=True):
+                report(f"times the {what} for ten times the bindings", large / small, 12)
         cycles, before = bench.reconciles("scheduler"), bench.usage()
         await bench.heartbeat()
         beats = bench.usage() - before
@@ -70,20 +76,17 @@ async def _restart(bench, bindings):
     await bench.create_apps(["after-restart"])
     process = bench.sandbox.hub_process
     process.stop()
-    earlier, before, started = len(process.log.read_text()), bench.kube.requests(), time.monotonic()
+    earlier, restarting, started = len(process.log.read_text()), Restart(bench), time.monotonic()
     process = bench.sandbox.start_hub(wait=False)
     while "Caches synced" not in process.log.read_text()[earlier:]:
         assert process.running, process.last_words()
         await asyncio.sleep(0.1)
     report(f"seconds from a start to synced, with {bindings:,} bindings", time.monotonic() - started, 60)
     report("seconds of hub CPU by then", bench.usage().hub_cpu)
-    await bench.place(["after-restart"], 3)
-    report("seconds from that start to a new placement Ready", time.monotonic() - started)
-    await bench.until_quiet()
-    report(
-        "bindings and Works rewritten by the restart", bench.usage().since(before).count(WRITES, *PER_BINDING) - 15, 0
-    )
-    report("MB of hub memory at the peak", bench.hub_peak_megabytes(), 750)
+    ready_at, rewritten = await restarting.finish()
+    report("seconds from that start to a new placement Ready", ready_at - started)
+    report("objects rewritten by the restart", rewritten, 0)
+    report("MB of hub memory at the peak since", bench.hub_peak_megabytes(), 750)
 
 
 async def _samples(client):

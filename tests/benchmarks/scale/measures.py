@@ -7,6 +7,7 @@ from fleet.api.meta import Key
 
 WRITES, READS = ("POST", "PUT", "PATCH", "APPLY", "DELETE"), ("GET", "LIST")
 PER_BINDING = ("works", "clusterresourcebindings")
+_NEW_PLACEMENTS_WRITES = 3 * 5 + 3
 misses = []
 
 
@@ -21,7 +22,28 @@ async def measured(bench, action):
     seconds = await action
     usage = bench.usage() - before
     await bench.until_quiet()
-    return usage._replace(seconds=seconds)
+    return usage._replace(seconds=seconds, requests=bench.kube.requests() - before.requests)
+
+
+class Restart:
+    """Make it while the hub is down, and `finish` it with one new placement."""
+
+    def __init__(self, bench):
+        self._bench, self._requests, self._versions = bench, bench.kube.requests(), self._placement_versions(bench)
+
+    async def finish(self):
+        """Returns when that placement was Ready, and how many other objects were written."""
+        bench = self._bench
+        await bench.place(["after-restart"], 3)
+        ready_at = time.monotonic()
+        await bench.until_quiet()
+        snapshots = "clusterresourcesnapshots", "clusterschedulingpolicysnapshots"
+        written = bench.usage().since(self._requests).count(WRITES, *PER_BINDING, *snapshots) - _NEW_PLACEMENTS_WRITES
+        return ready_at, written + len(self._versions - self._placement_versions(bench))
+
+    @staticmethod
+    def _placement_versions(bench):
+        return {(each.meta.key, each.meta.resource_version) for each in bench.placements.values()}
 
 
 async def edit(bench, app, revision=1):

@@ -82,6 +82,7 @@ class Rig:
             clusters = await self.client.list_all(kinds.MEMBER_CLUSTER)
             if all(is_true(read_conditions(each.get("status")), "Joined") for each in clusters):
                 return
+            self._check_alive()
             await asyncio.sleep(1)
 
     async def heartbeat(self):
@@ -118,10 +119,14 @@ class Rig:
         async with asyncio.timeout(PATIENCE):
             for app in apps:
                 while (seen := self.placements.get(Key("", app))) is None or seen.ready_on != revision:
-                    assert self.sandbox.hub_process.running, self.sandbox.hub_process.last_words()
+                    self._check_alive()
                     self._changed.clear()
                     with suppress(TimeoutError):
                         await asyncio.wait_for(self._changed.wait(), 1)
+
+    def _check_alive(self):
+        assert self.sandbox.hub_process.running, self.sandbox.hub_process.last_words()
+        assert self.members.poll() is None, "The process that plays the members has ended"
 
     async def until_quiet(self):
         for process in (self.sandbox.hub_process, self.sandbox.api_server()):
