@@ -81,9 +81,10 @@ def could_not_be_sent(binding: Binding) -> bool:
 
 
 def awaits_works(binding: Binding) -> bool:
-    """The hub keeps trying to write them, so its release may reach the member at any moment."""
-    written = binding.fresh("WorkSynchronized")
-    return written is not None and written.is_false
+    """The hub keeps trying to write them, so a release that is new to the member may reach it at any moment."""
+    if (written := binding.fresh("WorkSynchronized")) is None or not written.is_false:
+        return False
+    return _history(binding, sent=False).release != release_digest(binding.release, binding.apply_strategy)
 
 
 def was_refused(binding: Binding) -> bool:

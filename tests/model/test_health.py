@@ -33,6 +33,7 @@ REPORTS = {
     "unsent+refuses": Synced([work("w", "Applied=False/No", manifests=[REFUSAL])], override_error="no such field"),
     "unsent+refuses+down": Synced([work("w", "Applied=False/No", manifests=[REFUSAL, CRASH])], override_error="no"),
     "unwritten+up": Synced([UP], sync_error="Cannot write the Works: 500"),
+    "unwritten": Synced([], sync_error="Cannot write the Works: 500"),
     "unsent": Synced([], override_error="no such field"),
 }
 
@@ -93,6 +94,9 @@ STORIES = {
     "so has one with no history": ("up down forget", "Degraded", False),
     "a refusal with no history gets its fix at once": ("up update refuses forget", "Degraded", True),
     "a release whose Works cannot be written keeps its slot": ("up update unwritten+up", "Serving", True),
+    "a failed write of the release that it serves takes no slot": ("up unwritten+up", "Serving", False),
+    "nor does one that is to bring back a deleted Work": ("up unwritten", "Degraded", False),
+    "a first release that cannot be written": ("unwritten", "NeverServed", True),
     "an update after a lost history is judged as any other": ("up forget update refuses", "Serving", True),
 }
 
