@@ -33,11 +33,26 @@ async def install(hub: Cluster, options: HubOptions, step: Step, *, wait: bool =
         options = replace(options, image=container_of(running)["image"])
     step("Applying the CRDs, the RBAC, the hub and the admission policies")
     await hub.delete(obj for name in options.left_out for obj in hub_file(name))
-    await hub.apply(hub_objects(options))
+    await hub.apply(objects := hub_objects(options))
+    await _renew_deleted_crds(hub, [each for each in objects if each["kind"] == kinds.CRD.kind], step)
     await require(hub.client, [kinds.MEMBER_CLUSTER, kinds.CLUSTER_SCOPED.placement], "run `fleetctl install` again")
     if wait:
         step("Waiting for the hub to run")
         await _wait_until_running(hub)
+
+
+async def _renew_deleted_crds(hub: Cluster, crds: list[Json], step: Step) -> None:
+    """A deleted CRD lingers until the hub lets go of its objects, and the hub starts only while it has every CRD."""
+
+    async def all_stay() -> bool:
+        present = {each["metadata"]["name"]: each["metadata"] for each in await hub.all(kinds.CRD)}
+        await hub.apply(each for each in crds if each["metadata"]["name"] not in present)
+        found = [present.get(each["metadata"]["name"]) for each in crds]
+        return all(each and "deletionTimestamp" not in each for each in found)
+
+    if not await all_stay():
+        step("Waiting for the CRDs that were deleted to go, to create them again")
+        await hub.wait(all_stay, "some of Fleet's CRDs are still being deleted; see that the hub runs, then try again")
 
 
 async def _refuse_lockout(hub: Cluster, options: HubOptions) -> None:

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from fleet.api import kinds
+from fleet.api import kinds, names
 from fleet.api.secrets import encoded
 from fleet.manifests.shipped import shipped
 from fleet.sandbox.options import Options, numbered_members
@@ -47,6 +47,15 @@ def test_workloads_outlast_the_deletion_of_fleets_own_objects(bare):
     assert placed_on(bare.one, PLACED) == as_released(placed)
     bare.must("join", "member-1", *QUICK)
     eventually(lambda: placed_on(bare.one, PLACED) == placed)
+
+    bare.kubectl("delete", "-k", shipped("hub-manifests"), "--wait=false")
+    eventually(lambda: not bare.hub.find("Namespace", names.FLEET_NAMESPACE), 90)
+    assert placed_on(bare.one, PLACED) == placed
+    assert "CRDs that were deleted" in bare.must("install", "--image", "example.com/fleet:1", "--timeout=90s")
+    bare.must("join", "member-1", "--label", "env=prod", *QUICK)
+    bare.kubectl("apply", "-f", shipped("docs/examples/demo"))
+    eventually(lambda: bare.hub.list(kinds.WORK)[0]["status"])
+    assert placed_on(bare.one, PLACED) == placed
 
     bare.must("join", "member-1", "--member-context", "member-2", "--force", *QUICK)
     eventually(lambda: placed_on(bare.two, PLACED))
