@@ -2,6 +2,6 @@
 apiVersion: v2
 name: fleet-member
 description: Fleet's agent, which applies what a hub places on this cluster
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: '>=1.30.0-0'

@@ -18,13 +18,14 @@ from fleet.cli.columns import COLUMNS
 from fleet.sandbox.kind import KindFleet
 from fleet.sandbox.options import Options, numbered_members
 from fleet.sandbox.sandbox import Sandbox
+from tests.compatibility import manuals
 from tests.compatibility.releases import BINARIES, FOLDER, PYTHON, Release, without_ballast
 from tests.compatibility.scene import Scene
 from tests.compatibility.surface import surface
 from tests.harness import Kube, consistently, eventually
 
 _BUILT_IN = ("Namespace", "ConfigMap", "Secret", "Service", "Deployment", "ServiceAccount", "ResourceQuota")
-_BUILT_IN += ("ClusterRole", "Role", "RoleBinding", "Lease")
+_BUILT_IN += ("ClusterRole", "Role", "RoleBinding", "Lease", "Job", "PersistentVolumeClaim")
 _HUB_KINDS = (*_BUILT_IN, kinds.CLUSTER_PROFILE, *(kind.resource for kind in KINDS))
 _MEMBER_KINDS = (*_BUILT_IN, kinds.APPLIED_WORK)
 _TOKEN = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]+")
@@ -38,6 +39,7 @@ def capture_fleet(scratch: Path) -> dict[str, str]:
         scene.play()
         eventually(lambda: _is_at_rest(scene.clusters["hub"]))
         questions = [f"get {table} -A" for table in COLUMNS] + ["status mover", "explain mover", "explain trainer"]
+        questions += [f"status {name}" for name in ("split", "piped", "undone", "paused", "frozen", "held")]
         answers = {each: json.loads(scene.fleetctl(*each.split(), "-o", "json")) for each in questions}
         files = {"export.json": scene.fleetctl("export"), "answers.json": json.dumps(answers, indent=1) + "\n"}
         for name, cluster in scene.clusters.items():
@@ -114,6 +116,7 @@ def main() -> None:
         (target / name).write_text(without_ballast(text), encoding="utf-8")
     shutil.rmtree(scratch)
     print(f"Wrote {target}.")
+    manuals.write()
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import pytest
 
+from fleet.api.times import parse_time
+from fleet.model.stores import state_of
 from tests.compatibility.releases import RELEASES
 
 
@@ -10,6 +12,16 @@ def release(request):
     return request.param
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def hub_objects(release):
     return release.objects("hub")
+
+
+@pytest.fixture(scope="module")
+def hub(hub_objects, then):
+    return state_of(hub_objects, then)
+
+
+@pytest.fixture(scope="module")
+def then(release):
+    return parse_time(release.json("export.json")["time"])

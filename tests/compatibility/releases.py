@@ -31,6 +31,10 @@ class Release:
     def folder(self) -> Path:
         return HOME / self.version
 
+    @property
+    def manual(self) -> Path:
+        return HOME / "examples" / f"{self.version}.json"
+
     def text(self, name: str) -> str:
         return with_ballast((self.folder / name).read_text(encoding="utf-8"))
 
@@ -58,3 +62,12 @@ def named(objects: list[Json], kind: str, name: str, namespace: str = "") -> Jso
         if (each["kind"], each["metadata"]["name"], each["metadata"].get("namespace", "")) == (kind, name, namespace)
     )
     return found
+
+
+def kept(earlier, later):
+    """`later`, without the fields that `earlier` lacks."""
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return {name: kept(earlier[name], value) for name, value in later.items() if name in earlier}
+    if isinstance(earlier, list) and isinstance(later, list) and len(earlier) == len(later):
+        return list(map(kept, earlier, later))
+    return later

@@ -262,3 +262,242 @@ spec:
   placementSelector: {matchLabels: {moves: "yes"}}
   triggers: [AffinityViolated]
   tolerationSeconds: 0
+---
+# `addon`: the Bundle that the scene makes of chart.yaml, a rule of health, and clusters that are published.
+apiVersion: v1
+kind: Namespace
+metadata: {name: decisions}
+---
+apiVersion: delivery.fleetctl.dev/v1alpha1
+kind: HealthRule
+metadata: {name: certificates}
+spec:
+  group: cert-manager.io
+  kind: Certificate
+  inProgress: "!has(status.phase)"
+  failed: status.phase == 'Failed'
+  current: status.phase == 'Issued'
+  message: status.phase
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ClusterResourcePlacement
+metadata:
+  name: addon
+  annotations: {fleetctl.dev/publish-decision: decisions, fleetctl.dev/protect: "true"}
+spec:
+  resourceSelectors: [{group: delivery.fleetctl.dev, version: v1alpha1, kind: Bundle, name: addon}]
+  strategy: {rollingUpdate: {unavailablePeriodSeconds: 0}}
+---
+# `split`: replicas that are divided, scaled and summed, after a dependency and with the newer overrides.
+apiVersion: v1
+kind: Namespace
+metadata: {name: split}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: split, labels: {tier: front}}
+spec:
+  replicas: 3
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      containers:
+        - {name: web, image: "registry.example.com/web:1", resources: {requests: {cpu: 100m}}}
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ResourceOverride
+metadata: {name: mirrored, namespace: split}
+spec:
+  resourceSelectors: [{group: apps, version: v1, kind: Deployment, labelSelector: {matchLabels: {tier: front}}}]
+  policy:
+    overrideRules:
+      - clusterSelector: {clusterSelectorTerms: []}
+        mergePatch: {metadata: {labels: {cluster: "${MEMBER-CLUSTER-NAME}"}}}
+      - clusterSelector: {clusterSelectorTerms: []}
+        images: [{from: registry.example.com/, to: mirror.example.com/}]
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ClusterResourcePlacement
+metadata: {name: split}
+spec:
+  dependsOn: [{name: addon}]
+  resourceSelectors: [{group: "", version: v1, kind: Namespace, name: split}]
+  policy:
+    placementType: PickAll
+    affinity:
+      clusterAffinity:
+        requiredDuringSchedulingIgnoredDuringExecution:
+          clusterSelectorTerms: [{celSelector: {expressions: ["'env' in cluster.labels"]}}]
+    replicas:
+      divide: Weighted
+      clusters: [{selector: {matchLabels: {env: prod}}, weight: 2, min: 1, max: 20}]
+      failback: {after: 10m}
+  strategy:
+    rollingUpdate: {unavailablePeriodSeconds: 0, progressDeadline: 1h, onFailure: Rollback}
+    reportBackStrategy: {type: Aggregate}
+---
+# `piped`: a pipeline whose second release fails its analysis, and is rolled back.
+apiVersion: v1
+kind: Namespace
+metadata: {name: piped}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings, namespace: piped}
+data: {edition: first}
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ClusterStagedUpdateStrategy
+metadata: {name: guarded}
+spec:
+  stages:
+    - name: staging
+      labelSelector: {matchLabels: {env: staging}}
+      progressDeadline: 1h
+      maxFailures: 0
+      afterStageTasks:
+        - type: Analysis
+          analysis: {provider: metrics, query: error_ratio, max: "0.01", interval: 1s, count: 2}
+    - {name: prod, labelSelector: {matchLabels: {env: prod}}}
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ClusterResourcePlacement
+metadata: {name: piped}
+spec:
+  resourceSelectors: [{group: "", version: v1, kind: Namespace, name: piped}]
+  strategy:
+    type: External
+    pipeline: {strategyName: guarded, onFailure: Rollback}
+---
+# `undone`: a release that drops an object, and that a person takes back.
+apiVersion: v1
+kind: Namespace
+metadata: {name: undone}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings, namespace: undone}
+data: {edition: first}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: extra, namespace: undone}
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ClusterResourcePlacement
+metadata: {name: undone, annotations: {kubernetes.io/change-cause: tidying}}
+spec:
+  resourceSelectors: [{group: "", version: v1, kind: Namespace, name: undone}]
+  policy: {placementType: PickFixed, clusterNames: [member-1]}
+---
+# `paused` and `frozen`: an update that waits for a person, and one that waits for a window.
+apiVersion: v1
+kind: Namespace
+metadata: {name: paused}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings, namespace: paused}
+data: {edition: first}
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ClusterResourcePlacement
+metadata: {name: paused}
+spec:
+  resourceSelectors: [{group: "", version: v1, kind: Namespace, name: paused}]
+---
+apiVersion: delivery.fleetctl.dev/v1alpha1
+kind: MaintenanceWindow
+metadata: {name: freeze}
+spec:
+  type: Deny
+  placementSelector: {matchLabels: {windows: "yes"}}
+  from: "2020-01-01T00:00:00Z"
+  until: "2100-01-01T00:00:00Z"
+---
+apiVersion: delivery.fleetctl.dev/v1alpha1
+kind: MaintenanceWindow
+metadata: {name: weeknights}
+spec:
+  clusterSelector: {matchLabels: {env: prod}}
+  placementSelector: {matchLabels: {windows: "yes"}}
+  schedule: "0 22 * * 1-4"
+  duration: 4h
+  timeZone: Europe/Berlin
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: frozen}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings, namespace: frozen}
+data: {edition: first}
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ClusterResourcePlacement
+metadata: {name: frozen, labels: {windows: "yes"}}
+spec:
+  resourceSelectors: [{group: "", version: v1, kind: Namespace, name: frozen}]
+---
+# `held`: a typo in its affinity would leave it on no cluster.
+apiVersion: v1
+kind: Namespace
+metadata: {name: held}
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ClusterResourcePlacement
+metadata: {name: held}
+spec:
+  resourceSelectors: [{group: "", version: v1, kind: Namespace, name: held}]
+  policy: {placementType: PickAll}
+---
+# `store`: it is deleted, and its claim stays.
+apiVersion: v1
+kind: Namespace
+metadata: {name: store}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data, namespace: store}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 1Gi}}
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ClusterResourcePlacement
+metadata: {name: store}
+spec:
+  resourceSelectors: [{group: "", version: v1, kind: Namespace, name: store}]
+  policy: {placementType: PickFixed, clusterNames: [member-1]}
+---
+# `payments`: a Tenant, whose placement is charged to its quota and written as its account.
+apiVersion: scheduling.fleetctl.dev/v1alpha1
+kind: Tenant
+metadata: {name: payments}
+spec:
+  namespaceSelector: {matchLabels: {team: payments}}
+  clusterSelector: {matchLabels: {env: prod}}
+  quota: {cpu: "2"}
+  maxPriority: 100
+  tolerations: [{key: gpu, operator: Exists}]
+  serviceAccountName: deployer
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: payments, labels: {team: payments}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: rates, namespace: payments}
+data: {fee: "2"}
+---
+apiVersion: placement.kubernetes-fleet.io/v1beta1
+kind: ResourcePlacement
+metadata: {name: rates, namespace: payments}
+spec:
+  resourceSelectors: [{group: "", version: v1, kind: ConfigMap, name: rates}]
+  policy: {placementType: PickN, numberOfClusters: 1, requests: {cpu: 500m}}

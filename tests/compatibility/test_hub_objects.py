@@ -10,40 +10,31 @@ from fleet.api.meta import Key, Meta, ObjectId
 from fleet.api.models import KINDS
 from fleet.api.openapi import structural_schema
 from fleet.api.policy_hash import policy_hash
-from fleet.api.times import parse_time
 from fleet.descheduling.journal import Journal
 from fleet.descheduling.moves import Mark
 from fleet.insight.explain import explain
 from fleet.insight.listings import LISTINGS
 from fleet.insight.status import status_of
 from fleet.manifests.documents import walk
+from fleet.model.lineage import lineage_of_works
 from fleet.model.overrides.matching import override_keys
 from fleet.model.selection.published import read_rules
-from fleet.model.stores import state_of
 from fleet.model.views import eviction as evictions
 from fleet.model.views import run as runs
 from fleet.model.views.snapshots import resource_hash
-from fleet.model.works.metadata import annotations_of, inputs_digest, labels_of
+from fleet.model.works.metadata import annotations_of, inputs_digest, labels_of, tenant_annotations
 from fleet.model.works.render import Destination, render
 from fleet.planning.contents import Side
 from fleet.planning.hub_copy import read_export
 from fleet.scheduler.binding import REPLACE, Binding, binding_name
 from fleet.scheduler.cycle import schedule
 from fleet.validation.schema import check
-from tests.compatibility.releases import named, of_kind
+from tests.compatibility.releases import kept, named, of_kind
 
 PLACEMENTS = [*(Key("", name) for name in ("bulk", "mover", "shop", "team", "trainer")), Key("team", "flags.v1")]
+BEHIND = {"piped", "undone", "paused", "frozen"}
+"""From 0.2.0 on, the scene keeps these off their latest release."""
 FOR_PEOPLE = {"message", "summary", "scheduling", "reason"}
-
-
-@pytest.fixture(scope="module")
-def hub(hub_objects, then):
-    return state_of(hub_objects, then)
-
-
-@pytest.fixture(scope="module")
-def then(release):
-    return parse_time(release.json("export.json")["time"])
 
 
 def test_the_schemas_refuse_and_drop_nothing(release, hub_objects):
@@ -92,13 +83,16 @@ def test_the_overrides_make_no_new_snapshot(hub, hub_objects):
 def test_the_bindings_need_no_rollout_and_render_to_the_stored_works(hub, hub_objects):
     made = {}
     for binding in (each for each in hub.bindings.values() if each.release.snapshot):
-        assert binding.release == hub.releases.latest(binding.placement).release(binding.cluster)
+        is_latest = binding.release == hub.releases.latest(binding.placement).release(binding.cluster)
+        assert is_latest != (binding.placement.name in BEHIND), binding.meta.name
         revision = hub.revision(binding.placement, binding.release.snapshot)
         labels = dict(binding.release.inputs.cluster_labels) if binding.release.inputs else {}
         overrides = [hub.override_snapshots.get(key) for key in override_keys(binding.release)]
-        works = render(revision, Destination(binding.cluster, labels, overrides))
+        works = render(revision, Destination(binding.cluster, labels, overrides, binding.shares))
+        lineage = lineage_of_works(binding, revision.master)
         for work in works:
-            annotations = annotations_of(binding, f"{inputs_digest(binding, labels)}/{len(works)}", work)
+            annotations = annotations_of(binding, f"{inputs_digest(binding, labels)}/{len(works)}", work, lineage)
+            annotations |= tenant_annotations(hub.scheduler_view, binding.meta.namespace)
             made[binding.cluster, work.name] = work.digest, labels_of(binding, revision.index, work), annotations
     stored = {(x.cluster, x.meta.name): (x.digest, x.meta.labels, x.meta.annotations) for x in hub.works.values()}
     assert len(stored) == len(of_kind(hub_objects, "Work"))
@@ -138,7 +132,7 @@ def test_a_move_goes_on(hub, hub_objects):
 
 
 def test_a_binding_keeps_its_reservation_and_its_groups(hub_objects):
-    (stored,) = (each for each in of_kind(hub_objects, "ResourceBinding") if "requests" in each["spec"])
+    (stored,) = (x for x in hub_objects if x["kind"] == "ClusterResourceBinding" and "requests" in x["spec"])
     binding = Binding.from_wire(stored)
     assert binding.claimed == named(hub_objects, "CapacityReservation", "trainer")["metadata"]["uid"]
     assert (binding.retention.key, binding.retention.ttl, binding.groups) == ("trainer", 600, ("apart",))
@@ -167,12 +161,3 @@ def facts(answer):
         path: len(value) if isinstance(value, list) else path[-1] in {*FOR_PEOPLE, "heartbeat"} or value
         for path, value in leaves
     }
-
-
-def kept(earlier, later):
-    """`later`, without the fields that `earlier` lacks."""
-    if isinstance(earlier, dict) and isinstance(later, dict):
-        return {name: kept(earlier[name], value) for name, value in later.items() if name in earlier}
-    if isinstance(earlier, list) and isinstance(later, list) and len(earlier) == len(later):
-        return list(map(kept, earlier, later))
-    return later

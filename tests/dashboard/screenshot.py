@@ -1,13 +1,16 @@
 """Makes docs/images/dashboard.png from a generated fleet: python -m tests.dashboard.screenshot [FOLDER].
 
-With a folder, it saves every view there in both themes instead.
+With a folder, it saves every view there instead, in both themes and at a phone's width.
 """
 
 import sys
 from pathlib import Path
 
 from fleet.api import kinds, names
+from fleet.api.errors import FleetError
 from fleet.api.meta import Key
+from fleet.api.times import parse_time
+from tests.compatibility.releases import RELEASES
 from tests.dashboard.generated import GeneratedHub, served, waiting_run
 from tests.harness.browser import chromium, visit
 from tests.harness.builders import pick_all
@@ -33,7 +36,16 @@ APPS = {
     "storefront": (14, {}),
 }
 HELD = ("RolloutStarted", "RolloutNotStartedYet", "maxUnavailable is 2, and 2 clusters are unavailable")
-VIEWS = ("", "clusters", "runs", "scheduling", "placement?name=checkout&focus=ap-south-1")
+PAGES = ("", "clusters", "runs", "scheduling")
+VIEWS = {
+    "showcase": (*PAGES, "placement?name=checkout&focus=ap-south-1"),
+    "captured": (*PAGES, *(f"placement?name={name}" for name in ("piped", "held", "split", "paused", "frozen"))),
+}
+LOOKS = {
+    "light": {"color_scheme": "light", "viewport": {"width": 1400, "height": 800}},
+    "dark": {"color_scheme": "dark", "viewport": {"width": 1400, "height": 800}},
+    "phone": {"color_scheme": "light", "viewport": {"width": 390, "height": 800}},
+}
 
 
 def fault(app, position, cluster, revision):
@@ -83,25 +95,44 @@ def showcase():
     )
 
 
+def captured():
+    """The latest release's fixtures, which have what the showcase lacks: holds, a pipeline, shares and a Tenant."""
+    release, hub = RELEASES[-1], GeneratedHub()
+    hub.now = hub.heard_at = parse_time(release.json("export.json")["time"])
+    hub.put(release.objects("hub"))
+    return hub
+
+
+async def refuse(*_):
+    """The buttons are there to be seen."""
+    raise FleetError("This fleet is only a picture.")
+
+
+def shoot(page, address, view, path, *, whole=False):
+    page.goto(f"{address}#/{view}")
+    page.locator("main .card").first.wait_for()
+    page.wait_for_timeout(150)  # A placement's details follow its first card.
+    size = page.viewport_size
+    if whole:  # It is `main` that scrolls, so Playwright's `full_page` would add nothing.
+        hidden = page.get_by_role("main").evaluate("main => main.scrollHeight - main.clientHeight")
+        page.set_viewport_size(size | {"height": size["height"] + hidden})
+    page.screenshot(path=path)
+    page.set_viewport_size(size)
+    print(path)
+
+
 def main(folder=None):
-    shots = {IMAGE: ("light", "")}
-    if folder:
-        shots = {
-            Path(folder, f"{theme}-{n}.png"): (theme, view)
-            for theme in ("light", "dark")
-            for n, view in enumerate(VIEWS)
-        }
-    with (
-        served(showcase()) as (address, _),
-        chromium() as browser,
-        visit(browser, address, viewport={"width": 1400, "height": 800}) as page,
-    ):
-        for path, (theme, view) in shots.items():
-            page.emulate_media(color_scheme=theme)
-            page.goto(f"{address}#/{view}")
-            page.locator("main .card").first.wait_for()
-            page.screenshot(path=path)
-            print(path)
+    with chromium() as browser:
+        if not folder:
+            with served(showcase()) as (address, _), visit(browser, address, **LOOKS["light"]) as page:
+                shoot(page, address, "", IMAGE)
+            return
+        for fleet, views in VIEWS.items():
+            with served({"showcase": showcase, "captured": captured}[fleet](), refuse, refuse) as (address, _):
+                for look, options in LOOKS.items():
+                    with visit(browser, address, **options) as page:
+                        for n, view in enumerate(views):
+                            shoot(page, address, view, Path(folder, f"{fleet}-{look}-{n}.png"), whole=True)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ spec:
               app.kubernetes.io/name: fleet-hub
       containers:
         - name: hub
-          image: fleet-placement:0.1.0
+          image: fleet-placement:0.2.0
           command: [fleetctl]
           args:
             - hub
