@@ -4,7 +4,7 @@ import pytest
 
 from fleet.api.times import parse_time
 from fleet.model.stores import state_of
-from tests.compatibility.releases import RELEASES
+from tests.compatibility.releases import RELEASES, of_kind
 
 
 @pytest.fixture(scope="session", params=RELEASES, ids=lambda each: each.version)
@@ -19,7 +19,10 @@ def hub_objects(release):
 
 @pytest.fixture(scope="module")
 def hub(hub_objects, then):
-    return state_of(hub_objects, then)
+    state = state_of(hub_objects, then)
+    for namespace in of_kind(hub_objects, "Namespace"):
+        state.scheduler_view.set_namespace(namespace["metadata"]["name"], namespace["metadata"]["labels"])
+    return state
 
 
 @pytest.fixture(scope="module")

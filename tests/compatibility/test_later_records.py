@@ -29,6 +29,7 @@ from fleet.model.views.binding import release_digest
 from fleet.model.views.provenance import Provenance
 from fleet.model.views.rollout import Request
 from fleet.model.views.run import Run
+from fleet.model.views.run_status import RunProgress
 from fleet.model.views.shares import write_shares
 from fleet.planning.contents import Side
 from fleet.planning.hub_copy import read_export
@@ -95,9 +96,8 @@ def test_a_failed_release_stays_rejected_with_its_measurements(hub, hub_objects)
     assert (record.safe, record.rejection) == record.attempts
     for attempt, result in zip(record.attempts, ("Good", "Bad"), strict=True):
         stored = named(hub_objects, "ClusterStagedUpdateRun", attempt.run)
-        run = Run.of(stored)
-        assert run.is_automatic
-        assert kept(stored["status"], run.progress.to_wire()) == stored["status"]
+        assert Run.of(stored).is_automatic
+        assert kept(stored["status"], RunProgress.from_wire(stored["status"], "piped").to_wire()) == stored["status"]
         (task,) = stored["status"]["stagesStatus"][0]["afterStageTaskStatus"]
         assert {each["result"] for each in task["analysis"]["measurements"]} == {result}
     spec = named(hub_objects, "AnalysisProvider", "metrics")["spec"]["prometheus"]
