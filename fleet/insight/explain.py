@@ -73,7 +73,7 @@ def _as_reported(fleet: FleetState, key: Key) -> tuple[str, dict[str, Verdict]]:
 def _with_binding(delivery: Json, verdict: Verdict | None) -> Json:
     chosen, reason = delivery["state"] != State.REMOVING, delivery["message"]
     if verdict and not verdict.selected and not chosen:
-        reason += f": {_why_not(verdict)}"
+        reason = f"{_why_not(verdict)}. {reason}"
     elif verdict and verdict.selected and verdict.detail:
         reason = "; ".join(filter(None, (reason, verdict.detail)))
     entry = _entry(delivery["cluster"], chosen, delivery["state"], reason, verdict)

@@ -104,7 +104,7 @@ def _attempt(gang: Gang, members: list[Placement], fleet: FleetView, now: float)
             outcome.abandon()
         return replace(_waiting(gang, "The fleet changed during the search."), retry_after=_UNSETTLED_SECONDS)
     record = tuple(_admission(member, outcome) for member, outcome in found)
-    message = f"{len(record)} members were admitted together."
+    message = f"{len(record)} members were admitted together." if record[1:] else "Its one member was admitted."
     return GangStep(replace(gang, phase=ADMITTED, record=record, message=message), outcomes=[each for _, each in found])
 
 

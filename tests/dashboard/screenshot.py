@@ -52,7 +52,7 @@ def fault(app, position, cluster, revision):
     """How this copy differs from one that is ready."""
     deployment = {"group": "apps", "version": "v1", "kind": "Deployment", "namespace": app, "name": app}
     if app == "checkout" and position < 2:
-        cause = condition("Available", False, "ManifestNotAvailableYet", "0 of 3 replicas are available")
+        cause = condition("Available", False, "ManifestNotAvailableYet", "The container web keeps crashing.")
         stuck = ("Available", "NotAllWorkAreAvailable", "1 object is not available")
         return {"stuck": stuck, "failedPlacements": [deployment | {"condition": cause}]}
     if app == "checkout" or (app == "storefront" and position > 12):

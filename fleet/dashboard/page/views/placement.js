@@ -78,7 +78,7 @@ function focused(detail, copies) {
   const copy = copies.find((each) => each.cluster === name);
   if (!group && !copy) return null;
   const words = group?.clusters[name].reason ?? copy.message;
-  return card(`On ${name}`, h("p", { class: "line" }, badge(copy?.state ?? group.cause), words));
+  return card(`On ${name}`, h("p", { class: "line" }, badge(copy?.state ?? group.cause), h("span", null, prose(words))));
 }
 
 function why({ explanation, message }) {
@@ -93,7 +93,7 @@ function why({ explanation, message }) {
 
 const REASON_COLUMNS = {
   Cluster: ([name]) => name,
-  Reason: ([, each]) => h("p", null, each.reason),
+  Reason: ([, each]) => h("p", null, prose(each.reason)),
   Scores: ([, each]) =>
     Object.entries(each.scores)
       .map((score) => score.join(" "))
@@ -109,7 +109,7 @@ function cause([key, group]) {
     " ",
     h("strong", null, who),
     group.chosen ? " chosen" : " not chosen",
-    words && `: ${words}`,
+    words && prose(`: ${words}`),
   ];
   return h(
     "details",

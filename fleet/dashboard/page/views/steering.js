@@ -25,7 +25,7 @@ export function controls(detail) {
   return h(
     "p",
     { class: "line" },
-    detail.paused && badge("Paused"),
+    detail.paused && detail.reason !== "Paused" && badge("Paused"),
     detail.reason !== "Terminating" && pause,
     detail.steerable && !isBack && button(detail, "undo", "Undo", { consequences: undo, shown: detail.digest }),
     detail.steerable && detail.rejected && button(detail, "retry", "Retry", { consequences: retry, shown: detail.digest }),
