@@ -35,7 +35,20 @@ def slice_of(manager):
 
 
 OWNED = {"ownerReferences": [{"kind": "Deployment"}]}
+RESTORED = {"velero.io/restore-name": "monday"}
+SCHEDULED = {"annotations": {"batch.kubernetes.io/cronjob-scheduled-timestamp": "2026-01-01T00:00:00Z"}}
 TRAVELS = {
+    **{
+        f"a restored {kind} of a {owner}": (obj(kind, "a", "n", "apps/v1", {"labels": RESTORED | {mark: "7d"}}), False)
+        for kind, owner, mark in (
+            ("ReplicaSet", "Deployment", "pod-template-hash"),
+            ("ControllerRevision", "DaemonSet", "controller-revision-hash"),
+            ("ControllerRevision", "StatefulSet", "controller.kubernetes.io/hash"),
+        )
+    },
+    "a restored ReplicaSet that a user wrote": (obj("ReplicaSet", "a", "n", "apps/v1", {"labels": RESTORED}), True),
+    "a restored Job of a CronJob": (obj("Job", "a", "n", "batch/v1", SCHEDULED | {"labels": RESTORED}), False),
+    "a restored Job that a user wrote": (obj("Job", "a", "n", "batch/v1", {"labels": RESTORED}), True),
     "an owned ReplicaSet": (obj("ReplicaSet", "a", "n", "apps/v1", OWNED), False),
     "a ReplicaSet": (obj("ReplicaSet", "a", "n", "apps/v1"), True),
     "what is being deleted": (

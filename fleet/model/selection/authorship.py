@@ -6,6 +6,7 @@ from fleet.api import names
 from fleet.api.meta import Json, ObjectId
 
 _CONTROLLERS = ("kube-controller-manager", "k3s")
+_RESTORED = "velero.io/restore-name"
 _SERVER_METADATA = (
     *("resourceVersion", "generation", "uid", "selfLink", "finalizers"),
     *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "ownerReferences"),
@@ -17,7 +18,7 @@ _TRACKING = {
         *("argocd.argoproj.io/tracking-id", "argocd.argoproj.io/installation-id"),
     ),
     "labels": (
-        *("velero.io/backup-name", "velero.io/restore-name", "argocd.argoproj.io/instance"),
+        *("velero.io/backup-name", _RESTORED, "argocd.argoproj.io/instance"),
         *(f"{tool}.toolkit.fluxcd.io/{field}" for tool in ("kustomize", "helm") for field in ("name", "namespace")),
     ),
 }
@@ -29,6 +30,7 @@ _BINDING_ANNOTATIONS = (
 )
 _JOB_UID_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")
 _SLICE_CONTROLLERS = ("endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io")
+_TEMPLATE_HASHES = ("pod-template-hash", "controller-revision-hash", "controller.kubernetes.io/hash")
 _EVERYWHERE = "every cluster makes its own"
 
 
@@ -41,6 +43,11 @@ def why_left_out(obj: Json) -> str:
     match id_.group, id_.kind:
         case "apps", "ReplicaSet" | "ControllerRevision" if metadata.get("ownerReferences"):
             return _EVERYWHERE
+        # Velero restores objects without their owners, so these are known by their controllers' marks.
+        case "apps", "ReplicaSet" | "ControllerRevision" if _RESTORED in labels and labels.keys() & _TEMPLATE_HASHES:
+            return _EVERYWHERE
+        case "batch", "Job" if _RESTORED in labels and "batch.kubernetes.io/cronjob-scheduled-timestamp" in annotations:
+            return "a CronJob on the hub made it before the backup"
         case "", "ConfigMap" if id_.name == "kube-root-ca.crt":
             return _EVERYWHERE
         case "", "ServiceAccount" if id_.name == "default":
