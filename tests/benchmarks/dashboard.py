@@ -57,7 +57,7 @@ def measure_page(page, address, put, clusters, keys, runs):
 
     def change_column(run):
         put(member(clusters[run + 1], cpu="64", age=600))
-        wait_for(page, ".tallies", f"{(run + 1) * len(keys):,} Unreachable")
+        wait_for(page, ".tallies", f"{(run + 1) * len(keys):,} Unknown")
 
     def scroll(run):
         page.get_by_role("grid").press("Control+Home" if run % 2 else "Control+End")
