@@ -193,6 +193,27 @@ def test_what_the_hub_drops_while_it_has_no_owner_is_listed_as_kept(works, maps,
     assert eventually(lambda: works.kept(maps[0])) == "HistoryBroken"
 
 
+@pytest.mark.parametrize("first", ["AppliedWork", "Work"])
+@pytest.mark.controls_agent
+def test_what_is_dropped_after_both_records_were_deleted_is_listed_as_kept(works, maps, sandbox, first):
+    works.applied(*maps[:2], work_set="x/1")
+    wait_until_only_the_collector_is_needed(works)
+    uids = [works.uid(each) for each in maps[:2]]
+    agent = sandbox.agent(MEMBER)
+    agent.kill() if first == "AppliedWork" else works.delete(by_hand=True)
+    works.member.delete(works.applied_work())
+    eventually(lambda: not works.applied_work())
+    if first == "AppliedWork":
+        works.delete(by_hand=True, wait=False)
+        agent.start()
+        eventually(lambda: not works.find())
+
+    works.applied(maps[1], work_set="y/1")
+    assert eventually(lambda: works.kept(maps[0])) == "HistoryBroken"
+    assert (works.kept(maps[1]), works.owners(maps[1])) == (None, ["a"])
+    assert [works.uid(each) for each in maps[:2]] == uids
+
+
 @pytest.mark.controls_agent
 def test_a_removal_that_finds_an_object_released_lists_it_as_kept(works, maps, sandbox):
     """As when the AppliedWork is deleted by hand in the middle of it."""

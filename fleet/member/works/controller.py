@@ -169,6 +169,7 @@ class WorkController:
         held = self._ledger.get(name)
         if held and held.meta.terminating and names.UNSEEN_FINALIZER in held.meta.finalizers:
             await self._departures.release_for_collector(held)
+        await self._orphans.mark_unrecorded(name)
         work = self._claims.work(name)
         if departing := self._departures.concerns(name):
             self._on_usage_change(False)
@@ -187,6 +188,7 @@ class WorkController:
                 return None  # Deleted by hand. The status tells the next AppliedWork which objects to take back.
             waiting = Outcome("ManifestApplyFailed", f"The AppliedWork {name} is being deleted on the member.")
             return await self._reporter.report(work, PassMemory(None), [waiting] * len(work.manifests))
+        self._orphans.forget(name)
         await self._member.jobs.forget_dropped(work)
         delays = [await self._apply(work, applied, removals_failed)]
         if names.UNSEEN_FINALIZER in (self._ledger.get(name) or applied).meta.finalizers:

@@ -77,6 +77,7 @@ class Departures:
         for name in self.waiting_for(work.placement) if work.placement else ():
             # Once this Work is gone, only the record can tell a new agent that these objects are wanted.
             await self._record_spared(name, self._pending.get(name))
+        await self._orphans.remember(work)
         await self._remove_finalizer(work.name)
 
     async def _record_spared(self, name: str, departure: _Departure | None) -> None:

@@ -24,6 +24,21 @@ log = structlog.get_logger()
 class Orphans:
     def __init__(self, member: Member, on_keep: Callable[[Resource], None]) -> None:
         self._member, self._on_keep = member, on_keep
+        self._unreplaced: dict[str, Work] = {}
+        """Works that were deleted by accident, until a new one of that name has been through their AppliedWork."""
+
+    async def remember(self, work: Work) -> None:
+        """Before it goes: should its AppliedWork be deleted too, nothing else says what it placed."""
+        self._unreplaced[work.name] = work
+        await self.mark_unrecorded(work.name)
+
+    async def mark_unrecorded(self, name: str) -> None:
+        if (work := self._unreplaced.get(name)) and self._member.ledger.get(name) is None:
+            await self.mark(work, work.listed | work.reported())
+            self.forget(name)
+
+    def forget(self, name: str) -> None:
+        self._unreplaced.pop(name, None)
 
     async def mark(self, work: Work, dropped: Collection[Identity]) -> None:
         if not work.is_from_fleet or not dropped:
