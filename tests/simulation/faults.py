@@ -6,13 +6,13 @@ _TICK_SECONDS = 50
 
 def fail_pods(world, placement):
     for cluster in world.random.sample(list(world.truth.clusters), world.random.choice((1, 2, 5))):
-        if work := world.works.get((placement.key, cluster)):
+        if work := world.truth.works.get((placement.key, cluster)):
             work.pods_failing = True
             world.note(placement, f"pods fail on {cluster}")
 
 
 def recover_pods(world, placement):
-    for (key, cluster), work in world.works.items():
+    for (key, cluster), work in world.truth.works.items():
         if key == placement.key and work.pods_failing and not world.mishap(0.3):
             work.pods_failing = False
             world.note(placement, f"pods recover on {cluster}")

@@ -328,8 +328,11 @@ def dependency_outlasts_its_dependents(change, truth):
 
 
 def is_needed(placement, cluster, truth):
-    dependents = (each for each in truth.placements.values() if each.depends_on == placement.key)
-    return any(copy.cluster is cluster and copy.given for each in dependents for copy in each.copies.values())
+    """A dependent's objects outlast its binding, until the member has dealt with the Work."""
+    dependents = [each for each in truth.placements.values() if each.depends_on == placement.key]
+    return any((each.key, cluster.name) in truth.works for each in dependents) or any(
+        copy.cluster is cluster and copy.given for each in dependents for copy in each.copies.values()
+    )
 
 
 @invariant

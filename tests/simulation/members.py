@@ -25,11 +25,11 @@ class Work:
 
 def answer(world, placement):
     for cluster in world.truth.clusters.values():
-        work = world.works.get((placement.key, cluster.name))
+        work = world.truth.works.get((placement.key, cluster.name))
         if work is None or not cluster.connected or world.mishap(0.25):
             continue
         if work.deleted:
-            del world.works[placement.key, cluster.name]
+            del world.truth.works[placement.key, cluster.name]
             world.api.remove_finalizer(kinds.WORK, work.key, names.WORK_FINALIZER)
         elif (new := _apply(world, work, cluster.name)) != work.answer:
             work.answer = new

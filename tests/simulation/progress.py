@@ -66,6 +66,7 @@ def _come_to_rest(world):
         for placement in _living(world):
             users.call_off_hopeless_moves(world, placement)
             users.start_run(world, placement)
+            users.retry_if_asked(world, placement)
         settle(world)
         for placement in world.truth.placements.values():
             accidents.confirm(world, placement)

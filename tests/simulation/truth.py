@@ -217,6 +217,8 @@ class Truth:
     now: float
     clusters: dict[str, Cluster] = field(default_factory=dict)
     placements: dict[tuple[str, str], Placement] = field(default_factory=dict)
+    works: dict = field(default_factory=dict)
+    """By placement key and cluster name."""
     frozen_until: dict = field(default_factory=dict)
     """By zone."""
     missing_crd: str = ""

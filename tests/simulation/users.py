@@ -6,6 +6,7 @@ from fleet.api.meta import Key
 from fleet.api.times import format_time
 from fleet.model.editions import latest_edition
 from fleet.model.views.rollout import Request
+from fleet.model.views.run import UNPROVEN
 from fleet.scheduler.annotations import REPLACE
 from tests.simulation.hub import delivery
 from tests.simulation.hub.placements import store_strategy
@@ -88,6 +89,14 @@ def undo(world, placement):
 
 def retry(world, placement):
     _request(world, placement, "retry")
+
+
+def retry_if_asked(world, placement):
+    """A pipeline whose stage has lost all its clusters waits for its owner to go on without them."""
+    run = world.fleet.runs.get(Key(placement.key.namespace, placement.run)) if placement.pipeline else None
+    progressing = run and run.progress and not run.ending and run.progress.get("Progressing")
+    if progressing and progressing.reason == UNPROVEN:
+        retry(world, placement)
 
 
 def _request(world, placement, verb, revision=None):

@@ -30,8 +30,6 @@ class World:
         self.theme = pick_theme(self.random)
         self.truth = Truth(START, {name: Cluster(name, zone, START) for name, zone in ZONES.items()})
         self.api = Api(lambda: self.truth.now)
-        self.works = {}
-        """By placement key and cluster name."""
         self.relayed = {}
         """By binding name, what its status was last worked out from."""
         self.calm = False

@@ -30,7 +30,7 @@ def _inputs(world, binding):
 
 
 def _own_work(world, binding):
-    work = world.works.get((binding.placement, binding.cluster))
+    work = world.truth.works.get((binding.placement, binding.cluster))
     return work if work and work.binding == binding.meta.name and not work.deleted else None
 
 
@@ -61,10 +61,12 @@ def _sync(world, binding, version):
     if version.revision.on(binding.cluster) == BAD_OVERRIDE:
         return Synced([world.fleet.works.get(work.key)] if work else [], override_error="no such field")
     if work is None:
-        if (binding.placement, binding.cluster) in world.works:
+        if (binding.placement, binding.cluster) in world.truth.works:
             return Synced(waiting="The member is still removing the objects of the earlier Work")
         key = Key(names.member_namespace(binding.cluster), f"{binding.placement.name}-work")
-        work = world.works[binding.placement, binding.cluster] = Work(key, binding.meta.name, version, share=share)
+        work = world.truth.works[binding.placement, binding.cluster] = Work(
+            key, binding.meta.name, version, share=share
+        )
         _store(world, binding, work)
     elif (work.version, work.share) != (version, share):
         work.version, work.share, work.answer = version, share, None
