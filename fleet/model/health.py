@@ -67,11 +67,14 @@ def availability_of(binding: Binding) -> Availability:
     return _history(binding, sent=not could_not_be_sent(binding)).availability
 
 
-def next_history(binding: Binding, report: Report, *, sent: bool) -> History:
-    """What to store. Unless the binding's release was `sent`, the report is about the Works of an earlier one."""
+def next_history(binding: Binding, report: Report, *, sent: bool, runs_shares: bool = False) -> History:
+    """What to store. Unless the binding's release was `sent`, the report is about the Works of an earlier one.
+
+    With `runs_shares`, the member has refused only objects that have no bearing on its replicas.
+    """
     release, before, _ = _history(binding, sent=sent)
     after = Availability.AVAILABLE if report is Report.AVAILABLE else _AFTER_REPORT.get((report, before), before)
-    is_served = report is Report.AVAILABLE and sent
+    is_served = sent and (report is Report.AVAILABLE or (runs_shares and after is Availability.EARLIER_STILL_SERVES))
     return History(release, after, binding.shares if is_served else binding.lasting_shares)
 
 

@@ -9,6 +9,7 @@ from fleet.api.strategy import ApplyStrategy
 from fleet.delivery.copies import Copy
 from fleet.model.health import counts_from
 from fleet.model.views.binding import Binding, Release
+from fleet.model.views.shares import Share
 from fleet.model.works.status import Synced, binding_status
 from tests.hub.builders import STAGES, binding, conditions, work
 
@@ -115,6 +116,22 @@ def test_health(story, health, on_trial):
 def test_a_copy_that_only_compares_remembers_whether_it_was_ever_applied():
     assert not copy_of(after("ReportDiff compares")).has_served
     assert copy_of(after("up ReportDiff compares")).has_served
+
+
+@pytest.mark.parametrize(
+    ("problems", "recorded"),
+    [
+        ([REFUSAL], True),
+        ([REFUSAL, CRASH], False),
+        ([manifest("web", "Applied=False/Invalid")], False),
+        ([REFUSAL | {"identifier": {"kind": "HorizontalPodAutoscaler", "name": "web"}}], False),
+    ],
+    ids=["another object", "and pods are down", "the workload", "an autoscaler"],
+)
+def test_a_share_has_served_if_only_another_object_was_refused(problems, recorded):
+    grown = replace(after("up update"), shares=(Share("/Thing//web", 7),))
+    status = binding_status(grown, STARTED, Synced([work("w", "Applied=False/No", manifests=problems)]), now=0)
+    assert status.history.shares == (grown.shares if recorded else ())
 
 
 def test_an_available_binding_is_not_rewritten_only_to_give_it_a_history():

@@ -9,6 +9,7 @@ from fleet.api.conditions import FALSE, TRUE, WAITING_FOR_WAVE, Condition, Condi
 from fleet.api.meta import Json, ObjectId, without_empty
 from fleet.model.health import Report, next_history
 from fleet.model.views.binding import Binding, History
+from fleet.model.views.shares import workload_name
 from fleet.model.views.work import MAX_PROBLEMS, Work, failure_of, is_waiting, warning_of
 
 _UNTRACKABLE = ("WorkNotTrackable", "SomeManifestsAreNotAvailabilityTrackable")
@@ -58,8 +59,25 @@ def binding_status(binding: Binding, started: Condition | None, synced: Synced |
     new = stamped([started, *conditions] if started else conditions, previous, binding.meta.generation, now)
     kept = () if started else tuple(each for each in binding.conditions if each.type == "RolloutStarted")
     problems = without_empty({name: _entries(synced.works, _LISTS[name]) for name in lists}) if synced else None
-    history = next_history(binding, _report(synced), sent=not synced.failed) if synced else binding.history
+    history = _history(binding, synced) if synced else binding.history
     return BindingStatus(kept + new, problems or None, history, in_progress)
+
+
+def _history(binding: Binding, synced: Synced) -> History:
+    report = _report(synced)
+    runs_shares = report is Report.REFUSED and bool(binding.shares) and all(_runs(x, binding) for x in synced.works)
+    return next_history(binding, report, sent=not synced.failed, runs_shares=runs_shares)
+
+
+def _runs(work: Work, binding: Binding) -> bool:
+    """Whether all that the member accepted is available, and that includes what sets the replicas."""
+    divided = {each.workload for each in binding.shares}
+    refused = [id_ for id_, _ in _failures([work], "Applied")]
+    is_cut_short = work.problems is not None and len(work.problems.unpack()) >= MAX_PROBLEMS
+    if is_cut_short or any(workload_name(x) in divided or x.kind == "HorizontalPodAutoscaler" for x in refused):
+        return False
+    available = work.fresh("Available")
+    return not _has_unavailable(work) if refused else available is not None and available.is_true
 
 
 def _report(synced: Synced) -> Report:
