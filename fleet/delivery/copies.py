@@ -106,7 +106,8 @@ class Copy:
     @property
     def running_shares(self) -> Shares:
         """What it may well be serving. A member that refuses one object still scales the others."""
-        return self.shares if self.serves else self.served_shares
+        has_yet_to_answer = self.health is Health.UNKNOWN and not (self.silent or self.terminating or self.cluster_left)
+        return self.shares if self.serves or (has_yet_to_answer and self.has_served) else self.served_shares
 
     @property
     def has_served_its_release(self) -> bool:

@@ -6,6 +6,7 @@ import yaml
 
 from fleet.api import kinds, names
 from fleet.api.meta import Key
+from fleet.scheduler.annotations import PREEMPTED
 from tests.harness import consistently, eventually, namespace, pick_all, pick_n, placement
 from tests.harness.in_process import against
 from tests.harness.objects import custom_kind, event_messages
@@ -106,6 +107,15 @@ def test_a_preemption_is_called_off_when_its_cluster_is_closed_to_the_preemptor(
     assert uids(wait_on(fleet, "a", name=low)) == before
     wait_unplaced(fleet, urgent, "taint")
     wait_on(fleet, "a", name=job(fleet, "small", 2, tolerations=[{"key": "closed", "operator": "Exists"}]))
+
+
+def test_a_copy_that_missed_the_end_of_its_preemption_is_let_off(hub_only, hub):
+    fleet = hub_only
+    fleet.app()
+    fleet.simulate("a", answer_works=True, capacity=CPUS)
+    (binding,) = fleet.bindings(placed(fleet, "low", 2)).values()
+    hub.patch(binding, {"metadata": {"annotations": {PREEMPTED: "long-gone"}}})
+    eventually(lambda: PREEMPTED not in hub.refresh(binding)["metadata"].get("annotations", {}))
 
 
 def test_a_published_decision_follows_a_move_and_is_never_empty(hub_only, hub, name):

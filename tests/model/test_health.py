@@ -134,6 +134,15 @@ def test_a_share_has_served_if_only_another_object_was_refused(problems, recorde
     assert status.history.shares == (grown.shares if recorded else ())
 
 
+@pytest.mark.parametrize(
+    ("story", "silent", "runs"),
+    [("up update", False, True), ("up update", True, False), ("up update down", False, False), ("", False, False)],
+)
+def test_a_copy_that_has_yet_to_answer_may_be_running_all_its_share(story, silent, runs):
+    shares = (Share("/Thing//web", 7),)
+    assert copy_of(replace(after(story), shares=shares), silent=silent).running_shares == (shares if runs else ())
+
+
 def test_an_available_binding_is_not_rewritten_only_to_give_it_a_history():
     for story, rewritten in (("up forget", False), ("up down forget", True)):
         stored = after(story)

@@ -396,7 +396,9 @@ def replicas_never_drop(change, truth):
     others = [each for each in change.others if not each.going]
     kept = 0 if change.action == "Remove" else min(copy.ready_replicas, change.share)
     ready = kept + sum(each.ready_replicas for each in others)
-    can_take_over = any(x.stays and not (x.marked or x.cluster.draining) for x in others)
+    can_take_over = any(
+        x.stays and not (x.marked or x.cluster.draining or x.name in placement.descheduled) for x in others
+    )
     if kept < copy.ready_replicas and ready < placement.replicas and can_take_over:
         return f"it leaves {ready} of {placement.replicas} replicas ready"
     return None
@@ -409,6 +411,8 @@ def quota_is_kept(change, truth):
         return None
     others = sum(each.share or 0 for each in change.others if each.stays)
     before, after = (min(placement.replicas, others + (each or 0)) for each in (change.copy.share, change.share))
+    # The writes of one decision land in any order, so a cut that has just landed does not make this one growth.
+    before = max(before, min(placement.replicas, placement.shares_when_decided))
     return f"it takes {after} CPUs of {truth.quota}" if after > max(before, truth.quota) else None
 
 

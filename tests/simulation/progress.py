@@ -79,8 +79,9 @@ def _living(world):
 
 def _only_the_contract_holds_it(placement, truth):
     for change in _changes_due(placement):
-        # A run does not start on a policy that is not met.
-        by_run = placement.external and change.cause in ("Run", "Move")
+        # A run does not start on a policy that is not met, and only a run starts a copy that is to take replicas over.
+        awaits_taker = placement.replicas is not None and any(x.stays and not x.given for x in change.others)
+        by_run = placement.external and (change.cause in ("Run", "Move") or awaits_taker)
         if not objection(change, truth) and (not by_run or _is_met(placement, truth)):
             raise Violation(placement, f"at rest, nothing in the contract holds this: {change}")
 

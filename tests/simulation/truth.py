@@ -168,6 +168,8 @@ class Placement:
     revisions: list[Revision] = field(default_factory=list)
     deleted: bool = False
     deleted_at: float = 0.0
+    shares_when_decided: int = 0
+    """Their sum, before the first write of the decision that is being carried out."""
     depends_on: Key | None = None
     in_deleted_namespace: bool = False
     confirmed: set[str] = field(default_factory=set)

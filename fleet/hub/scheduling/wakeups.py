@@ -6,6 +6,7 @@ from fleet.api.meta import Key
 from fleet.hub.context import Hub
 from fleet.hub.scheduling.queue import Kind, SchedulingQueue
 from fleet.model.scheduler_cache import Observer
+from fleet.model.views.binding import Binding as StoredBinding
 from fleet.model.views.snapshots import PolicySnapshot
 from fleet.runtime import clock
 from fleet.scheduler.annotations import PREEMPTED
@@ -36,6 +37,7 @@ class Wakeups(Observer):
         hub.tenancy_changed.subscribe(lambda key: self._inform(filter(None, [view.placements.get(key)])))
         hub.contact.changed.subscribe(lambda _: self._wake(list(self._queue.moving.values())))
         hub.policy_snapshots.on_change(self._snapshot_changed)
+        hub.state.bindings.on_change(self._victim_changed)
         for key in {
             *view.placements,
             *(each.placement for each in hub.state.bindings.values() if each.meta.terminating),
@@ -68,6 +70,12 @@ class Wakeups(Observer):
         status_lost = old is not None and new is not None and old.conditions and not new.conditions
         if (changed := new or old) and (before != after or status_lost):
             self._queue.wake(Kind.PLACEMENT, changed.placement)
+
+    def _victim_changed(self, old: StoredBinding | None, new: StoredBinding | None) -> None:
+        """One that the policy drops and then picks again may have missed the end of its preemption."""
+        before, after = (x.meta.annotations.get(PREEMPTED) if x and x.is_selected else None for x in (old, new))
+        if after and after != before:
+            self._queue.wake(Kind.RESERVATION, after)
 
     def placement_changed(self, old: Placement | None, new: Placement | None) -> None:
         for placement in filter(None, (old, new)):

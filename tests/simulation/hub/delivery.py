@@ -102,6 +102,7 @@ def _read(world, placement):
 
 def _carry_out(world, placement, intents, state, run=""):
     """Returns whether every write landed."""
+    placement.shares_when_decided = sum(each.share or 0 for each in placement.copies.values() if each.stays)
     landing = [each for each in intents if not world.mishap(_LOST)]
     shares = [shares_after(each.copy, each.release, state) if each.release else each.shares for each in landing]
     for intent, given in zip(landing, shares, strict=True):

@@ -8,6 +8,7 @@ from fleet.descheduling.preemption import choosing_victims, reservation_for
 from fleet.descheduling.prospects import futile_reservations, is_needless
 from fleet.descheduling.victims import budgets_allow, next_notes
 from fleet.scheduler import cycle
+from fleet.scheduler.annotations import PREEMPTED
 from fleet.scheduler.booking import standing_of
 from fleet.scheduler.reservation import CONSUMED, EXPIRED
 from tests.simulation.hub.scheduling import follow
@@ -18,6 +19,10 @@ def preempt(world, placement):
     fleet, view, now = world.fleet, world.fleet.scheduler_view, world.truth.now
     for name in list(view.reservations):
         _follow_reservation(world, name)
+    for name in sorted(
+        {x.meta.annotations.get(PREEMPTED) for x in fleet.bindings.values()} - {None, *view.reservations}
+    ):
+        _tell_victims(world, name)
     if (known := view.placements.get(placement.key)) is None or not known.policy.preempts:
         return
     for futile in futile_reservations(known, view, now):
