@@ -16,6 +16,11 @@ def test_the_budgets_hold_and_every_placement_comes_to_rest():
     assert {cause for _, cause in changes} == set(Cause) - {Cause.CLEANUP}
 
 
+@pytest.mark.parametrize("seed", [2138, 11020, 13098, 14160, 24159, 25180, 31079, 925831073, 925831123, 925831173])
+def test_a_rare_history_holds_too(seed):
+    assert simulate(seed=seed, actions=500)
+
+
 @pytest.mark.parametrize("rule", EVERY_RULE.values(), ids=EVERY_RULE)
 def test_a_missing_rule_is_noticed(rule):
     """If this fails for a new rule, give it an invariant, and an action that brings it into play."""

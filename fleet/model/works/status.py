@@ -82,7 +82,8 @@ def _runs(work: Work, binding: Binding) -> bool:
 
 def _report(synced: Synced) -> Report:
     applied = [work.fresh("Applied") for work in synced.works]
-    if synced.failed and not synced.works:
+    # With no Works sent, the binding has no condition to say that the member has yet to answer for the earlier ones.
+    if synced.failed and not (synced.works and all(map(_is_answered, synced.works))):
         return Report.UNAVAILABLE
     if synced.waiting or not applied or None in applied:
         return Report.NOTHING
@@ -91,6 +92,10 @@ def _report(synced: Synced) -> Report:
         return Report.UNAVAILABLE if synced.failed and any(map(_has_unavailable, synced.works)) else Report.REFUSED
     available = [work.fresh("Available") for work in synced.works]
     return Report.AVAILABLE if all(each and each.is_true for each in available) else Report.UNAVAILABLE
+
+
+def _is_answered(work: Work) -> bool:
+    return bool(work.fresh("Applied") or work.fresh("DiffReported"))
 
 
 def _has_unavailable(work: Work) -> bool:
