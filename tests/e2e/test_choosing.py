@@ -94,7 +94,7 @@ def test_a_victim_moves_if_it_can_and_answers_to_its_budget(hub_only, hub):
 def test_a_preemption_is_called_off_when_its_cluster_is_closed_to_the_preemptor(hub_only, hub):
     fleet = hub_only
     fleet.app()
-    contested = fleet.simulate("a", answer_works=True, capacity=CPUS)
+    contested = fleet.simulate("a", {"zone": "a"}, answer_works=True, capacity=CPUS)
     low = placed(fleet, "low", 2)
     before = uids(fleet.bindings(low))
     fleet.simulate("b", capacity={"cpu": "2"})  # It never answers, so the victim's move never ends.
@@ -106,7 +106,10 @@ def test_a_preemption_is_called_off_when_its_cluster_is_closed_to_the_preemptor(
     eventually(lambda: not reservations_on(fleet, contested))
     assert uids(wait_on(fleet, "a", name=low)) == before
     wait_unplaced(fleet, urgent, "taint")
-    wait_on(fleet, "a", name=job(fleet, "small", 2, tolerations=[{"key": "closed", "operator": "Exists"}]))
+    # By now b may have room again, so only a's will do.
+    terms = {"requests": {"cpu": "2"}, "tolerations": [{"key": "closed", "operator": "Exists"}]}
+    fleet.place(pick_n(1, fleet.simulated_labels | {"zone": "a"}, **terms))
+    wait_on(fleet, "a")
 
 
 def test_a_copy_that_missed_the_end_of_its_preemption_is_let_off(hub_only, hub):

@@ -34,8 +34,7 @@ def test_each_change_goes_out_and_a_bad_one_comes_back(fleet, namespaced):
 
     # As a GitOps tool does at each sync.
     app.push("broken")
-    stored = app.placement()
-    fleet.hub.replace(stored | {"metadata": stored["metadata"] | {"annotations": {}}})
+    fleet.hub.patch(app.placement(), {"metadata": {"annotations": None}})
     app.stages(canary(), production())
     app.push(3)
     app.must("wait")
